@@ -28,6 +28,11 @@ class Tensor:
     axis: int = 0
     data: object = None
     name: str = ""
+    is_variable: bool = False
+
+
+def listed(output):
+    return output if isinstance(output, list) else [output]
 
 
 @dataclass
@@ -36,6 +41,7 @@ class Writer:
     nodes: list = field(default_factory=list)
 
     def node(self, operator, inputs, output, **options):
+        """`output` may be a list. `table` names the options' table, where OPTION_TABLES does not."""
         self.nodes.append((operator, inputs, output, options))
         return output
 
@@ -45,7 +51,11 @@ class Writer:
 
     def serialize(self, outputs):
         builder = flatbuffers.Builder()
-        used = [*self.inputs, *outputs, *(t for _, inputs, output, _ in self.nodes for t in (*inputs, output) if t)]
+        used = [
+            *self.inputs,
+            *outputs,
+            *(t for _, inputs, output, _ in self.nodes for t in (*inputs, *listed(output)) if t),
+        ]
         numbers = {tensor: number for number, tensor in enumerate(dict.fromkeys(used))}
         operators = list(dict.fromkeys(node[0] for node in self.nodes))
 
@@ -91,16 +101,24 @@ class Writer:
                 type=getattr(tflite.TensorType, tensor.type.upper()),
                 buffer=numbers[tensor] + 1,
                 quantization=quantization,
+                is_variable=tensor.is_variable,
             )
 
+        def option(key, value):
+            if key in ENUMS:
+                return getattr(ENUMS[key], value)
+            if isinstance(value, str):
+                return builder.CreateString(value)
+            return vector(value, np.int32) if isinstance(value, list | tuple) else value
+
         def operator_table(operator, inputs, output, options):
-            kind = OPTION_TABLES.get(operator)
-            values = {key: getattr(ENUMS[key], value) if key in ENUMS else value for key, value in options.items()}
+            kind = options.get("table", OPTION_TABLES.get(operator))
+            values = {key: option(key, value) for key, value in options.items() if key != "table"}
             return table(
                 "Operator",
                 opcode_index=operators.index(operator),
                 inputs=indices(inputs),
-                outputs=indices([output]),
+                outputs=indices(listed(output)),
                 builtin_options_type=kind and getattr(tflite.BuiltinOptions, kind),
                 builtin_options=kind and table(kind, **values),
             )

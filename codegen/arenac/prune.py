@@ -44,7 +44,7 @@ def _without_constant_products(model: Model) -> Model:
     ranges: dict[Tensor, Range] = {}
     nodes = []
     for op in model.nodes:
-        known = ranges.get(op.input)
+        known = ranges.get(op.input) if op.inputs else None
         if isinstance(op, WeightedSum) and op.channels == _channels(op.output):
             count = op.input_image[3]
             fits = known is not None and len(known[0]) == count

@@ -13,7 +13,7 @@ from arenac.options import Options, dashed
 from arenac.schema import normal_key
 from arenac.units import format_bytes, parse_bytes
 
-_SUBJECTS = ("input", "output", "activation", "scratch", "tile", "slice", "weight", "code", "tensor")
+_SUBJECTS = ("input", "output", "activation", "scratch", "state", "tile", "slice", "weight", "code", "tensor")
 
 
 class Caching(str, Enum):

@@ -21,7 +21,7 @@ def _fold_constants(model: Model) -> Model:
     nodes = []
     for original in model.nodes:
         op = replace(original, inputs=tuple(folded.get(tensor, tensor) for tensor in original.inputs))
-        if all(tensor.data is not None for tensor in op.inputs):
+        if not op.states and all(tensor.data is not None for tensor in op.inputs):
             folded[op.output] = replace(op.output, data=evaluate_layer(op, Values()))
         else:
             nodes.append(op)
@@ -31,7 +31,9 @@ def _fold_constants(model: Model) -> Model:
 def _fold_padding(model: Model) -> Model:
     """Lets a convolution supply a PAD's border itself, so that the padded tensor never exists."""
     pads = {op.output: op for op in model.nodes if isinstance(op, Pad)}
-    return replace(model, nodes=tuple(_with_padding(op, pads.get(op.input)) for op in model.nodes))
+    return replace(
+        model, nodes=tuple(_with_padding(op, pads.get(op.input) if op.inputs else None) for op in model.nodes)
+    )
 
 
 def _with_padding(op: Operator, pad: Pad | None) -> Operator:
@@ -56,7 +58,7 @@ def _drop_unused(model: Model) -> Model:
     needed = set(model.outputs)
     nodes = []
     for op in reversed(model.nodes):
-        if op.output in needed:
+        if op.output in needed or op.states:
             needed.update(op.inputs)
             nodes.append(op)
     return replace(model, nodes=tuple(reversed(nodes)))

@@ -85,20 +85,6 @@ typedef struct {
 
 void arenac_mean(const arenac_mean_layer *layer, const int8_t *input, int8_t *output);
 
-/* ---- Padding of dense tensors. A row is one index of the first axis. */
-
-#define ARENAC_MAX_RANK 6
-
-typedef struct {
-    int32_t rank;
-    struct {
-        int32_t before, extent, output_stride;
-    } axes[ARENAC_MAX_RANK];
-    int32_t value;
-} arenac_pad_layer;
-
-void arenac_pad(const arenac_pad_layer *layer, const int8_t *input, int8_t *output, const arenac_slice *slice);
-
 /* ---- Softmax over each row of a dense tensor. The output may be the input. */
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arenac_layers.h"
+#include "arenac_movement.h"
 
 /* Copies one row of the input into its place in one row of the output. Returns the input's next row. */
 static const int8_t *copy_row(const arenac_pad_layer *layer, const int8_t *input, int8_t *output)

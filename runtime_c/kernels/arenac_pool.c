@@ -13,9 +13,9 @@ ARENAC_INLINE int32_t mean_of(int32_t sum, int32_t count)
     return (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
 }
 
-/* One channel of a run. In a ring, the rows from `wrapped_row` on continue at its start. */
+/* One channel of a run. */
 ARENAC_INLINE void pool_channel(const arenac_pool_layer *layer, const int8_t *corner, int8_t *output,
-                                const arenac_pool_run *run, int32_t wrapped_row, bool average)
+                                const arenac_pool_run *run, bool average)
 {
     const int32_t pixel_stride = layer->input.pixel_stride, row_stride = layer->input.row_stride;
     const int32_t rows = run->rows, row_bytes = run->columns * pixel_stride, count = rows * run->columns;
@@ -23,9 +23,6 @@ ARENAC_INLINE void pool_channel(const arenac_pool_layer *layer, const int8_t *co
     for (int32_t pixel = 0, pixels = run->pixels; pixel < pixels; pixel++) {
         int32_t result = average ? 0 : INT8_MIN;
         for (int32_t y = 0, at = pixel * step; y < rows; y++, at += row_stride) {
-            if (y == wrapped_row) {
-                at -= layer->input.ring_rows * row_stride;
-            }
             for (int32_t x = at; x < at + row_bytes; x += pixel_stride) {
                 result = average ? result + corner[x] : arenac_max(result, corner[x]);
             }
@@ -36,7 +33,7 @@ ARENAC_INLINE void pool_channel(const arenac_pool_layer *layer, const int8_t *co
 }
 
 static void pool_run(const arenac_pool_layer *layer, const int8_t *corner, int8_t *output, int32_t channels,
-                     arenac_pool_run *run, int32_t wrapped_row)
+                     arenac_pool_run *run)
 {
     if (layer->reduce != NULL && !(layer->average && run->pixels * channels < FEWEST_MEANS_BY_ROUTINE)) {
         /* A little too large, so that a half rounds away from zero. */
@@ -47,9 +44,9 @@ static void pool_run(const arenac_pool_layer *layer, const int8_t *corner, int8_
     }
     for (int32_t c = 0; c < channels; c++) {
         if (layer->average) { /* two calls, so that each is compiled without the test in its loop */
-            pool_channel(layer, corner + c, output + c, run, wrapped_row, true);
+            pool_channel(layer, corner + c, output + c, run, true);
         } else {
-            pool_channel(layer, corner + c, output + c, run, wrapped_row, false);
+            pool_channel(layer, corner + c, output + c, run, false);
         }
     }
 }
@@ -63,7 +60,6 @@ void arenac_pool(const arenac_pool_layer *layer, const int8_t *input, int8_t *ou
         const arenac_band band = arenac_band_of(&layer->y, view->height, &one_row);
         const int8_t *source = input + arenac_row_offset(view, band.first_row, first_input_row);
         int8_t *target = output + arenac_row_offset(&layer->output, y, slice->first_row);
-        const int32_t wrapped_row = view->ring_rows ? view->ring_rows - band.first_row % view->ring_rows : band.rows;
         arenac_pool_run run;
         run.rows = band.rows;
         for (int32_t x = 0; x < layer->output.width; x += run.pixels) {
@@ -71,7 +67,7 @@ void arenac_pool(const arenac_pool_layer *layer, const int8_t *input, int8_t *ou
             run.columns = arenac_min(left + layer->x.size, view->width) - arenac_max(left, 0);
             run.pixels = run.columns == layer->x.size ? layer->whole_windows_end - x : 1;
             pool_run(layer, source + arenac_max(left, 0) * view->pixel_stride, target + x * layer->output.pixel_stride,
-                     slice->channels, &run, wrapped_row);
+                     slice->channels, &run);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* A kernel computes a slice of its output, and reaches its operands through views.
  *
  * An operand's pointer is the address of the first element that the slice touches: its first row,
- * column 0, its first channel. In a ring, it is that channel's address in the ring's first row. */
+ * column 0, its first channel. */
 #ifndef ARENAC_SLICE_H
 #define ARENAC_SLICE_H
 
@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
     int32_t height, width, channels;
     int32_t row_stride, pixel_stride; /* in bytes; 0 repeats one row or pixel */
-    int32_t ring_rows;                /* if not 0, row r is stored at r % ring_rows */
 } arenac_view;
 
 /* How a window moves along the height or the width. `padding` lies before the first element. */
@@ -42,7 +41,7 @@ ARENAC_INLINE arenac_band arenac_band_of(const arenac_axis *y, int32_t input_hei
 /* Bytes from an operand's pointer to `row`, for a slice that starts at the operand's `first_row`. */
 ARENAC_INLINE int32_t arenac_row_offset(const arenac_view *view, int32_t row, int32_t first_row)
 {
-    return (view->ring_rows != 0 ? row % view->ring_rows : row - first_row) * view->row_stride;
+    return (row - first_row) * view->row_stride;
 }
 
 #endif

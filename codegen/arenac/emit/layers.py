@@ -64,7 +64,12 @@ def describe(kernel: Kernel) -> str:
 
 
 def input_names(kernel: Kernel) -> tuple[str, ...]:
-    return ("input",) if len(kernel.inputs) == 1 else ("first", "second")
+    count = len(kernel.inputs)
+    return {1: ("input",), 2: ("first", "second")}.get(count, tuple(f"input_{i}" for i in range(count)))
+
+
+def state_names(kernel: Kernel) -> tuple[str, ...]:
+    return tuple(f"state_{i}" for i in range(len(kernel.op.states)))
 
 
 def constant_arrays(names: Names) -> list[ConstantArray]:
@@ -116,6 +121,7 @@ def _layer_function(
         declarations.append(Declaration("const void *const", "weights", names.address(first.weights)))
     if first.scratch:
         parameters["scratch"] = "void *"
+    parameters |= dict.fromkeys(state_names(kernel), "void *")
     varying = [name for name in SLICE_FIELDS if len({getattr(step.slice, name) for step in calls}) > 1]
     parameters |= dict.fromkeys(varying, "int32_t ")
     piece = {name: name if name in varying else getattr(first.slice, name) for name in SLICE_FIELDS}
@@ -163,7 +169,7 @@ def _log_record(step: Compute) -> dict[str, Any]:
     record = {
         "layer": kernel.op.index,
         "kind": f'"{kernel.op.name}"',
-        "inputs": [span(name, address, tensor.nbytes) for name, address, tensor in inputs],
+        "inputs": [span(name, address, tensor.nbytes) for name, address, tensor in inputs][:2] or [["NULL", 0]],
         "output": span("output", step.output, kernel.op.output.nbytes),
     }
     record |= {"weights": span("weights", step.weights, weight_bytes(kernel))} if step.weights else {}
@@ -174,6 +180,8 @@ def _declare(declaration: Declaration, symbols: dict[str, str]) -> str:
     def resolve(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: resolve(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [resolve(member) for member in value]
         return Template(value).substitute(symbols) if isinstance(value, str) else value
 
     head = f"{declaration.type} {declaration.name} = "

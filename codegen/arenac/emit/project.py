@@ -22,6 +22,7 @@ from arenac.emit.ports import drain_alignment, index_macros, port_text
 from arenac.emit.rendering import render
 from arenac.emit.sections import sections_context
 from arenac.emit.statements import Statements, counters
+from arenac.emit.states import state_texts
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
 from arenac.plan.buffers import Zone
@@ -136,6 +137,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "setup": replace(statements, within="setup").write(plan.setup),
         "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
         "schedule": replace(statements, pauses=pauses).write(plan.steps),
+        "states": state_texts(names),
         "pauses": pauses,
         "counters": counters(plan.steps),
         "options": compilation.options,

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal
 
 from arenac.emit.c_text import with_comments
-from arenac.emit.layers import LayerFunction, describe, input_names
+from arenac.emit.layers import LayerFunction, describe, input_names, state_names
 from arenac.emit.names import Names
 from arenac.kernels import Kernel
 from arenac.plan.buffers import Address, Role
@@ -130,6 +130,7 @@ class Statements:
 
     def _compute(self, step: Compute) -> str:
         operands = dict(zip(input_names(step.kernel), step.inputs, strict=True))
+        operands |= zip(state_names(step.kernel), step.states, strict=True)
         pointers = operands | {"output": step.output, "weights": step.weights, "scratch": step.scratch}
         layer = self.layers[step.kernel]
         arguments = (

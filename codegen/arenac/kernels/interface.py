@@ -42,8 +42,9 @@ class Declaration:
 class Call:
     """The body of a layer's C function.
 
-    Expressions may use the function's operands by name (`input`, or `first` and `second`; `output`; `weights`;
-    `scratch`; `slice`), and write $name for one of the kernel's tables or routines.
+    Expressions may use the function's operands by name (`input`, or `first` and `second`, or `input_0`, `input_1` and
+    so on; `output`; `weights`; `scratch`; `state_0` and so on; `slice`), and
+    write $name for one of the kernel's tables or routines.
     """
 
     header: str

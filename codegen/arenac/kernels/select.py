@@ -27,4 +27,6 @@ def candidates(op: Operator, target: Target, layouts: Layouts | None = None) -> 
         kernel = cmsis_nn.kernel(op, target.core)
         if kernel and (target.library is None or target.library.is_usable(kernel.call.function, target.core.helium)):
             return [kernel]
-    return sorted(native.kernels(op, target.core, layouts, target.goal), key=lambda kernel: kernel.cycles)
+    return sorted(
+        native.kernels(op, native.Request(target.core, layouts, target.goal)), key=lambda kernel: kernel.cycles
+    )

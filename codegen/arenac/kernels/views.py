@@ -23,7 +23,6 @@ class Layout:
 
     pixel_stride: int | None = None
     row_stride: int | None = None
-    ring_rows: int = 0
 
 
 Layouts = Mapping[Tensor, Layout]
@@ -38,10 +37,9 @@ class View:
     channels: int
     row_stride: int
     pixel_stride: int
-    ring_rows: int
 
     def fields(self) -> dict[str, int]:
-        return {key: value for key, value in asdict(self).items() if value or key != "ring_rows"}
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Operand:
         view = self.view
         row_bytes = view.width * view.channels * self.tensor.item_size
         whole = self.batches * view.height * row_bytes == self.tensor.nbytes
-        return whole and view.row_stride == row_bytes and not view.ring_rows
+        return whole and view.row_stride == row_bytes
 
     def part(self, piece: Slice) -> Part:
         span = self.rows.span(piece.first_row, piece.rows)
@@ -96,9 +94,9 @@ class Operand:
         return Part(piece.batch % self.batches, rows, channels)
 
     def offset(self, piece: Slice) -> int:
-        """Where the kernel's pointer goes when the whole tensor, or its ring, is in memory."""
+        """Where the kernel's pointer goes when the whole tensor is in memory."""
         part = self.part(piece)
-        rows = 0 if self.view.ring_rows else part.batch * self.view.height + part.rows.start
+        rows = part.batch * self.view.height + part.rows.start
         within_row = self.first_column * self.view.pixel_stride + part.channels.start * self.tensor.item_size
         return rows * self.view.row_stride + within_row
 
@@ -106,7 +104,7 @@ class Operand:
         """From the pointer on. It includes what lies between a row's pixels."""
         part, view = self.part(piece), self.view
         row_bytes = (view.width - 1) * view.pixel_stride + len(part.channels) * self.tensor.item_size
-        rows = view.ring_rows or len(part.rows)
+        rows = len(part.rows)
         if row_bytes == view.row_stride or rows <= 1:
             return Footprint(rows * row_bytes)
         return Footprint(row_bytes, rows, view.row_stride)
@@ -129,5 +127,5 @@ def operand(
     batches, height, width, channels = image
     layout = layouts.get(tensor, Layout())
     pixel_stride = layout.pixel_stride or channels * tensor.item_size
-    view = View(height, width, channels, layout.row_stride or width * pixel_stride, pixel_stride, layout.ring_rows)
+    view = View(height, width, channels, layout.row_stride or width * pixel_stride, pixel_stride)
     return Operand(tensor, batches, view, rows, outputs_per_channel)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,14 @@ class UnsupportedError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
+class State:
+    """Values that last from one run to the next."""
+
+    name: str
+    initial: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Operator(ABC):
     index: int
     """The layer's number in the file."""
@@ -27,6 +35,10 @@ class Operator(ABC):
     inputs: tuple[Tensor, ...]
     """The operands that a kernel reads as tensors. Weights and axes are fields of their own."""
     output: Tensor
+    part: int = field(default=0, kw_only=True)
+    """Tells apart the operators that one layer of the file becomes."""
+    states: tuple[State, ...] = field(default=(), kw_only=True)
+    """What it reads and changes in place. Their arrays follow the inputs of evaluate(), which changes them too."""
 
     @property
     def input(self) -> Tensor:
@@ -43,13 +55,15 @@ class Operator(ABC):
 
 @dataclass(frozen=True)
 class Parser:
-    """How one TFLite operator becomes an `Operator`."""
+    """How one TFLite operator becomes one `Operator`, or several. Others of the same name take other types."""
 
     name: str
     required_inputs: int
     rules: Sequence[Rule]
-    parse: Callable[[Node], Operator]
+    parse: Callable[[Node], Operator | Sequence[Operator]]
     """Called only when all rules hold."""
+    types: tuple[str, ...] = ("int8",)
+    """Those of the first input that it is meant for. Empty for any."""
 
 
 def option(node: Node, key: str) -> Any:

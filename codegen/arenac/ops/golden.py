@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from arenac.graph import Array, Tensor
-from arenac.ops.base import Operator
+from arenac.ops.base import Operator, State
 from arenac.ops.validate import Model
 
 
@@ -18,39 +16,16 @@ class Values(dict[Tensor, Array]):
         return tensor.data
 
 
-def evaluate_layer(op: Operator, values: Values) -> Array:
-    result = op.evaluate(*(values[tensor] for tensor in op.inputs))
+def evaluate_layer(op: Operator, values: Values, *states: Array) -> Array:
+    result = op.evaluate(*(values[tensor] for tensor in op.inputs), *states)
     return result.astype(op.output.type).reshape(op.output.shape)
 
 
-def evaluate(model: Model, inputs: Sequence[Array]) -> Values:
-    """The value of every tensor."""
+def evaluate(model: Model, inputs: Sequence[Array], memory: dict[State, Array] | None = None) -> Values:
+    """The value of every tensor. `memory` carries the states from one call to the next; empty, it is a reset."""
+    memory = {} if memory is None else memory
     values = Values(zip(model.inputs, inputs, strict=True))
     for op in model.nodes:
-        values[op.output] = evaluate_layer(op, values)
+        states = (memory.setdefault(state, state.initial.copy()) for state in op.states)
+        values[op.output] = evaluate_layer(op, values, *states)
     return values
-
-
-def sample_inputs(model: Model, number: int) -> list[Array]:
-    """Test vector `number`: noise over the full range if it is even, else a ramp, which saturates fewer layers."""
-    consumers = {op.input: op for op in reversed(model.nodes)}
-    samples = []
-    for position, tensor in enumerate(model.inputs):
-        # Only a bit generator's raw stream is the same in every numpy release.
-        levels = np.random.PCG64([number, position]).random_raw(tensor.size).astype(np.int64) & 255
-        if number % 2:
-            levels = 48 + np.abs(np.arange(tensor.size) * (number + 2) % 256 - 128) + levels // 8
-        samples.append(_from_levels(levels, tensor, consumers).astype(tensor.type).reshape(tensor.shape))
-    return samples
-
-
-def _from_levels(levels: Array, tensor: Tensor, consumers: dict[Tensor, Operator]) -> Array:
-    """Spreads levels from 0 to 255 over the values that mean something to the model."""
-    if tensor.type != "float32":
-        return levels + np.iinfo(tensor.type).min
-    while tensor.type == "float32" and tensor in consumers:
-        tensor = consumers[tensor].output
-    if tensor.type == "float32":
-        return levels / 128 - 1
-    between_steps = np.arange(levels.size) % 4 / 4
-    return np.asarray((levels - 128 - tensor.zero_point + between_steps) * tensor.scale)

@@ -1,29 +1,40 @@
 """Turns the file's nodes into operators, or lists everything that stands in the way."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 from arenac.errors import ModelError
 from arenac.graph import Graph, Node, Tensor
-from arenac.ops import convert, convolution, elementwise, movement, pooling, reduce, softmax
 from arenac.ops.base import Operator, Parser, UnsupportedError
+from arenac.resources import modules_of
 from arenac.units import format_shape
 
 Model = Graph[Operator]
 
-PARSERS: dict[str, Parser] = {
-    parser.name: parser
-    for family in (convolution, pooling, elementwise, reduce, movement, softmax, convert)
-    for parser in family.PARSERS
-}
 _EDGE_TYPES = ("int8", "uint8", "float32")
 
 
+@cache
+def parsers() -> dict[str, list[Parser]]:
+    """Those in the PARSERS of each module of this package, by operator."""
+    by_name: dict[str, list[Parser]] = {}
+    for module in modules_of("arenac.ops"):
+        for parser in getattr(module, "PARSERS", ()):
+            by_name.setdefault(parser.name, []).append(parser)
+    return by_name
+
+
 def validate(graph: Graph[Node]) -> Model:
-    operators = []
+    operators: list[Operator] = []
+    parts: Counter[int] = Counter()
     layers_by_problem: dict[tuple[str, str], list[int]] = {}
     for node in graph.nodes:
         try:
-            operators.append(_parse(node))
+            for op in _parse(node):
+                operators.append(replace(op, part=parts[op.index]))
+                parts[op.index] += 1
         except UnsupportedError as error:
             layers_by_problem.setdefault((node.operator, str(error)), []).append(node.index)
     if layers_by_problem:
@@ -34,20 +45,31 @@ def validate(graph: Graph[Node]) -> Model:
     return model
 
 
-def _parse(node: Node) -> Operator:
-    parser = PARSERS.get(node.operator)
-    if parser is None:
+def _parse(node: Node) -> Sequence[Operator]:
+    """The first parser whose rules hold takes the node. If none does, the first that is meant for its type says why."""
+    named, first = parsers().get(node.operator), node.optional_input(0)
+    if not named:
         raise UnsupportedError("this operator is not supported")
+    meant = [parser for parser in named if not parser.types or (first is not None and first.type in parser.types)]
+    problems = []
+    for parser in meant or named[:1]:
+        if problem := _broken_rules(node, parser):
+            problems.append(problem)
+            continue
+        parsed = parser.parse(node)
+        return [parsed] if isinstance(parsed, Operator) else parsed
+    raise UnsupportedError(problems[0])
+
+
+def _broken_rules(node: Node, parser: Parser) -> str:
     required = [node.optional_input(position) for position in range(parser.required_inputs)]
-    if None in required or len(node.outputs) != 1:
-        raise UnsupportedError(f"it needs {parser.required_inputs} input(s) and one output")
+    if None in required or not node.outputs:
+        raise UnsupportedError(f"it needs {parser.required_inputs} input(s) and an output")
     for tensor in (*required, node.output):
         if tensor is not None and not _has_elements(tensor):
             raise UnsupportedError(f"every dimension must be at least 1 (found {format_shape(tensor.shape)})")
     broken = [f"{rule.__doc__} (found {found})" for rule in parser.rules if (found := rule(node))]
-    if broken:
-        raise UnsupportedError("; ".join(text[0].lower() + text[1:] for text in broken))
-    return parser.parse(node)
+    return "; ".join(text[0].lower() + text[1:] for text in broken)
 
 
 def _has_elements(tensor: Tensor) -> bool:
@@ -60,7 +82,9 @@ def _refusal(graph: Graph[Node], layers_by_problem: dict[tuple[str, str], list[i
     for (operator, problem), layers in layers_by_problem.items():
         where = f"layer {layers[0]}" if len(layers) == 1 else f"layers {', '.join(map(str, layers))}"
         lines.append(f"  {operator}, {where}: {problem}")
-    lines.append(f"  Export it with full int8 quantisation and a fixed batch size, from: {', '.join(sorted(PARSERS))}")
+    lines.append(
+        f"  Export it with full int8 quantisation and a fixed batch size, from: {', '.join(sorted(parsers()))}"
+    )
     return "\n".join(lines)
 
 

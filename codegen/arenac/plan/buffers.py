@@ -8,6 +8,7 @@ from typing import Literal
 from arenac.board import Board
 from arenac.graph import Tensor
 from arenac.kernels import Constant
+from arenac.ops import State
 from arenac.rules import Caching
 
 ALIGNMENT = 16
@@ -20,6 +21,7 @@ class Role(str, Enum):
     ACTIVATION = "activation"
     SCRATCH = "scratch"
     WEIGHT = "weight"
+    STATE = "state"
     TILE = "tile"
     """Some rows of a tensor that lives in external RAM."""
     SLICE = "slice"
@@ -45,11 +47,12 @@ class Buffer:
     """2 for a ping-pong buffer."""
     is_kept: bool = False
     """An input that must outlive the run."""
+    state: State | None = None
 
     @property
     def is_permanent(self) -> bool:
         """The application has the other slot throughout, and weights are copied only once."""
-        return self.slots > 1 or self.role == Role.WEIGHT or self.is_kept
+        return self.slots > 1 or self.role in (Role.WEIGHT, Role.STATE) or self.is_kept
 
     @property
     def total_size(self) -> int:

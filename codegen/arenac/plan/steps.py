@@ -26,15 +26,20 @@ class Compute:
     output: Address
     weights: Address | None
     scratch: Address | None
+    states: tuple[Address, ...] = ()
 
     def reads(self) -> list[tuple[Address, Footprint]]:
         pairs = zip(self.inputs, self.kernel.inputs, strict=True)
-        reads = [(address, operand.footprint(self.slice)) for address, operand in pairs]
+        reads = [(address, operand.footprint(self.slice)) for address, operand in pairs] + self._state_bytes()
         return reads + ([(self.weights, Footprint(len(self.kernel.weight_bytes(self.slice))))] if self.weights else [])
 
     def writes(self) -> list[tuple[Address, Footprint]]:
         scratch = [(self.scratch, Footprint(self.kernel.scratch))] if self.scratch else []
-        return [(self.output, self.kernel.output.footprint(self.slice)), *scratch]
+        return [(self.output, self.kernel.output.footprint(self.slice)), *scratch, *self._state_bytes()]
+
+    def _state_bytes(self) -> list[tuple[Address, Footprint]]:
+        pairs = zip(self.states, self.kernel.op.states, strict=True)
+        return [(address, Footprint(state.initial.nbytes)) for address, state in pairs]
 
 
 @dataclass(frozen=True)
@@ -141,7 +146,7 @@ def unrolled(steps: Iterable[Step]) -> Iterator[Action]:
 def addresses(action: Action) -> list[Address]:
     match action:
         case Compute():
-            return [*action.inputs, action.output, *filter(None, (action.weights, action.scratch))]
+            return [*action.inputs, action.output, *filter(None, (action.weights, action.scratch)), *action.states]
         case CpuCopy() | DmaStart():
             return list(filter(None, (action.source, action.destination)))
         case Show() | Clean() | Invalidate():

@@ -1,5 +1,6 @@
 """Gives each tensor a buffer."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from arenac.graph import Tensor
@@ -12,7 +13,8 @@ from arenac.units import round_up
 
 def layer_name(kernel: Kernel) -> str:
     short = kernel.op.name.lower().removesuffix("_2d").replace("depthwise_conv", "depthwise")
-    return f"{'dense' if short == 'fully_connected' else short}_{kernel.op.index}"
+    short = "dense" if short == "fully_connected" else re.sub(r"[^a-z0-9]+", "_", short).strip("_")
+    return f"{short}_{kernel.op.index}" + (f"_{kernel.op.part}" if kernel.op.part else "")
 
 
 def constant_buffer(name: str, constant: Constant, spare: int = 0, tensors: tuple[Tensor, ...] = ()) -> Buffer:

@@ -92,6 +92,11 @@ class Cutter:
         self._groups = {k: self._channel_groups(k) for k in kernels if movement.mode(k) == WeightMode.STREAM}
         self._slice_buffers = self._make_slice_buffers()
         self._turns: Counter[Buffer] = Counter()
+        states = dict.fromkeys(state for kernel in kernels for state in kernel.op.states)
+        self._states = {
+            state: self._add(Buffer(f"state_{i}", Role.STATE, round_up(state.initial.nbytes, ALIGNMENT), state=state))
+            for i, state in enumerate(states)
+        }
 
     def cut(self, kernel: Kernel) -> list[Tile]:
         name, tiling = layer_name(kernel), self._movement.tilings.get(kernel)
@@ -100,6 +105,7 @@ class Cutter:
         if weights and self._movement.mode(kernel) == WeightMode.COPY:
             weights = self._copy(kernel, weights)
         scratch = Address(self._own(kernel, "scratch", Role.SCRATCH, kernel.scratch)) if kernel.scratch else None
+        states = tuple(Address(self._states[state]) for state in kernel.op.states)
         tile_buffers = self._tile_buffers(kernel, tiling) if tiling else {}
 
         tiles: list[Tile] = []
@@ -114,7 +120,7 @@ class Cutter:
                 for piece in self._pieces(kernel, band, group, tiling):
                     *inputs, output = (self._pointer(o, piece, band, halves) for o in (*kernel.inputs, kernel.output))
                     source = _weights_pointer(kernel, piece, weights, arrived) if weights else None
-                    calls.append(Call(Compute(kernel, piece, tuple(inputs), output, source, scratch), transfer))
+                    calls.append(Call(Compute(kernel, piece, tuple(inputs), output, source, scratch, states), transfer))
                     transfer = None
             tiles.append(self._tile(kernel, band, halves, calls))
         return tiles

@@ -18,6 +18,7 @@ ROLES = {
     Role.OUTPUT: "output",
     Role.ACTIVATION: "activation",
     Role.SCRATCH: "scratch",
+    Role.STATE: "state",
     Role.TILE: "tile of a tensor",
     Role.SLICE: "streamed weights",
     Role.WEIGHT: "weights",

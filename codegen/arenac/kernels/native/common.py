@@ -20,8 +20,10 @@ from arenac.kernels.native.jobs import (
 from arenac.kernels.native.packing import Scaling
 from arenac.kernels.views import Layouts, Operand, View, operand
 from arenac.ops import WeightedSum
+from arenac.ops.fixed_point import Multiplier, Requantization
 
 HEADER = "arenac_weighted.h"
+LAYERS_HEADER = "arenac_layers.h"
 _FEWEST_MOVES, _ROOM_TO_MOVE = 7, 256
 
 
@@ -55,6 +57,15 @@ def instruction_set(core: Core) -> InstructionSet:
             thumb.copy, thumb.multiplications, thumb.filtering, thumb.addition, thumb.pooling, (6, 0.9), 45
         )
     return InstructionSet(_none, lambda *_: (), _none, _none, _none, (10, 1), 30)
+
+
+def multiplier_fields(multiplier: Multiplier) -> dict[str, int]:
+    return {name: int(getattr(multiplier, name)[0]) for name in ("mantissa", "left_shift", "right_shift")}
+
+
+def requantization_fields(scaling: Requantization) -> dict[str, Any]:
+    bounds = {"zero_point": scaling.zero_point, "low": scaling.low, "high": scaling.high}
+    return {"multiplier": multiplier_fields(scaling.multiplier), "range": bounds}
 
 
 def operands(op: WeightedSum, layouts: Layouts, outputs_per_channel: int | None) -> tuple[Operand, Operand]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from arenac.board import Core
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, portable
-from arenac.kernels.native.jobs import Multiplication, MultiplyJob, Style
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.jobs import Multiplication, MultiplyJob
 from arenac.kernels.native.packing import Packing, pack_matrix, prepare
-from arenac.kernels.views import Layouts, View
+from arenac.kernels.views import View
 from arenac.ops import Convolution
 from arenac.units import divide_up, round_up
 
@@ -38,8 +38,10 @@ class _Way:
     scratch: int
 
 
-def convolutions(op: Convolution, core: Core, layouts: Layouts, style: Style) -> list[Kernel]:
+@kernels.register
+def convolutions(op: Convolution, request: Request) -> list[Kernel]:
     """Each takes more scratch than the one before, and is faster by enough to be worth it."""
+    core, layouts, style = request.core, request.layouts, request.style
     filters, isa = prepare(op), common.instruction_set(core)
     source, output = common.operands(op, layouts, outputs_per_channel=None)
     depth = op.window.taps * source.view.channels
@@ -105,10 +107,10 @@ def convolutions(op: Convolution, core: Core, layouts: Layouts, style: Style) ->
 
 def _windows(op: Convolution, source: View, output: View, depth: int) -> Iterator[_Windows]:
     window = op.window
-    rows_follow = output.row_stride == output.width * output.pixel_stride and not output.ring_rows
+    rows_follow = output.row_stride == output.width * output.pixel_stride
     if window.is_pointwise:
         step = window.x.stride * source.pixel_stride
-        follows = window.y.stride * source.row_stride == output.width * step and not source.ring_rows
+        follows = window.y.stride * source.row_stride == output.width * step
         kinds = [("IN_PLACE", step, rows_follow and follows)]
     else:
         kinds = [("SEPARATE", round_up(depth, 4), rows_follow)]

@@ -6,9 +6,10 @@ from dataclasses import asdict
 from arenac.board import Core
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, dsp, portable
+from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.jobs import FilterJob, Style
 from arenac.kernels.native.packing import Filters, pack_depthwise, pack_sliding, prepare
-from arenac.kernels.views import Layouts, Operand
+from arenac.kernels.views import Operand
 from arenac.ops import Depthwise
 from arenac.units import divide_up, round_up
 
@@ -18,7 +19,11 @@ _WIDEST_BAND = 64
 _LARGEST_BAND = 2048
 
 
-def depthwise(op: Depthwise, core: Core, layouts: Layouts, style: Style) -> list[Kernel]:
+@kernels.register
+def depthwise(op: Depthwise, request: Request) -> list[Kernel]:
+    if convolution := op.as_convolution():
+        return kernels(convolution, request)
+    core, layouts, style = request.core, request.layouts, request.style
     filters, operands = prepare(op), common.operands(op, layouts, op.depth_multiplier)
     general = _by_taps(op, filters, *operands, core, style)
     window = op.window

@@ -9,7 +9,7 @@ import numpy as np
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Array, Tensor
 from arenac.kernels import Constant, Operand, Slice
-from arenac.ops import Reshape
+from arenac.ops import Reshape, State
 from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
 from arenac.plan.model import Plan
@@ -54,8 +54,12 @@ class Machine:
         self._own_spaces: dict[Buffer, Space] = {}
         self._transfers: dict[Channel, _Transfer] = {}
         self._renamed = {op.output: op.input for op in plan.model.nodes if isinstance(op, Reshape)}
-        self._numbers: dict[tuple[Tensor | Constant, int], int] = {}
+        self._numbers: dict[tuple[object, int], int] = {}
         self._next_number = 0
+        for buffer in plan.buffers:
+            if buffer.state:
+                space, where = self._run_of(Address(buffer), buffer.state.initial.nbytes)
+                space.cpu_write(where, self._state_numbers(buffer.state))
 
     @property
     def busy_channels(self) -> list[Channel]:
@@ -64,10 +68,16 @@ class Machine:
     def first_number(self, value: Tensor | Constant, run: int) -> int:
         while isinstance(value, Tensor) and value in self._renamed:
             value = self._renamed[value]
-        key = (value, run if value.data is None else 0)
+        size = value.nbytes if isinstance(value, Tensor) else value.data.nbytes
+        return self._reserve((value, run if value.data is None else 0), size)
+
+    def _state_numbers(self, state: State) -> Array:
+        return self._reserve((state, 0), state.initial.nbytes) + np.arange(state.initial.nbytes)
+
+    def _reserve(self, key: tuple[object, int], size: int) -> int:
         if key not in self._numbers:
             self._numbers[key] = self._next_number
-            self._next_number += value.nbytes if isinstance(value, Tensor) else value.data.nbytes
+            self._next_number += size
         return self._numbers[key]
 
     def numbers(self, tensor: Tensor, run: int) -> Array:
@@ -108,6 +118,8 @@ class Machine:
         """A kernel may write at any moment, so its inputs must still be whole after its writes."""
         kernel = step.kernel
         reads = [(a, *self._touched(each, step.slice)) for a, each in zip(step.inputs, kernel.inputs, strict=True)]
+        states = zip(step.states, kernel.op.states, strict=True)
+        reads += [(address, slice(0, state.initial.nbytes), self._state_numbers(state)) for address, state in states]
         if kernel.weights:
             if step.weights is None or step.weights.offset % (1 if kernel.is_library_call else 4):
                 raise ViolationError("its weights are missing or not aligned")
@@ -160,12 +172,11 @@ class Machine:
         row_bytes = operand.tensor.nbytes // (operand.batches * view.height)
         first = self.first_number(operand.tensor, self.run) + part.batch * view.height * row_bytes
         first += operand.first_column * pixel_bytes
-        if run * view.width == view.pixel_stride * view.width == view.row_stride == row_bytes and not view.ring_rows:
+        if run * view.width == view.pixel_stride * view.width == view.row_stride == row_bytes:
             numbers = np.arange(first + part.rows.start * row_bytes, first + part.rows.stop * row_bytes)
             return slice(0, numbers.size), numbers
         rows, columns, inner = np.ix_(np.arange(part.rows.start, part.rows.stop), np.arange(view.width), np.arange(run))
-        stored_rows = rows % view.ring_rows if view.ring_rows else rows - part.rows.start
-        offsets = stored_rows * view.row_stride + columns * view.pixel_stride + inner
+        offsets = (rows - part.rows.start) * view.row_stride + columns * view.pixel_stride + inner
         return offsets.ravel(), (
             first + rows * row_bytes + columns * pixel_bytes + part.channels.start * item + inner
         ).ravel()

@@ -1,0 +1,41 @@
+"""The native kernel for int8 means."""
+
+import math
+from itertools import groupby
+
+import numpy as np
+
+from arenac.kernels.interface import Kernel, native_call
+from arenac.kernels.native.common import (
+    LAYERS_HEADER,
+    requantization_fields,
+)
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.views import operand
+from arenac.ops import Mean
+from arenac.ops.fixed_point import wrap
+
+
+@kernels.register(Mean)
+def mean_kernels(op: Mean, request: Request) -> list[Kernel]:
+    return [] if request.layouts else [_mean(op)]
+
+
+def _mean(op: Mean) -> Kernel:
+    shape = op.input.shape
+    loops: dict[bool, list[dict[str, int]]] = {False: [], True: []}
+    for is_reduced, group in groupby(range(len(shape)), key=lambda axis: axis in op.axes):
+        axes = list(group)
+        extent, stride = math.prod(shape[axis] for axis in axes), math.prod(shape[axes[-1] + 1 :])
+        loops[is_reduced].append({"extent": extent, "stride": stride})
+    once = {"extent": 1, "stride": 1}
+    layer = {
+        "kept": [once] * (3 - len(loops[False])) + loops[False],
+        "reduced": [once] * (3 - len(loops[True])) + loops[True],
+        "bias": int(wrap(np.array(-op.input.zero_point * (op.input.size // op.output.size)))),
+        **requantization_fields(op.requantization),
+    }
+    source = operand(op.input, (1, 1, 1, op.input.size), {}, outputs_per_channel=None)
+    output = operand(op.output, (1, 1, 1, op.output.size), {})
+    call = native_call("mean", LAYERS_HEADER, layer, "input", "output")
+    return Kernel(op, "mean", call, (source,), output, 7 * op.input.size + 40 * op.output.size, ("arenac_mean.c",))

@@ -1,0 +1,25 @@
+"""The native kernel for int8 softmax."""
+
+import numpy as np
+
+from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.common import LAYERS_HEADER
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.views import operand
+from arenac.ops import Softmax
+
+
+@kernels.register(Softmax)
+def softmax_kernels(op: Softmax, request: Request) -> list[Kernel]:
+    return [] if request.layouts else [_softmax(op)]
+
+
+def _softmax(op: Softmax) -> Kernel:
+    table = Constant("exponentials", np.trim_zeros(op.exponentials(), "b").astype(np.int32))
+    layer = {"depth": op.depth, "exponentials": "$exponentials", "table_size": table.data.size}
+    source, output = (
+        operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)
+    )
+    call = native_call("softmax", LAYERS_HEADER, layer, "input", "output", "&slice")
+    cycles = 60 * op.input.size
+    return Kernel(op, "softmax", call, (source,), output, cycles, ("arenac_softmax.c",), tables=(table,), in_place=True)
