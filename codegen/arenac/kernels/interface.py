@@ -53,6 +53,8 @@ class Call:
     arguments: tuple[str, ...]
     success: str | None = None
     """What the function returns when it succeeds, if it can fail."""
+    since: tuple[int, ...] = ()
+    """The revision of CMSIS-NN's header from which it holds, if 4.0.0 is too old. It then needs a named copy."""
 
 
 @dataclass(frozen=True, eq=False)

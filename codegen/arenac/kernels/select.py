@@ -6,7 +6,7 @@ from typing import Literal
 from arenac.board import Core
 from arenac.kernels import cmsis_nn, native
 from arenac.kernels.cmsis_nn.library import Library
-from arenac.kernels.interface import Kernel
+from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.views import Layouts
 from arenac.ops import Operator
 
@@ -25,8 +25,14 @@ def candidates(op: Operator, target: Target, layouts: Layouts | None = None) -> 
     layouts = {tensor: layouts[tensor] for tensor in (*op.inputs, op.output) if layouts and tensor in layouts}
     if target.use_cmsis_nn and not layouts:
         kernel = cmsis_nn.kernel(op, target.core)
-        if kernel and (target.library is None or target.library.is_usable(kernel.call.function, target.core.helium)):
+        if kernel and _can_make(kernel.call, target):
             return [kernel]
     return sorted(
         native.kernels(op, native.Request(target.core, layouts, target.goal)), key=lambda kernel: kernel.cycles
     )
+
+
+def _can_make(call: Call, target: Target) -> bool:
+    if target.library is None:
+        return not call.since
+    return target.library.revision >= call.since and target.library.is_usable(call.function, target.core.helium)
