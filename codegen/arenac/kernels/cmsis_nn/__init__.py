@@ -1,5 +1,8 @@
-"""One call into Arm's CMSIS-NN for each layer, using only what means the same in every release from 4.0.0 on."""
+"""One call into Arm's CMSIS-NN for each layer. A module here registers its calls with families.kernel."""
 
-from arenac.kernels.cmsis_nn.calls import kernel
+from arenac.kernels.cmsis_nn.families import kernel
+from arenac.resources import modules_of
+
+modules_of(__name__)
 
 __all__ = ["kernel"]
