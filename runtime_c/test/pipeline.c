@@ -136,6 +136,9 @@ void harness_stream(int vectors)
         if (frame + 1 < frames) {
             start_inputs(frame + 1, (frame + 1) % vectors);
         }
+        if (frame > 0 && frame % vectors == 0 && model.reset != NULL) { /* the vectors are one sequence */
+            model.reset();
+        }
         harness_run_model(frame % vectors);
         if (frame > 0) {
             release_outputs(frame - 1, (frame - 1) % vectors);
