@@ -1,6 +1,7 @@
 /* Runs the vectors of inputs.bin for `arenac run` and `arenac verify`.
  *
- * inputs.bin: the number of vectors and whether to use the hardware model too, as two words; then each vector's inputs.
+ * inputs.bin: three words (the number of vectors, whether to use the hardware model too, and whether to reset the
+ * state after each run); then each vector's inputs.
  * results.bin: records, each of four words (kind, vector, index, size) and `size` bytes. */
 #include <string.h>
 
@@ -8,7 +9,7 @@
 
 enum { RECORD_PASS, RECORD_CHECKSUMS, RECORD_TICKS, RECORD_OUTPUT };
 
-static uint32_t header[2];
+static uint32_t header[3];
 
 static void record(uint32_t kind, int vector, int index, const void *bytes, size_t size)
 {
@@ -35,6 +36,9 @@ void harness_layers_done(int vector)
     record(RECORD_PASS, vector, 0, harness_pass, strlen(harness_pass));
     record(RECORD_CHECKSUMS, vector, 0, model.checksums, (size_t)model.layer_count * sizeof *model.checksums);
     record(RECORD_TICKS, vector, 0, model.ticks, (size_t)model.layer_count * sizeof *model.ticks);
+    if (header[2] && model.reset != NULL) {
+        model.reset();
+    }
 }
 
 void harness_output(int vector, int index, const void *bytes)

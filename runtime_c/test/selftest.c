@@ -1,6 +1,4 @@
 /* Compares the model with its golden vectors, and names the first layer that differs. */
-#include <string.h>
-
 #include "golden.h"
 #include "harness.h"
 
@@ -16,7 +14,7 @@ void harness_layers_done(int vector)
 {
 #ifdef ARENAC_TRACE
     for (int layer = 0; layer < model.layer_count; layer++) {
-        if (model.checksums[layer] != golden_vectors[vector].layer_checksums[layer]) {
+        if (golden_layer_is_exact[layer] && model.checksums[layer] != golden_vectors[vector].layer_checksums[layer]) {
             platform_print(model.layers[layer].name);
             platform_print(" is the first that differs\n");
             harness_fail("a layer differs from the reference", vector);
@@ -29,7 +27,7 @@ void harness_layers_done(int vector)
 
 void harness_output(int vector, int index, const void *bytes)
 {
-    if (memcmp(bytes, golden_vectors[vector].outputs[index], model.outputs[index].bytes) != 0) {
+    if (!golden_output_agrees(vector, index, bytes)) {
         harness_fail("an output differs from the reference", vector);
     }
     comparisons++;
@@ -43,8 +41,9 @@ int main(void)
     }
     platform_print("self-test passed: ");
     harness_print_number(comparisons);
+    platform_print(golden_has_tolerance ? " outputs match within floating-point tolerance" : " outputs match");
     platform_print(model.slots != NULL && (!ARENAC_ON_CHIP || model.slots->runs_on_chip)
-                       ? " outputs match, directly and through the DMA slots\n"
-                       : " outputs match\n");
+                       ? ", directly and through the DMA slots\n"
+                       : "\n");
     return 0;
 }

@@ -33,7 +33,7 @@ from arenac.runner.data.labels import ClassSource, LabelSource, find_labels
 from arenac.runner.link import SerialPort, parse_port
 from arenac.runner.monitor import connect
 from arenac.runner.saving import require_writable, save
-from arenac.runner.target import Target
+from arenac.runner.target import Target, has_state, state_notes
 
 DEFAULT_VECTORS = 4
 MAX_VECTORS = 10_000
@@ -48,6 +48,7 @@ def verify(
     vectors: int | None = None,
     values: str | None = None,
     range: Sequence[float] | None = None,
+    reset_state: bool = False,
     golden: str | Path | None = None,
     record: str | Path | None = None,
     junit: str | Path | None = None,
@@ -68,7 +69,7 @@ def verify(
     compilation = compile_model(model, board, options)
     place = _Place.choose(compilation, on, baud, timeout, output, force)
     if place.where == "renode":
-        if inputs is not None or golden or record:
+        if inputs is not None or golden or record or reset_state:
             raise OptionError(_ONLY_SELF_TEST)
         with place.project() as folder:
             verification = verify_on_renode(compilation, folder)
@@ -78,7 +79,7 @@ def verify(
             samples = read_samples(inputs, named_inputs(compilation.as_read), scaling, written, progress)
         elif vectors or not golden:
             samples = seeded_samples(compilation.as_read, vectors or DEFAULT_VECTORS)
-        verification = _verify_on_target(place, samples, golden, record, progress)
+        verification = _verify_on_target(place, samples, reset_state, golden, record, progress)
     model_hash, seconds = f"0x{compilation.model_hash:016X}", round(time.monotonic() - start, 3)
     subject = Subject(compilation.as_read.name, model_hash, compilation.plan.board.name, place.name, seconds)
     verification = replace(verification, subject=subject)
@@ -97,6 +98,7 @@ def run(
     on: str | None = None,
     values: str | None = None,
     range: Sequence[float] | None = None,
+    reset_state: bool = False,
     labels: LabelSource | None = None,
     classes: ClassSource | None = None,
     baud: int | None = None,
@@ -116,14 +118,16 @@ def run(
     others = [Path(each) for each in (labels, classes) if isinstance(each, str | Path)]
     samples = read_samples(inputs, named_inputs(as_read), scaling, others, progress)
     truth, notes = find_labels(labels, classes, samples, as_read.outputs[0])
-    with place.target() as target:
+    with place.target(reset_state) as target:
         result = run_samples(target, samples, as_read.outputs, progress)
     accuracy, remarks = score(result.outputs, as_read.outputs[0], truth) if truth else (None, [])
+    notes += state_notes(as_read, reset_state, len(samples))
     return replace(result, accuracy=accuracy, notes=[*result.notes, *notes, *remarks])
 
 
 _ONLY_SELF_TEST = (
-    "Renode runs only the self-test, with 'arenac verify'. Use --on host for your own inputs or golden files"
+    "Renode runs only the self-test, with 'arenac verify'. "
+    "Use --on host for your own inputs, golden files or --reset-state"
 )
 
 
@@ -170,13 +174,13 @@ class _Place:
             yield folder
 
     @contextmanager
-    def target(self) -> Iterator[Target]:
+    def target(self, resets_state: bool) -> Iterator[Target]:
         if isinstance(self.where, SerialPort):
-            with connect(self.compilation, self.where, self.timeout) as board:
+            with connect(self.compilation, self.where, self.timeout, resets_state) as board:
                 yield board
         else:
             with self.project() as folder:
-                yield Program(self.compilation, folder, self.where)
+                yield Program(self.compilation, folder, self.where, resets_state)
 
 
 def _path(name: str | Path | None) -> Path | None:
@@ -207,7 +211,7 @@ def _claim(golden: Path | None, record: Path | None, report_paths: list[Path], f
 
 
 def _verify_on_target(
-    place: _Place, samples: Samples | None, golden: Path | None, record: Path | None, progress: bool
+    place: _Place, samples: Samples | None, resets_state: bool, golden: Path | None, record: Path | None, progress: bool
 ) -> Verification:
     """Without samples, takes those of the golden file."""
     compilation = place.compilation
@@ -217,8 +221,13 @@ def _verify_on_target(
         if samples:
             golden_file.require_same_inputs(recorded, samples)
         samples = samples or recorded.samples
+        if resets_state and not recorded.index.reset_state and has_state(compilation.as_read):
+            raise OptionError(
+                f"{golden} was recorded as one sequence. Leave out --reset-state, or record again with it"
+            )
+        resets_state = recorded.index.reset_state
     assert samples is not None
-    with place.target() as target:
+    with place.target(resets_state) as target:
         verification = verify_samples(compilation, target, samples, progress)
     if recorded:
         return golden_file.compare_with_golden(recorded, compilation, verification)
@@ -226,5 +235,5 @@ def _verify_on_target(
         return verification
     done = "Nothing was recorded."
     if verification:
-        done = golden_file.record_golden(record, compilation, samples, verification, place.force)
+        done = golden_file.record_golden(record, compilation, samples, verification, resets_state, place.force)
     return replace(verification, message=f"{verification.message}\n{done}")

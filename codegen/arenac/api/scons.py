@@ -55,6 +55,7 @@ def _arenac(env: Any, folder: Any, model: Any, board: Any, *, force: bool = Fals
 
     env.AppendUnique(CPPPATH=[env.fs.Dir(located(path)) for path in manifest["include_dirs"]])
     env.AppendUnique(CPPDEFINES=manifest["defines"], LIBPATH=[output] if manifest["linker_script"] else [])
+    env.AppendUnique(LIBS=manifest["libraries"])
     sources = [path for path in map(located, manifest["sources"]) if path not in compiled]
     env["ARENAC_COMPILED"] = [*compiled, *sources]
     return [env.fs.File(path) for path in sources]

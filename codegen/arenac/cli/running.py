@@ -19,7 +19,7 @@ from arenac.runner.reports import run_data, verification_json
 
 _SHOWN_VALUES = 32
 _SHOWN_MISTAKES = 10
-_SHARED = ("inputs", "on", "values", "range", "baud", "timeout", "output", "force")
+_SHARED = ("inputs", "on", "values", "range", "reset_state", "baud", "timeout", "output", "force")
 _UNIT_NOTES = {
     "instructions": "QEMU's count, not cycles",
     "microseconds": "on this PC, not on the board",
@@ -54,6 +54,7 @@ def _add_shared(parser: argparse.ArgumentParser, needs_input: bool) -> None:
     add("--values", metavar="real|quantized", help="what the numbers in arrays and CSV files are")
     purpose = "the real values of pixels 0 and 255, or of a sound's full scale"
     add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=purpose)
+    add("--reset-state", action="store_true", help="reset a model with state before each sample (default: a sequence)")
     add("--json", action="store_true", help="print JSON instead of text")
 
 
@@ -109,7 +110,10 @@ def _outputs(result: RunResult) -> Iterator[str]:
     for sample, (name, outputs) in enumerate(zip(result.names, result.outputs, strict=True)):
         origin = "" if name.endswith(f"[{sample}]") or len(result.names) == 1 else f"  {printable(name, 200)}"
         for index, output in enumerate(outputs):
-            values = " ".join(f"{value:g}" for value in output.ravel()[:_SHOWN_VALUES].tolist())
+            values = " ".join(
+                f"{value:{'g' if output.dtype.kind == 'f' else 'd'}}"
+                for value in output.ravel()[:_SHOWN_VALUES].tolist()
+            )
             rest = f" ... ({output.size:,} values; --json has all)" if output.size > _SHOWN_VALUES else ""
             yield f"sample {sample}, output {index}: {values}{rest}  (largest at {np.argmax(output)}){origin}"
 

@@ -21,6 +21,7 @@ def build_files(compilation: Compilation, manifest: Fields, context: Fields) -> 
         "model_sources": [path for path in own if not path.startswith("runtime/")],
         "runtime_sources": [path.removeprefix("runtime/") for path in own if path.startswith("runtime/")],
         "host_defines": manifest["host_defines"],
+        "libraries": manifest["libraries"],
         "linker_script": manifest["linker_script"],
         "library": _library(manifest),
         "for_cmake": for_cmake,

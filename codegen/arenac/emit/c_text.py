@@ -9,7 +9,7 @@ import numpy as np
 from arenac.graph import Array
 
 WIDTH = 120
-_TYPES = {"float32": "float"}
+_TYPES = {"float32": "float", "bool": "bool"}
 _NAME_LENGTH = 72
 _MEMBER_ROOM = WIDTH - 13
 
@@ -19,6 +19,8 @@ def c_type(type_name: str) -> str:
 
 
 def c_float(value: float) -> str:
+    if not np.isfinite(value):
+        return f"({np.sign(np.nan_to_num(value)):.1f}f / 0.0f)"  # without math.h
     return f"{np.format_float_scientific(np.float32(value), trim='0')}f"
 
 
@@ -66,12 +68,17 @@ def initializer(value: Any, room: int = WIDTH - 8) -> str:
 
 def values(array: Array) -> str:
     """The lines between an array's braces. Words of packed data are hexadecimal."""
-    form, per_line = {"uint32": ("0x%08X,", 9), "int32": ("%d,", 9)}.get(array.dtype.name, ("%d,", 16))
+    array = array.ravel()
+    if array.dtype.kind == "f":
+        texts = [f"{c_float(value)}," for value in array]
+        return "\n".join("    " + " ".join(texts[start : start + 6]) for start in range(0, len(texts), 6))
+    forms = {"uint32": ("0x%08X,", 9), "int32": ("%d,", 9), "int64": ("%d,", 5), "int16": ("%d,", 14)}
+    form, per_line = forms.get(array.dtype.name, ("%d,", 16))
     lines = []
     for start in range(0, array.size, per_line):
         row = array[start : start + per_line].tolist()
         lines.append("    " + " ".join([form] * len(row)) % tuple(row))
-    return "\n".join(lines).replace("-2147483648", "INT32_MIN")
+    return "\n".join(lines).replace("-2147483648,", "INT32_MIN,").replace(f"{-(2**63)},", "INT64_MIN,")
 
 
 def with_comments(lines: Iterable[tuple[str, str]]) -> list[str]:

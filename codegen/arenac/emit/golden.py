@@ -1,14 +1,16 @@
-"""What the reference makes of a test vector, in the form that the C harness compares."""
+"""What the reference makes of test vectors, in the form that the C harness compares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from arenac.emit.c_text import c_float
 from arenac.emit.compilation import Compilation
-from arenac.graph import Array
-from arenac.ops import Copy, Operator, evaluate, sample_inputs
+from arenac.graph import Array, Tensor
+from arenac.ops import Copy, Model, Operator, State, evaluate, sample_inputs
 from arenac.ops.golden import Values
+from arenac.ops.tolerance import Tolerance, magnitude, tolerances
 
 _SELF_TEST_VECTORS = 3
 """Odd, so that each of two slots sees changing data."""
@@ -19,7 +21,9 @@ class GoldenVector:
     inputs: Sequence[Array]
     outputs: Sequence[Array]
     checksums: Array
-    """One for each kernel of the plan."""
+    """One for each kernel of the plan; 0 for one that is not exact."""
+    limits: Sequence[float]
+    """How far each output's values may be off. 0 asks for the same bits."""
 
     @property
     def arrays(self) -> dict[str, Array]:
@@ -27,13 +31,61 @@ class GoldenVector:
         named |= {f"output_{i}": array for i, array in enumerate(self.outputs)}
         return {name: _words(array) for name, array in named.items()} | {"checksums": self.checksums}
 
+    def agreement(self, index: int, got: str, want: str) -> str:
+        """A C expression that compares an output, with the functions of arenac_compare.h."""
+        output, limit = self.outputs[index], self.limits[index]
+        if not limit:
+            return f"memcmp({got}, {want}, {output.nbytes}) == 0"
+        if output.dtype.kind == "f":
+            return f"arenac_floats_agree({got}, {want}, {output.size}, {c_float(limit)})"
+        form = f"{output.itemsize}, {str(output.dtype.kind == 'i').lower()}"
+        return f"arenac_integers_agree({got}, {want}, {output.size}, {form}, {limit})"
 
-def golden_vector(compilation: Compilation, inputs: Sequence[Array]) -> GoldenVector:
-    values = evaluate(compilation.as_read, inputs)
-    checksums = [_checksum(_result(kernel.op, values), kernel.output.batches) for kernel in compilation.plan.kernels]
-    return GoldenVector(
-        inputs, [values[tensor] for tensor in compilation.as_read.outputs], np.array(checksums, np.uint32)
-    )
+
+class Reference:
+    """Makes the golden vectors of one sequence of runs, from net_init() on."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self._model, plan = compilation.as_read, compilation.plan
+        self._kernels = plan.kernels
+        known = _tensors(self._model)
+        are_known = all(_source(kernel.op) in known or _source(kernel.op).data is not None for kernel in plan.kernels)
+        self._rewritten = None if are_known else plan.model
+        self._memories: tuple[dict[State, Array], dict[State, Array]] = ({}, {})
+        self._peaks = [0.0] * len(self._model.outputs)
+        as_read, as_planned = tolerances(self._model), tolerances(plan.model)
+        self.exact_layers = [
+            not any(tensor in each for tensor in (op.output, _source(op)) for each in (as_read, as_planned))
+            for op in (kernel.op for kernel in plan.kernels)
+        ]
+        self.tolerances = [
+            as_read.get(old, Tolerance()) | as_planned.get(new, Tolerance())
+            for old, new in zip(self._model.outputs, plan.model.outputs, strict=True)
+        ]
+
+    def reset(self) -> None:
+        self._memories = ({}, {})
+
+    def run(self, inputs: Sequence[Array]) -> GoldenVector:
+        values = evaluate(self._model, inputs, self._memories[0])
+        outputs = [values[tensor] for tensor in self._model.outputs]
+        if self._rewritten:
+            shaped = [each.reshape(tensor.shape) for each, tensor in zip(inputs, self._rewritten.inputs, strict=True)]
+            values = Values(evaluate(self._rewritten, shaped, self._memories[1]) | values)
+        checksums = [
+            _checksum(_result(kernel.op, values), kernel.output.batches) if is_exact else 0
+            for kernel, is_exact in zip(self._kernels, self.exact_layers, strict=True)
+        ]
+        return GoldenVector(inputs, outputs, np.array(checksums, np.uint32), self.limits(outputs))
+
+    def limits(self, outputs: Sequence[Array]) -> list[float]:
+        """Earlier runs count toward the magnitude, since a lone value that cancels to nearly 0 keeps its error."""
+        limits = []
+        for index, (tensor, tolerance) in enumerate(zip(self._model.outputs, self.tolerances, strict=True)):
+            if tolerance.fraction:
+                self._peaks[index] = max(self._peaks[index], magnitude(tensor, outputs[index]))
+            limits.append(tolerance.limit(tensor, self._peaks[index]))
+        return limits
 
 
 def self_test_vectors(compilation: Compilation) -> list[GoldenVector]:
@@ -41,14 +93,26 @@ def self_test_vectors(compilation: Compilation) -> list[GoldenVector]:
     model, board = compilation.as_read, compilation.plan.board
     free = board.memories[board.flash].available - compilation.estimated_flash
     count = min(_SELF_TEST_VECTORS, max(1, free // sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs))))
-    return [golden_vector(compilation, sample_inputs(model, number)) for number in range(count)]
+    reference = Reference(compilation)
+    return [reference.run(sample_inputs(model, number)) for number in range(count)]
+
+
+def _tensors(model: Model) -> set[Tensor]:
+    return {*model.inputs, *(op.output for op in model.nodes)}
+
+
+def _source(op: Operator) -> Tensor:
+    """The tensor that holds a layer's result, if possible one of the model as it was read."""
+    if op.output.part_of:
+        return op.output.part_of[0]
+    return op.input if isinstance(op, Copy) else op.output
 
 
 def _result(op: Operator, values: Values) -> Array:
-    if op.output.part_of:
-        whole, channels = op.output.part_of
-        return values[whole][..., channels]
-    return values[op.input if isinstance(op, Copy) else op.output]
+    if op.output in values or not op.output.part_of:
+        return values[op.output if op.output in values else _source(op)]
+    whole, channels = op.output.part_of
+    return values[whole][..., channels]
 
 
 def _words(array: Array) -> Array:

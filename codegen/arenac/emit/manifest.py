@@ -14,6 +14,12 @@ def library_functions(plan: Plan) -> list[str]:
     return sorted({kernel.call.function for kernel in plan.kernels if kernel.is_library_call})
 
 
+def _libraries(plan: Plan) -> list[str]:
+    """Converting floats at the model's edges needs no libm."""
+    layers = [kernel.op for kernel in plan.kernels if kernel.op.name not in ("QUANTIZE", "DEQUANTIZE", "COPY", "FRAME")]
+    return ["m"] if any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output)) else []
+
+
 def qemu_arguments(board: Board) -> list[str] | None:
     """The path of an ELF file goes after them. With -icount shift=0, an instruction takes one nanosecond."""
     if board.qemu is None:
@@ -52,6 +58,7 @@ def manifest(compilation: Compilation, own_sources: list[str]) -> dict[str, Any]
         "include_dirs": [".", "runtime", *(path.as_posix() for path in (library.include_dirs if library else []))],
         "defines": [] if board.cpu.is_arm else host_defines,
         "host_defines": host_defines,
+        "libraries": _libraries(plan),
         "linker_script": f"{compilation.options.name}.ld" if board.has_sections else None,
         "cmsis_nn": {"functions": functions, "folder": library.root.as_posix() if library else None},
         "self_test": {

@@ -41,6 +41,12 @@ class PortText:
     transfer_function: str | None
     chunks: int
     is_quantized: bool
+    """It gets a function that converts from or to real values."""
+
+    @property
+    def bounds(self) -> str:
+        name = self.tensor.type.upper()
+        return f"{0 if name.startswith('U') else f'{name}_MIN'}, {name}_MAX"
 
 
 def drain_alignment(plan: Plan) -> int:
@@ -48,7 +54,9 @@ def drain_alignment(plan: Plan) -> int:
 
 
 def quantization(tensor: Tensor) -> tuple[float, int] | None:
-    return (tensor.scale, tensor.zero_point) if tensor.type != "float32" and has_one_scale(tensor) else None
+    return (
+        (tensor.scale, tensor.zero_point) if tensor.type not in ("float32", "bool") and has_one_scale(tensor) else None
+    )
 
 
 def signature_name(plan: Plan, port: Port) -> str | None:
@@ -97,6 +105,6 @@ def port_text(port: Port, statements: Statements) -> PortText:
         stages=stages,
         stage_notes=_STAGE_NOTES[port.buffer.role],
         transfer_function=transfer_function(names.plan, port),
-        is_quantized=scaling is not None,
+        is_quantized=scaling is not None and tensor.item_size <= 2,
         chunks=port.handoff.chunks if port.handoff else 0,
     )

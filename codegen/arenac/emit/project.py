@@ -11,7 +11,7 @@ from arenac import resources
 from arenac.emit import c_text
 from arenac.emit.builds import build_files
 from arenac.emit.compilation import Compilation
-from arenac.emit.golden import self_test_vectors
+from arenac.emit.golden import Reference, self_test_vectors
 from arenac.emit.hardware import hardware_context, touches_hardware
 from arenac.emit.image import image_file
 from arenac.emit.layers import assembly_functions, constant_arrays, layer_functions
@@ -153,6 +153,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "routines": list(assembly.values()),
         "constants": constant_arrays(names),
         "vectors": self_test_vectors(compilation),
+        "exact_layers": Reference(compilation).exact_layers,
         **hardware_context(names, compilation.options),
         **sections_context(names, compilation.options),
         **(pause_context(plan) if pauses else {}),

@@ -4,12 +4,15 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.base import Operator
+from arenac.ops.tolerance import only_moves
 from arenac.ops.validate import Model
+
+_FEWEST_INDICES = 4
 
 
 def sample_inputs(model: Model, number: int) -> list[Array]:
     """Test vector `number`: noise over the full range if it is even, else a ramp, which saturates fewer layers."""
-    consumers = {op.input: op for op in reversed(model.nodes) if op.inputs}
+    consumers = {tensor: op for op in reversed(model.nodes) for tensor in op.inputs}
     samples = []
     for position, tensor in enumerate(model.inputs):
         # Only a bit generator's raw stream is the same in every numpy release.
@@ -22,11 +25,19 @@ def sample_inputs(model: Model, number: int) -> list[Array]:
 
 def _from_levels(levels: Array, tensor: Tensor, consumers: dict[Tensor, Operator]) -> Array:
     """Spreads levels from 0 to 255 over the values that mean something to the model."""
+    if tensor.type == "bool":
+        return levels >= 128
     if tensor.type != "float32":
-        return levels + np.iinfo(tensor.type).min
-    while tensor.type == "float32" and tensor in consumers:
+        return levels % _FEWEST_INDICES if tensor.item_size > 2 else _over_the_range(levels, tensor)
+    while tensor in consumers and only_moves(consumers[tensor]):
         tensor = consumers[tensor].output
-    if tensor.type == "float32":
+    if tensor not in consumers or consumers[tensor].name != "QUANTIZE":
         return levels / 128 - 1
-    between_steps = np.arange(levels.size) % 4 / 4
-    return np.asarray((levels - 128 - tensor.zero_point + between_steps) * tensor.scale)
+    tensor, between_steps = consumers[tensor].output, np.arange(levels.size) % 4 / 4
+    return np.asarray((_over_the_range(levels, tensor) - tensor.zero_point + between_steps) * tensor.scale)
+
+
+def _over_the_range(levels: Array, tensor: Tensor) -> Array:
+    if tensor.item_size > 1:
+        levels = levels * 256 + np.arange(levels.size) * 89 % 256
+    return levels + np.iinfo(tensor.type).min

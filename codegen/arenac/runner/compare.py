@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from arenac.emit import Compilation
-from arenac.emit.golden import GoldenVector, golden_vector
+from arenac.emit.golden import GoldenVector, Reference
 from arenac.graph import Array
 from arenac.runner.data import Samples, seeded_samples
 from arenac.runner.execute import Platform, Program
 from arenac.runner.profile import LayerCost, Stopwatch, batches, outputs_of
-from arenac.runner.target import Execution, Kind, Target
+from arenac.runner.target import Execution, Kind, Target, state_notes
+
+_SHOWN_TOLERANCES = 3
+_Failures = dict[int, tuple[str, int | None]]
+"""The first difference of each vector that has one, and its layer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +67,17 @@ def verify_samples(compilation: Compilation, target: Target, samples: Samples, p
     results: list[SampleResult] = []
     passes: set[bytes] = set()
     stopwatch = Stopwatch(target)
+    reference = Reference(compilation)
     for numbers in batches(target, len(samples), "verifying", progress):
-        golden = [golden_vector(compilation, samples.inputs(number)) for number in numbers]
+        golden = []
+        for number in numbers:
+            if target.resets_state:
+                reference.reset()
+            golden.append(reference.run(samples.inputs(number)))
         execution = target.execute([vector.inputs for vector in golden], under_each_policy=True)
-        results += _judge(compilation, target, [samples.names[number] for number in numbers], golden, execution)
+        names = [samples.names[number] for number in numbers]
+        failures = _differences(compilation, target, names, golden, reference.exact_layers, execution)
+        results += _judge(compilation, target, names, failures, execution)
         passes |= {record.content for record in execution.records if record.kind == Kind.PASS}
         stopwatch.add(execution)
         if execution.failure:
@@ -74,8 +85,9 @@ def verify_samples(compilation: Compilation, target: Target, samples: Samples, p
     results += [SampleResult(name, f"FAILED on {target.name}: not run") for name in samples.names[len(results) :]]
     # On the PC, the times would include those of the hardware model.
     profile = [] if target.checks_layers else stopwatch.profile()
-    success = _success(compilation, target, samples, len(passes))
-    return verdict(results, success, profile, [*samples.notes, *target.notes])
+    success = _success(compilation, reference, target, samples, len(passes))
+    about_state = state_notes(compilation.as_read, target.resets_state, len(samples))
+    return verdict(results, success, profile, [*samples.notes, *about_state, *target.notes])
 
 
 def verdict(results: list[SampleResult], success: str, profile: list[LayerCost], notes: list[str]) -> Verification:
@@ -88,30 +100,47 @@ def verdict(results: list[SampleResult], success: str, profile: list[LayerCost],
     return Verification(False, message, first.first_differing_layer, results, profile, notes)
 
 
-def difference(index: int, got: Array, want: Array) -> str | None:
-    """Compares bits, so that NaN equals itself."""
+def difference(index: int, got: Array, want: Array, limit: float = 0) -> str | None:
+    """Without a limit it compares bits. Either way, NaN equals itself."""
     got, want = got.ravel(), want.ravel()
-    differing = np.flatnonzero(got.view(f"u{got.itemsize}") != want.view(f"u{want.itemsize}"))
+    differs = got.view(f"u{got.itemsize}") != want.view(f"u{want.itemsize}")
+    if limit:
+        with np.errstate(invalid="ignore"):
+            differs &= ~(np.abs(got.astype(np.float64) - want) <= limit) & ~(np.isnan(got) & np.isnan(want))
+    differing = np.flatnonzero(differs)
     if not differing.size:
         return None
     at = int(differing[0])
-    return f"element {at} of output {index} is {got[at]}, not {want[at]} ({differing.size:,} of {want.size:,} differ)"
+    count = f"{differing.size:,} of {want.size:,} differ{f' by more than {limit:.3g}' if limit else ''}"
+    return f"element {at} of output {index} is {got[at]}, not {want[at]} ({count})"
 
 
-def _success(compilation: Compilation, target: Target, samples: Samples, passes: int) -> str:
-    what = f"all {len(target.layers)} layers and every output equal" if target.checks_layers else "every output equals"
+def _success(compilation: Compilation, reference: Reference, target: Target, samples: Samples, passes: int) -> str:
+    outputs = enumerate(zip(compilation.as_read.outputs, reference.tolerances, strict=True))
+    loose = [f"output {i} by {each.text(tensor)}" for i, (tensor, each) in outputs if each.absolute]
+    inexact = reference.exact_layers.count(False) * target.checks_layers
+    what = "every output agrees with" if loose else "every output equals"
+    if target.checks_layers and not inexact:
+        what = f"all {len(target.layers)} layers and every output equal"
     message = f"MATCH on {target.name}: {what} the numpy reference on {len(samples):,} {samples.noun}"
     message += "s" * (len(samples) > 1)
     if passes > 1:
         how = "through the DMA slots" if compilation.plan.has_slots else "on the model of the hardware"
         message += f",\nalso {how} under {passes - 1} policies of cache eviction and DMA timing"
-    return f"{message}."
+    message += "."
+    if inexact:
+        exact = len(target.layers) - inexact
+        message += f"\n{inexact} of {len(target.layers)} layers depend on floating-point arithmetic, and count only "
+        message += f"through the outputs{'; the others equal the reference' if exact else ''}."
+    if loose:
+        message += f"\nRounding may move {'; '.join(loose[:_SHOWN_TOLERANCES])}"
+        message += ", and the other outputs likewise." if len(loose) > _SHOWN_TOLERANCES else "."
+    return message
 
 
 def _judge(
-    compilation: Compilation, target: Target, names: Sequence[str], golden: list[GoldenVector], execution: Execution
+    compilation: Compilation, target: Target, names: Sequence[str], failures: _Failures, execution: Execution
 ) -> list[SampleResult]:
-    failures = _differences(compilation, target, names, golden, execution)
     tensors = compilation.as_read.outputs
     results = []
     for number, outputs in enumerate(outputs_of(execution, len(names), tensors)):
@@ -124,10 +153,14 @@ def _judge(
 
 
 def _differences(
-    compilation: Compilation, target: Target, names: Sequence[str], golden: list[GoldenVector], execution: Execution
-) -> dict[int, tuple[str, int | None]]:
-    """The first difference of each vector that has one, and its layer."""
-    found: dict[int, tuple[str, int | None]] = {}
+    compilation: Compilation,
+    target: Target,
+    names: Sequence[str],
+    golden: list[GoldenVector],
+    exact_layers: list[bool],
+    execution: Execution,
+) -> _Failures:
+    found: _Failures = {}
     how = f"on {target.name}"
     for record in execution.records:
         if record.kind == Kind.PASS:
@@ -136,14 +169,16 @@ def _differences(
             continue
         expected, where = golden[record.vector], f"on {names[record.vector]}, {how}"
         if record.kind == Kind.CHECKSUMS:
-            differing = np.flatnonzero(np.frombuffer(record.content, "<u4") != expected.checksums)
+            differing = np.flatnonzero((np.frombuffer(record.content, "<u4") != expected.checksums) & exact_layers)
             if differing.size:
                 kernel = compilation.plan.kernels[differing[0]]
                 layer = f"layer {kernel.op.index}, {kernel.op.name} {kernel.op.output.name!r} ({kernel.label})"
                 found[record.vector] = f"MISMATCH: the first layer that differs is {layer}, {where}.", kernel.op.index
         elif record.kind == Kind.OUTPUT:
             want = expected.outputs[record.index]
-            if detail := difference(record.index, np.frombuffer(record.content, want.dtype), want):
-                layers = "every layer matched, but " * target.checks_layers
+            if detail := difference(
+                record.index, np.frombuffer(record.content, want.dtype), want, expected.limits[record.index]
+            ):
+                layers = "every layer matched, but " * (target.checks_layers and all(exact_layers))
                 found[record.vector] = f"MISMATCH: {layers}{detail}, {where}.", None
     return found

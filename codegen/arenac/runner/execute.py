@@ -3,6 +3,7 @@
 import shutil
 import struct
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from arenac.emit import Compilation
 from arenac.emit.manifest import qemu_arguments
 from arenac.errors import OptionError, ToolError
 from arenac.graph import Array
-from arenac.runner.target import Execution, Kind, Layer, Record
+from arenac.runner.target import Execution, Kind, Layer, Record, has_state
 from arenac.runner.tools import build, call, time_limit, work
 
 Platform = Literal["host", "qemu", "renode"]
@@ -45,12 +46,15 @@ class Program:
 
     checks_layers = True
 
-    def __init__(self, compilation: Compilation, folder: Path, platform: Platform) -> None:
+    def __init__(self, compilation: Compilation, folder: Path, platform: Platform, resets_state: bool = False) -> None:
         plan = compilation.plan
         self.name: str = platform
         self.notes: list[str] = []
         self.layers = [Layer(each.op.index, each.op.name, each.label, each.op.macs) for each in plan.kernels]
         self.batch = min(max(_WORK_PER_BATCH // max(work(compilation), 1), _BATCH_SIZES[0]), _BATCH_SIZES[-1])
+        self.resets_state = resets_state
+        if has_state(plan.model) and not resets_state:  # the state lasts only as long as the program
+            self.batch = sys.maxsize
         self.unit, self.per_tick = "microseconds", 1e-3
         if platform == "qemu":  # it runs one instruction each nanosecond
             self.unit, self.per_tick = "instructions", 1e9 / (plan.board.clock or 1e9)
@@ -62,7 +66,7 @@ class Program:
         seconds = time_limit(self._compilation, len(vectors))
         with tempfile.TemporaryDirectory() as name:
             with Path(name, "inputs.bin").open("wb") as file:
-                file.write(struct.pack("<2I", len(vectors), under_each_policy))
+                file.write(struct.pack("<3I", len(vectors), under_each_policy, self.resets_state))
                 file.writelines(array.tobytes() for vector in vectors for array in vector)
             try:
                 done = call(self._command, Path(name), seconds)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from arenac.emit import Compilation
 from arenac.emit.c_text import printable
+from arenac.emit.golden import Reference
 from arenac.emit.ports import quantization
 from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
@@ -21,6 +22,7 @@ from arenac.runner.compare import Verification, difference, verdict
 from arenac.runner.data import Samples
 from arenac.runner.data.arrays import open_archive
 from arenac.runner.saving import save
+from arenac.runner.target import has_state
 from arenac.units import format_shape
 
 FORMAT = 1
@@ -48,6 +50,7 @@ class _Index(BaseModel):
     inputs: list[_Port]
     outputs: list[_Port]
     samples: list[str]
+    reset_state: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,15 +118,16 @@ def compare_with_golden(golden: GoldenFile, compilation: Compilation, verificati
     old_hash, new_hash = golden.index.model_hash, _index(compilation, []).model_hash
     change = f"The model file has changed since {golden.path} was recorded: its hash was {old_hash}, and is {new_hash}."
     cause = f"{change} {_RECORD_AGAIN}." if old_hash != new_hash else "The model file is the same as it was then."
-    results = []
+    results, reference = [], Reference(compilation)
     for number, result in enumerate(verification.samples):
-        details = (
-            difference(i, got, golden.arrays[f"output_{i}"][number, ...]) for i, got in enumerate(result.outputs)
-        )
+        recorded = [golden.arrays[f"output_{i}"][number, ...] for i in range(len(golden.index.outputs))]
+        limits = reference.limits(recorded)
+        details = (difference(i, got, recorded[i], limits[i]) for i, got in enumerate(result.outputs))
         detail = None if result.failure else next(filter(None, details), None)
         failure = f"MISMATCH with {golden.path}: {detail}, on {result.name}.\n{cause}"
         results.append(replace(result, failure=failure) if detail else result)
-    success = f"{verification.message}\nEvery output also equals what {golden.path} recorded."
+    verb = "agrees as closely with" if any(each.absolute for each in reference.tolerances) else "equals"
+    success = f"{verification.message}\nEvery output also {verb} what {golden.path} recorded."
     compared = verdict(results, success, verification.profile, verification.notes)
     return replace(compared, notes=[*compared.notes, change]) if compared and old_hash != new_hash else compared
 
@@ -138,10 +142,11 @@ def require_replaceable(path: Path) -> None:
 
 
 def record_golden(
-    path: Path, compilation: Compilation, samples: Samples, verification: Verification, force: bool
+    path: Path, compilation: Compilation, samples: Samples, verification: Verification, resets_state: bool, force: bool
 ) -> str:
     """Returns a sentence about what was done."""
     index = _index(compilation, samples.names)
+    index.reset_state = resets_state and has_state(compilation.as_read)
     arrays = {f"input_{i}": column for i, column in enumerate(samples.columns)}
     for i in range(len(index.outputs)):
         arrays[f"output_{i}"] = np.stack([result.outputs[i] for result in verification.samples])
@@ -178,7 +183,7 @@ def _bytes(arrays: Sequence[Array]) -> list[bytes]:
 
 def _archive(index: _Index, arrays: dict[str, Array]) -> bytes:
     """Its members carry no date, so the same recording gives the same bytes."""
-    members = {_INDEX: json.dumps(index.model_dump(), indent=1).encode()}
+    members = {_INDEX: json.dumps(index.model_dump(exclude_defaults=True), indent=1).encode()}
     for key, array in arrays.items():
         np.save(member := io.BytesIO(), array)
         members[f"{key}.npy"] = member.getvalue()

@@ -12,7 +12,7 @@ from arenac.emit.c_text import printable
 from arenac.errors import ToolError
 from arenac.graph import Array
 from arenac.runner.link import Link, SerialPort
-from arenac.runner.target import Execution, Kind, Layer, Record
+from arenac.runner.target import Execution, Kind, Layer, Record, has_state
 from arenac.units import format_shape
 
 VERSION = 1
@@ -143,8 +143,9 @@ class BoardOnSerial:
 
     unit, per_tick, batch, checks_layers = "cycles", 1.0, 1, False
 
-    def __init__(self, compilation: Compilation, monitor: Monitor) -> None:
+    def __init__(self, compilation: Compilation, monitor: Monitor, resets_state: bool) -> None:
         self.name = monitor.name
+        self.resets_state = resets_state
         self._monitor = monitor
         self._model = compilation.as_read
         try:
@@ -177,6 +178,8 @@ class BoardOnSerial:
     def execute(self, vectors: Sequence[Sequence[Array]], under_each_policy: bool) -> Execution:
         monitor, records = self._monitor, []
         for number, vector in enumerate(vectors):
+            if self.resets_state and has_state(self._model):
+                monitor.ask(Command.START)
             for index, array in enumerate(vector):
                 monitor.write_input(index, array.tobytes())
             monitor.ask(Command.RUN)
@@ -194,6 +197,8 @@ class BoardOnSerial:
 
 
 @contextmanager
-def connect(compilation: Compilation, port: SerialPort, timeout: float | None) -> Iterator[BoardOnSerial]:
+def connect(
+    compilation: Compilation, port: SerialPort, timeout: float | None, resets_state: bool = False
+) -> Iterator[BoardOnSerial]:
     with closing(Link(port)) as link:
-        yield BoardOnSerial(compilation, Monitor(link, timeout))
+        yield BoardOnSerial(compilation, Monitor(link, timeout), resets_state)

@@ -6,6 +6,19 @@ from enum import IntEnum
 from typing import Protocol
 
 from arenac.graph import Array
+from arenac.ops import Model
+
+
+def has_state(model: Model) -> bool:
+    return any(op.states for op in model.nodes)
+
+
+def state_notes(model: Model, resets_state: bool, samples: int) -> list[str]:
+    if samples == 1 or not has_state(model):
+        return []
+    if resets_state:
+        return ["The model has state, which was reset before each sample."]
+    return ["The model has state, so the samples ran as one sequence. If they are independent, add --reset-state."]
 
 
 class Kind(IntEnum):
@@ -48,6 +61,9 @@ class Target(Protocol):
     """How many vectors to give it at a time."""
     checks_layers: bool
     """Whether it records each layer's checksum."""
+
+    resets_state: bool
+    """Whether each vector runs on a model that was reset. If not, they run as one sequence."""
 
     @property
     def notes(self) -> list[str]: ...

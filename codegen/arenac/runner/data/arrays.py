@@ -51,18 +51,18 @@ def read_raw(path: Path, tensor: Tensor) -> Part:
     if size == 0 or size % tensor.nbytes:
         raise ArenacError(f"{path} has {size:,} bytes, and one sample has {tensor.nbytes:,}")
     require_within_limit(size, str(path))
-    return Part(str(path), np.fromfile(path, tensor.type), Numbers.BYTES)
+    return Part(str(path), np.fromfile(path, "uint8" if tensor.type == "bool" else tensor.type), Numbers.BYTES)
 
 
 def array_part(origin: str, array: Array, tensor: Tensor, labels: Array | None = None) -> Part:
-    if array.dtype.kind not in "iuf":
+    if array.dtype.kind not in "biuf":
         raise ArenacError(f"{origin} holds {array.dtype}, not numbers")
     if not _holds_samples(array.shape, tensor):
         raise ArenacError(
             f"{origin} is {format_shape(array.shape)}, but the input {tensor.name!r} is {format_shape(tensor.shape)}. "
             "Give one sample of that shape, or several along a first axis"
         )
-    return Part(origin, array, Numbers.TYPED, labels)
+    return Part(origin, array.astype(np.uint8) if array.dtype.kind == "b" else array, Numbers.TYPED, labels)
 
 
 def _holds_samples(shape: tuple[int, ...], tensor: Tensor) -> bool:

@@ -65,7 +65,7 @@ def _interpret(part: Part, tensor: Tensor, scaling: Scaling, text_meaning: str |
     if part.numbers == Numbers.TYPED:
         return part.values, scaling.values == "real" if scaling.values else part.values.dtype.kind == "f", ""
     meaning = scaling.values or text_meaning
-    note = f"the numbers in CSV were taken as {meaning} values." if text_meaning and tensor.type != "float32" else ""
+    note = f"the numbers in CSV were taken as {meaning} values." if text_meaning and quantization(tensor) else ""
     return part.values, meaning == "real", note
 
 
@@ -115,11 +115,12 @@ def _text_meaning(parts: Sequence[Part], tensor: Tensor) -> str:
 
 def _quantize(origin: str, values: Array, tensor: Tensor) -> tuple[Array, int]:
     """Also counts the values that are clipped by more than a step."""
-    if tensor.type == "float32":
+    if tensor.type == "float32" or _is_plain(tensor):
         return values, 0
     scaling, limits = quantization(tensor), np.iinfo(tensor.type)
-    if scaling is None or np.isnan(values).any():
-        raise ArenacError(f"{origin} cannot be quantised: it has NaN, or the input {tensor.name!r} has no scale")
+    assert scaling is not None
+    if np.isnan(values).any():
+        raise ArenacError(f"{origin} cannot be quantised for the input {tensor.name!r}: it has NaN")
     with np.errstate(over="ignore"):
         steps = round_half_away(values.astype(np.float32) / np.float32(scaling[0])) + scaling[1]
     clipped = int(np.count_nonzero((steps < limits.min - 1) | (steps > limits.max + 1)))
@@ -128,15 +129,21 @@ def _quantize(origin: str, values: Array, tensor: Tensor) -> tuple[Array, int]:
 
 def _stored(origin: str, values: Array, tensor: Tensor) -> Array:
     if tensor.type != "float32":
-        limits = np.iinfo(tensor.type)
-        if not _are_whole(values) or values.min() < limits.min or values.max() > limits.max:
+        low, high = (0, 1) if tensor.type == "bool" else (np.iinfo(tensor.type).min, np.iinfo(tensor.type).max)
+        if not _are_whole(values) or values.min().item() < low or values.max().item() > high:
+            advice = "Give whole quantised values in its range; add --values real for real values, "
+            advice += "or --range LOW HIGH for pixels"
             raise ArenacError(
                 f"{origin} holds {_span((values.min(), values.max()))}, but the input {tensor.name!r} is "
-                f"{tensor.type}. Give whole quantised values in its range; add --values real for real values, or "
-                "--range LOW HIGH for pixels"
+                f"{tensor.type}. {f'Give whole numbers from {low:,} to {high:,}' if _is_plain(tensor) else advice}"
             )
     with np.errstate(over="ignore"):
         return values.astype(tensor.type)
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    """Its integers stand for themselves, as indices, counts and truth values do."""
+    return tensor.type != "float32" and quantization(tensor) is None
 
 
 def _are_whole(values: Array) -> bool:
