@@ -1,5 +1,6 @@
 """Immutable tensors, nodes and graphs. Tensors compare by identity."""
 
+import ast
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +11,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 NodeT = TypeVar("NodeT")
+
+MAX_TENSOR_ELEMENTS = 1 << 26
+MAX_RANK = 6
+NUMERIC_TYPES = ("bool", *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")), "float32")
+"""Those that a tensor may have on the chip."""
+CUSTOM = "CUSTOM "
+"""Followed by its name in quotes, this is the `operator` of a custom node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,15 @@ class Tensor:
     """The values of a constant."""
     part_of: "tuple[Tensor, Array] | None" = None
     """If it is some of another tensor's channels: that tensor, and their numbers."""
+    is_variable: bool = False
+    """The layer that reads it also changes it, and it lasts from one run to the next."""
+    open_axes: tuple[int, ...] = ()
+    """Those that the model was exported without a size for."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of its values on the PC, where each int4 has a byte of its own."""
+        return np.dtype("int8" if self.type == "int4" else self.type)
 
     @property
     def size(self) -> int:
@@ -39,7 +56,7 @@ class Tensor:
 
     @property
     def item_size(self) -> int:
-        return np.dtype(self.type).itemsize
+        return self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
@@ -61,10 +78,23 @@ class Node:
     """An operator as the file states it, not yet validated."""
 
     index: int
+    """The layer's number. Inside a loop or a branch, it is that of the layer that holds it."""
     operator: str
     inputs: tuple[Tensor | None, ...]
     outputs: tuple[Tensor, ...]
     options: Mapping[str, Any]
+    intermediates: tuple[Tensor, ...] = ()
+    """They hold no values, only the scales of a fused layer's inner results."""
+    once: bool = False
+    """It comes from CALL_ONCE, and runs before the first run only."""
+    subgraphs: "tuple[Graph[Node], ...]" = ()
+    """A WHILE's condition and body, or an IF's two branches."""
+    custom_options: bytes = b""
+    """As stored. If they are a FlexBuffers map, `options` holds its entries."""
+
+    @property
+    def custom_name(self) -> str | None:
+        return ast.literal_eval(self.operator.removeprefix(CUSTOM)) if self.operator.startswith(CUSTOM) else None
 
     def input(self, position: int) -> Tensor:
         tensor = self.inputs[position]

@@ -1,52 +1,54 @@
 """Reads a .tflite file into a graph of unvalidated nodes."""
 
 import math
-import re
 import struct
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tflite
 
-from arenac.errors import ModelError
-from arenac.graph.ir import Array, Graph, Node, Quantization, Tensor
-from arenac.units import format_bytes, format_shape
+from arenac.errors import ModelError, OptionError, suggestion
+from arenac.graph.files import model_bytes
+from arenac.graph.ir import (
+    CUSTOM,
+    MAX_RANK,
+    MAX_TENSOR_ELEMENTS,
+    NUMERIC_TYPES,
+    Array,
+    Graph,
+    Node,
+    Quantization,
+    Tensor,
+)
+from arenac.graph.node_options import builtin_options, custom_options, enum_names
+from arenac.units import divide_up, format_shape
 
-MAX_FILE_BYTES = 1 << 30
-MAX_TENSOR_ELEMENTS = 1 << 26
 MAX_TENSORS = 200_000
-MAX_RANK = 6
-MAX_NAME_LENGTH = 256
+MAX_NAME_LENGTH = 1024
+MAX_NESTING = 16
 
-
-def _enum_names(enum: type) -> dict[int, str]:
-    return {value: name for name, value in vars(enum).items() if isinstance(value, int) and name[0] != "_"}
-
-
-_OPERATORS = _enum_names(tflite.BuiltinOperator)
-_OPTION_TABLES = _enum_names(tflite.BuiltinOptions)
-_TYPES = {value: name.lower() for value, name in _enum_names(tflite.TensorType).items()}
-_NUMERIC_TYPE = re.compile(r"u?int(8|16|32|64)|float(16|32|64)|bool")
-_OPTION_ENUMS = {
-    "padding": _enum_names(tflite.Padding),
-    "fused_activation_function": _enum_names(tflite.ActivationFunctionType),
-    "weights_format": _enum_names(tflite.FullyConnectedOptionsWeightsFormat),
+_OPERATORS = enum_names(tflite.BuiltinOperator)
+_TYPES = {value: name.lower() for value, name in enum_names(tflite.TensorType).items()}
+_SUBGRAPH_OPTIONS = {
+    "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
+    "IF": ("then_subgraph_index", "else_subgraph_index"),
+    "CALL_ONCE": ("init_subgraph_index",),
+    "STABLEHLO_COMPOSITE": ("decomposition_subgraph_index",),
 }
-
-
-_Names = tuple[str | None, ...]
 
 
 class _DamageError(Exception):
     """The file's tables contradict each other."""
 
 
-def read_model(path: Path) -> Graph[Node]:
-    content = _content(path)
+def read_model(path: Path, signature: str | None = None) -> Graph[Node]:
+    """The graph of the named signature, or else the file's first."""
+    content = model_bytes(path)
     try:
-        return _graph(path.name, content)
+        return _Reader(path.name, content).main_graph(signature)
     except _DamageError as error:
         raise ModelError(f"{path} is damaged: {error}. Export it again") from error
     except (struct.error, IndexError, ValueError, TypeError, OverflowError) as error:
@@ -54,55 +56,118 @@ def read_model(path: Path) -> Graph[Node]:
         raise ModelError(f"{path} is cut short or damaged. Copy or export it again") from error
 
 
-def _content(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            start = file.read(64)
-            if start[4:8] != b"TFL3":
-                raise ModelError(f"{path} is not a .tflite model: {_what_it_is(path, start)}")
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise ModelError(f"{path} is larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
-            return start + file.read()
-    except OSError as error:
-        raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
+class _Reader:
+    def __init__(self, name: str, content: bytes) -> None:
+        self.name, self.content = name, content
+        self.model = tflite.Model.GetRootAsModel(content, 0)
+        self.graphs: dict[int, Graph[Node]] = {}
+        self.entries = 0
+
+    def main_graph(self, key: str | None) -> Graph[Node]:
+        signature = self._signature(key)
+        number = signature.SubgraphIndex() if signature else 0
+        graph = _with_initialisers_first(self._graph(number, callers=()))
+        if signature is None:
+            return graph
+        inputs, outputs = (_names(signature, self.model.Subgraphs(number), side) for side in ("Inputs", "Outputs"))
+        return replace(graph, input_names=inputs, output_names=outputs)
+
+    def _signature(self, key: str | None) -> Any:
+        signatures = [self.model.SignatureDefs(i) for i in range(min(self.model.SignatureDefsLength(), MAX_TENSORS))]
+        if key is None:
+            return next((each for each in signatures if each.SubgraphIndex() == 0), None)
+        by_key = {_text(each.SignatureKey()): each for each in signatures}
+        if key not in by_key:
+            hint = suggestion(key, by_key) if by_key else "it has none, so leave the option out."
+            raise OptionError(f"--signature: {self.name} has no signature {key!r}: {hint}")
+        return by_key[key]
+
+    def _graph(self, number: int, callers: tuple[int, ...]) -> Graph[Node]:
+        if not 0 <= number < self.model.SubgraphsLength():
+            raise _DamageError(f"graph {number} does not exist" if number else "it has no graph")
+        if number in callers:
+            raise _DamageError(f"graph {number} calls itself")
+        if len(callers) > MAX_NESTING:
+            raise ModelError(f"{self.name} nests loops and branches deeper than the limit of {MAX_NESTING}")
+        if number not in self.graphs:
+            table = self.model.Subgraphs(number)
+            self.entries += max(table.TensorsLength(), table.OperatorsLength())
+            if self.entries > MAX_TENSORS:
+                raise ModelError(f"{self.name} has more than the limit of {MAX_TENSORS:,} tensors or layers")
+            tensors = [self._tensor(table.Tensors(i)) for i in range(table.TensorsLength())]
+            nodes = [
+                self._node(table.Operators(i), i, tensors, (*callers, number)) for i in range(table.OperatorsLength())
+            ]
+            inputs = _look_up(tensors, _vector(table.InputsAsNumpy()), "the model's inputs")
+            outputs = _look_up(tensors, _vector(table.OutputsAsNumpy()), "the model's outputs")
+            self.graphs[number] = Graph(self.name, tuple(nodes), inputs, outputs)
+        return self.graphs[number]
+
+    def _tensor(self, table: Any) -> Tensor:
+        name = _text(table.Name())
+        type_name = _TYPES.get(table.Type(), f"type {table.Type()}")
+        if table.ShapeLength() > MAX_RANK:
+            raise ModelError(f"tensor {name!r} has {table.ShapeLength()} dimensions; the limit is {MAX_RANK}")
+        stored = _vector(table.ShapeAsNumpy()).tolist()
+        declared = (
+            _vector(table.ShapeSignatureAsNumpy()).tolist() if table.ShapeSignatureLength() == len(stored) else stored
+        )
+        open_axes = tuple(axis for axis, extents in enumerate(zip(stored, declared, strict=True)) if min(extents) < 0)
+        shape = tuple(max(extent, 1) if axis in open_axes else extent for axis, extent in enumerate(stored))
+        if math.prod(shape) > MAX_TENSOR_ELEMENTS:
+            raise ModelError(f"tensor {name!r} is {format_shape(shape)}; the limit is {MAX_TENSOR_ELEMENTS:,} elements")
+        if table.Sparsity() is not None:
+            type_name = f"sparse {type_name}"
+        quantization = _quantization(table.Quantization(), shape)
+        tensor = Tensor(name, shape, type_name, quantization, is_variable=table.IsVariable(), open_axes=open_axes)
+        return replace(tensor, data=_values(tensor, self._buffer(table.Buffer())))
+
+    def _buffer(self, index: int) -> Array:
+        if index == 0:
+            return np.zeros(0, np.uint8)
+        if index >= self.model.BuffersLength():
+            raise _DamageError(f"buffer {index} does not exist")
+        buffer = self.model.Buffers(index)
+        return self._stored(buffer.DataAsNumpy(), buffer.Offset(), buffer.Size())
+
+    def _stored(self, inside: Array | int, offset: int, size: int) -> Array:
+        """Large files keep their data after the flatbuffer."""
+        return np.frombuffer(self.content, np.uint8, size, offset) if offset > 1 else _vector(inside)
+
+    def _node(self, table: Any, index: int, tensors: list[Tensor], callers: tuple[int, ...]) -> Node:
+        if table.OpcodeIndex() >= self.model.OperatorCodesLength():
+            raise _DamageError(f"layer {index} has no operator code")
+        code = self.model.OperatorCodes(table.OpcodeIndex())
+        number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+        operator, options, raw = _OPERATORS.get(number, f"operator {number}"), builtin_options(table), b""
+        if operator == "CUSTOM":
+            places = table.CustomOptionsAsNumpy(), table.LargeCustomOptionsOffset(), table.LargeCustomOptionsSize()
+            raw = self._stored(*places).tobytes()
+            operator, options = f"{CUSTOM}{_text(code.CustomCode())!r}", custom_options(raw)
+        user = f"layer {index}"
+        return Node(
+            index,
+            operator,
+            tuple(None if i == -1 else _look_up(tensors, [i], user)[0] for i in _vector(table.InputsAsNumpy())),
+            _look_up(tensors, _vector(table.OutputsAsNumpy()), user),
+            options,
+            intermediates=_look_up(tensors, _vector(table.IntermediatesAsNumpy()), user),
+            subgraphs=tuple(self._graph(options.get(key, 0), callers) for key in _SUBGRAPH_OPTIONS.get(operator, ())),
+            custom_options=raw,
+        )
 
 
-def _what_it_is(path: Path, start: bytes) -> str:
-    if not start:
-        return "it is empty"
-    if start.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer. Run 'git lfs pull'"
-    if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
-        return "it is a web page. Download the raw file"
-    if path.suffix.lower() in (".keras", ".h5"):
-        return "convert it with tf.lite.TFLiteConverter, with full int8 quantisation"
-    return "it lacks the TFL3 identifier"
+def _with_initialisers_first(graph: Graph[Node]) -> Graph[Node]:
+    calls = {node.subgraphs[0]: node.index for node in graph.nodes if node.operator == "CALL_ONCE"}
+    once = [replace(node, index=index, once=True) for called, index in calls.items() for node in called.nodes]
+    return replace(graph, nodes=(*once, *(node for node in graph.nodes if node.operator != "CALL_ONCE")))
 
 
-def _graph(name: str, content: bytes) -> Graph[Node]:
-    model = tflite.Model.GetRootAsModel(content, 0)
-    if model.SubgraphsLength() == 0:
-        raise _DamageError("it has no graph")
-    subgraph = model.Subgraphs(0)
-    if max(subgraph.TensorsLength(), subgraph.OperatorsLength()) > MAX_TENSORS:
-        raise ModelError(f"{name} has more than the limit of {MAX_TENSORS:,} tensors or layers")
-    tensors = [_tensor(model, content, subgraph.Tensors(i)) for i in range(subgraph.TensorsLength())]
-    nodes = tuple(_node(model, subgraph.Operators(i), i, tensors) for i in range(subgraph.OperatorsLength()))
-    inputs = _look_up(tensors, _vector(subgraph.InputsAsNumpy()), "the model's inputs")
-    outputs = _look_up(tensors, _vector(subgraph.OutputsAsNumpy()), "the model's outputs")
-    return Graph(name, nodes, inputs, outputs, *_signature_names(model, subgraph))
-
-
-def _signature_names(model: Any, subgraph: Any) -> tuple[_Names, _Names]:
-    """Of the inputs and of the outputs, in the graph's order, which the signature need not share."""
-    signatures = (model.SignatureDefs(i) for i in range(min(model.SignatureDefsLength(), MAX_TENSORS)))
-    signature = next((each for each in signatures if each.SubgraphIndex() == 0), None)
-    sides = []
-    for side in ("Inputs", "Outputs") if signature else ():
-        count = min(getattr(signature, f"{side}Length")(), MAX_TENSORS)
-        names = {entry.TensorIndex(): _text(entry.Name()) for entry in map(getattr(signature, side), range(count))}
-        sides.append(tuple(names.get(index) or None for index in _vector(getattr(subgraph, f"{side}AsNumpy")())))
-    return (sides[0], sides[1]) if sides else ((), ())
+def _names(signature: Any, subgraph: Any, side: str) -> tuple[str | None, ...]:
+    """In the graph's order, which the signature need not share."""
+    count = min(getattr(signature, f"{side}Length")(), MAX_TENSORS)
+    names = {entry.TensorIndex(): _text(entry.Name()) for entry in map(getattr(signature, side), range(count))}
+    return tuple(names.get(index) or None for index in _vector(getattr(subgraph, f"{side}AsNumpy")()))
 
 
 def _vector(value: Array | int) -> Array:
@@ -121,69 +186,24 @@ def _look_up(tensors: list[Tensor], indices: Iterable[int], user: str) -> tuple[
     return tuple(tensors[index] for index in indices)
 
 
-def _tensor(model: Any, content: bytes, table: Any) -> Tensor:
-    name = _text(table.Name())
-    type_name = _TYPES.get(table.Type(), f"type {table.Type()}")
-    if table.ShapeLength() > MAX_RANK:
-        raise ModelError(f"tensor {name!r} has {table.ShapeLength()} dimensions; the limit is {MAX_RANK}")
-    shape = tuple(int(extent) for extent in _vector(table.ShapeAsNumpy()))
-    if abs(math.prod(shape)) > MAX_TENSOR_ELEMENTS:
-        raise ModelError(f"tensor {name!r} is {format_shape(shape)}; the limit is {MAX_TENSOR_ELEMENTS:,} elements")
-    if table.Sparsity() is not None:
-        type_name = f"sparse {type_name}"
-    raw = _buffer(model, content, table.Buffer())
-    data = None
-    if raw.size and _NUMERIC_TYPE.fullmatch(type_name):
-        if raw.size != math.prod(shape) * np.dtype(type_name).itemsize:
-            raise _DamageError(f"tensor {name!r} is {format_shape(shape)} {type_name} but holds {raw.size} bytes")
-        data = raw.view(type_name).reshape(shape)
-    elif raw.size:
-        data = raw
-    return Tensor(name, shape, type_name, _quantization(table.Quantization()), data)
+def _values(tensor: Tensor, raw: Array) -> Array | None:
+    if tensor.type not in (*NUMERIC_TYPES, "int4", "float16", "float64"):
+        return raw if raw.size else None
+    if not raw.size:
+        return None if tensor.size else np.zeros(tensor.shape, tensor.dtype)
+    if raw.size != (divide_up(tensor.size, 2) if tensor.type == "int4" else tensor.nbytes):
+        found = f"{format_shape(tensor.shape)} {tensor.type}"
+        raise _DamageError(f"tensor {tensor.name!r} is {found} but holds {raw.size} bytes")
+    if tensor.type == "int4":  # the low half of a byte comes first
+        return (np.stack([raw << 4, raw], 1).view(np.int8) >> 4).ravel()[: tensor.size].reshape(tensor.shape)
+    return (raw != 0 if tensor.type == "bool" else raw.view(tensor.type)).reshape(tensor.shape)
 
 
-def _buffer(model: Any, content: bytes, index: int) -> Array:
-    if index == 0:
-        return np.zeros(0, np.uint8)
-    if index >= model.BuffersLength():
-        raise _DamageError(f"buffer {index} does not exist")
-    buffer = model.Buffers(index)
-    if buffer.Offset() > 1:  # stored after the flatbuffer
-        return np.frombuffer(content, np.uint8, buffer.Size(), buffer.Offset())
-    return _vector(buffer.DataAsNumpy())
-
-
-def _quantization(table: Any) -> Quantization | None:
+def _quantization(table: Any, shape: tuple[int, ...]) -> Quantization | None:
     if table is None or table.ScaleLength() == 0 or table.ZeroPointLength() == 0:
         return None
-    return Quantization(table.ScaleAsNumpy(), table.ZeroPointAsNumpy(), table.QuantizedDimension())
-
-
-def _node(model: Any, table: Any, index: int, tensors: list[Tensor]) -> Node:
-    if table.OpcodeIndex() >= model.OperatorCodesLength():
-        raise _DamageError(f"layer {index} has no operator code")
-    code = model.OperatorCodes(table.OpcodeIndex())
-    number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
-    operator = _OPERATORS.get(number, f"operator {number}")
-    if operator == "CUSTOM":
-        operator = f"CUSTOM {_text(code.CustomCode())!r}"
-    user = f"layer {index}"
-    inputs = tuple(None if i == -1 else _look_up(tensors, [i], user)[0] for i in _vector(table.InputsAsNumpy()))
-    return Node(index, operator, inputs, _look_up(tensors, _vector(table.OutputsAsNumpy()), user), _options(table))
-
-
-def _options(operator: Any) -> dict[str, Any]:
-    """The scalar fields of the operator's option table, under the schema's names."""
-    table = operator.BuiltinOptions()
-    accessors = getattr(tflite, _OPTION_TABLES.get(operator.BuiltinOptionsType(), "NONE"), None)
-    if table is None or not isinstance(accessors, type):
-        return {}
-    fields: Any = accessors()
-    fields.Init(table.Bytes, table.Pos)
-    options = {}
-    for name, accessor in vars(accessors).items():
-        if hasattr(accessor, "__code__") and accessor.__code__.co_argcount == 1 and not name.endswith("AsNumpy"):
-            key = re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
-            value = accessor(fields)
-            options[key] = _OPTION_ENUMS[key].get(value, str(value)) if key in _OPTION_ENUMS else value
-    return options
+    scales, zero_points = table.ScaleAsNumpy(), table.ZeroPointAsNumpy()
+    if zero_points.size == 1:  # some converters store a shared zero point once
+        zero_points = np.repeat(zero_points, scales.size)
+    # Older ones give a bias the axis of its weights.
+    return Quantization(scales, zero_points, 0 if len(shape) == 1 else table.QuantizedDimension())

@@ -1,7 +1,7 @@
 """What all operators share: the base class, and the rules that a node must meet to become one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,14 @@ Rule = Callable[[Node], str | None]
 
 class UnsupportedError(Exception):
     """A node meets its rules, but its shapes or values do not agree with each other."""
+
+
+class OutputShapeError(UnsupportedError):
+    """The stored shape of an output is not the one that the inputs give. validate() mends it, and parses again."""
+
+    def __init__(self, shapes: Mapping[int, tuple[int, ...]]) -> None:
+        super().__init__(f"its outputs should be {', '.join(map(format_shape, shapes.values()))}")
+        self.shapes = shapes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +61,9 @@ class Operator(ABC):
         """The values that TFLite Micro's reference kernel gives."""
 
 
+Parse = Callable[[Node], Operator | Sequence[Operator]]
+
+
 @dataclass(frozen=True)
 class Parser:
     """How one TFLite operator becomes one `Operator`, or several. Others of the same name take other types."""
@@ -60,10 +71,12 @@ class Parser:
     name: str
     required_inputs: int
     rules: Sequence[Rule]
-    parse: Callable[[Node], Operator | Sequence[Operator]]
+    parse: Parse
     """Called only when all rules hold."""
     types: tuple[str, ...] = ("int8",)
     """Those of the first input that it is meant for. Empty for any."""
+    takes_empty: bool = False
+    """An input may have no elements."""
 
 
 def option(node: Node, key: str) -> Any:
@@ -72,12 +85,18 @@ def option(node: Node, key: str) -> Any:
     return node.options[key]
 
 
-def require_output_shape(node: Node, shape: tuple[int, ...]) -> None:
-    if node.output.shape != shape:
-        raise UnsupportedError(
-            f"the file says that its output is {format_shape(node.output.shape)}, "
-            f"but its inputs give {format_shape(shape)}"
-        )
+def require_output_shape(node: Node, shape: Sequence[int], position: int = 0) -> None:
+    if position >= len(node.outputs):
+        raise UnsupportedError(f"it needs {position + 1} outputs (found {len(node.outputs)})")
+    if node.outputs[position].shape != tuple(shape):
+        raise OutputShapeError({position: tuple(map(int, shape))})
+
+
+def require_output_shapes(node: Node, shapes: Sequence[tuple[int, ...]]) -> None:
+    if len(shapes) != len(node.outputs):
+        raise UnsupportedError(f"it needs {len(shapes)} outputs (found {len(node.outputs)})")
+    if [tensor.shape for tensor in node.outputs] != list(shapes):
+        raise OutputShapeError(dict(enumerate(shapes)))
 
 
 def require_output_size(node: Node, size: int) -> None:
@@ -88,7 +107,7 @@ def require_output_size(node: Node, size: int) -> None:
 def has_one_scale(tensor: Tensor) -> bool:
     if tensor.quantization is None or tensor.quantization.scales.size != 1:
         return False
-    limits = np.iinfo(tensor.type)
+    limits = np.iinfo(tensor.dtype)
     return bool(0 < tensor.scale < np.inf and limits.min <= tensor.zero_point <= limits.max)
 
 

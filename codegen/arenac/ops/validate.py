@@ -1,100 +1,174 @@
-"""Turns the file's nodes into operators, or lists everything that stands in the way."""
+"""Turns the file's nodes into operators, or lists everything that stands in the way.
+
+On the way it infers each shape, computes what depends on no input, and writes loops and branches out.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+
+import numpy as np
 
 from arenac.errors import ModelError
 from arenac.graph import Graph, Node, Tensor
+from arenac.graph.ir import NUMERIC_TYPES
 from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.resources import modules_of
+from arenac.ops.movement import Reshape
+from arenac.ops.parsing import parse, parsers, require_possible_shape
+from arenac.ops.refusals import refusal
 from arenac.units import format_shape
 
 Model = Graph[Operator]
 
-_EDGE_TYPES = ("int8", "uint8", "float32")
+MAX_ROUNDS = 1024
+MAX_UNROLLED_NODES = 100_000
+
+_Scope = dict[Tensor, Tensor]
+"""For a tensor of the file, the one that stands for it: with its true shape, or its values."""
 
 
-@cache
-def parsers() -> dict[str, list[Parser]]:
-    """Those in the PARSERS of each module of this package, by operator."""
-    by_name: dict[str, list[Parser]] = {}
-    for module in modules_of("arenac.ops"):
-        for parser in getattr(module, "PARSERS", ()):
-            by_name.setdefault(parser.name, []).append(parser)
-    return by_name
-
-
-def validate(graph: Graph[Node]) -> Model:
-    operators: list[Operator] = []
-    parts: Counter[int] = Counter()
-    layers_by_problem: dict[tuple[str, str], list[int]] = {}
-    for node in graph.nodes:
-        try:
-            for op in _parse(node):
-                operators.append(replace(op, part=parts[op.index]))
-                parts[op.index] += 1
-        except UnsupportedError as error:
-            layers_by_problem.setdefault((node.operator, str(error)), []).append(node.index)
-    if layers_by_problem:
-        raise ModelError(_refusal(graph, layers_by_problem))
-    model = Graph(graph.name, tuple(operators), graph.inputs, graph.outputs, graph.input_names, graph.output_names)
+def validate(graph: Graph[Node], custom: Sequence[Parser] = ()) -> Model:
+    """`custom` holds the parsers of the user's own operators."""
+    walk = _Walk(custom)
+    outputs = walk.run(graph, graph.inputs)
+    if walk.problems:
+        raise ModelError(refusal(graph, walk.problems))
+    model = Graph(graph.name, tuple(walk.operators), graph.inputs, outputs, graph.input_names, graph.output_names)
     if problem := next(_wiring_problems(model), None):
         raise ModelError(f"{graph.name} cannot be compiled: {problem}")
     return model
 
 
-def _parse(node: Node) -> Sequence[Operator]:
-    """The first parser whose rules hold takes the node. If none does, the first that is meant for its type says why."""
-    named, first = parsers().get(node.operator), node.optional_input(0)
-    if not named:
-        raise UnsupportedError("this operator is not supported")
-    meant = [parser for parser in named if not parser.types or (first is not None and first.type in parser.types)]
-    problems = []
-    for parser in meant or named[:1]:
-        if problem := _broken_rules(node, parser):
-            problems.append(problem)
-            continue
-        parsed = parser.parse(node)
-        return [parsed] if isinstance(parsed, Operator) else parsed
-    raise UnsupportedError(problems[0])
+class _Walk:
+    def __init__(self, custom: Sequence[Parser]) -> None:
+        self.parsers = parsers() | {parser.name: [parser] for parser in custom}
+        self.operators: list[Operator] = []
+        self.problems: dict[tuple[str, str], list[Node]] = {}
+        self.failures = 0
+        self.parts: Counter[int] = Counter()
+        self.unrolled = 0
+        self.constants: dict[tuple[Node, tuple[Tensor | None, ...]], tuple[Tensor, ...]] = {}
+        """The results of nodes that left no operator, which each round of a loop can share."""
+
+    def run(self, graph: Graph[Node], arguments: Sequence[Tensor], caller: Node | None = None) -> tuple[Tensor, ...]:
+        if len(arguments) != len(graph.inputs):
+            raise UnsupportedError(f"it passes {len(arguments)} tensors to a graph that takes {len(graph.inputs)}")
+        self.unrolled += len(graph.nodes) + 1 if caller else 0
+        if self.unrolled > MAX_UNROLLED_NODES:
+            raise ModelError(
+                f"{graph.name} cannot be compiled: its loops have over {MAX_UNROLLED_NODES:,} layers in all"
+            )
+        scope: _Scope = dict(zip(graph.inputs, arguments, strict=True))
+        for stored in graph.nodes:
+            node = replace(stored, inputs=tuple(tensor and scope.get(tensor, tensor) for tensor in stored.inputs))
+            if caller:
+                node = replace(node, index=caller.index, outputs=tuple(replace(tensor) for tensor in node.outputs))
+            results = self.constants.get((stored, node.inputs))
+            if results is None:
+                before = len(self.operators), self.failures
+                results = self._results(node)
+                if before == (len(self.operators), self.failures):
+                    self.constants[stored, node.inputs] = results
+            scope.update(zip(stored.outputs, results, strict=True))
+        return tuple(scope.get(tensor, tensor) for tensor in graph.outputs)
+
+    def _results(self, node: Node) -> tuple[Tensor, ...]:
+        try:
+            if not node.subgraphs:
+                return self._layer(node)
+            arguments = tuple(tensor for tensor in node.inputs if tensor is not None)
+            if node.operator == "WHILE":
+                return self._named_as_outputs(node, self._loop(node, arguments))
+            if node.operator == "IF":
+                return self._named_as_outputs(node, self._branch(node, arguments))
+            return self._named_as_outputs(node, self.run(node.subgraphs[0], arguments, node))
+        except UnsupportedError as error:
+            self.problems.setdefault((node.operator, str(error)), []).append(node)
+            self.failures += 1
+            return node.outputs
+
+    def _layer(self, node: Node) -> tuple[Tensor, ...]:
+        node, operators = parse(node, self.parsers.get(node.operator, ()))
+        folded: _Scope = {}
+        for op in operators:
+            self._add(replace(op, inputs=tuple(folded.get(tensor, tensor) for tensor in op.inputs)), folded)
+        return tuple(folded.get(tensor, tensor) for tensor in node.outputs)
+
+    def _add(self, op: Operator, folded: _Scope) -> None:
+        output, known = op.output, [tensor.data for tensor in op.inputs if tensor.data is not None]
+        require_possible_shape(output.shape)
+        if output.type not in (*NUMERIC_TYPES, "int4", "float16"):
+            raise UnsupportedError(f"its output must not be {output.type}")
+        if not output.size:
+            folded[output] = replace(output, data=np.zeros(output.shape, output.dtype))
+        elif len(known) == len(op.inputs) and not op.states:
+            values = np.asarray(op.evaluate(*known)).astype(output.dtype, order="C", copy=False)
+            folded[output] = replace(output, data=values.reshape(output.shape))
+        else:
+            self.operators.append(replace(op, part=self.parts[op.index]))
+            self.parts[op.index] += 1
+
+    def _loop(self, node: Node, values: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        (condition, body), failures = node.subgraphs, self.failures
+        for _ in range(MAX_ROUNDS + 1):
+            goes_on = _truth(self.run(condition, values, node))
+            if self.failures > failures:
+                return node.outputs
+            if goes_on is None:
+                raise UnsupportedError(
+                    "its number of rounds depends on the data. Export it with a fixed count, such as a fixed "
+                    "number of time steps"
+                )
+            if not goes_on:
+                return values
+            values = self.run(body, values, node)
+        raise UnsupportedError(
+            f"it has more than the limit of {MAX_ROUNDS:,} rounds. Export fewer time steps and carry the state along"
+        )
+
+    def _branch(self, node: Node, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        if (truth := _truth(arguments[:1])) is not None:
+            return self.run(node.subgraphs[0 if truth else 1], arguments[1:], node)
+        start = len(self.operators)
+        first, second = (self.run(branch, arguments[1:], node) for branch in node.subgraphs)
+        if any(op.states for op in self.operators[start:]):
+            raise UnsupportedError("its condition depends on the data, and a branch has state")
+        if [tensor.shape for tensor in first] != [tensor.shape for tensor in second] or len(first) != len(node.outputs):
+            raise UnsupportedError("its branches give different shapes, so a shape depends on the data")
+        flag = self._renamed(node, arguments[0], replace(arguments[0], shape=()))
+        return tuple(
+            self._layer(Node(node.index, "SELECT_V2", (flag, *pair), (replace(output),), {}))[0]
+            for output, *pair in zip(node.outputs, first, second, strict=True)
+        )
+
+    def _named_as_outputs(self, node: Node, results: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        if [tensor.type for tensor in results] != [tensor.type for tensor in node.outputs]:
+            raise UnsupportedError("its graph does not give the types of its outputs")
+        return tuple(
+            result if result is output else self._renamed(node, result, replace(output, shape=result.shape))
+            for result, output in zip(results, node.outputs, strict=True)
+        )
+
+    def _renamed(self, node: Node, source: Tensor, target: Tensor) -> Tensor:
+        folded: _Scope = {}
+        self._add(Reshape(node.index, "RESHAPE", (source,), target), folded)
+        return folded.get(target, target)
 
 
-def _broken_rules(node: Node, parser: Parser) -> str:
-    required = [node.optional_input(position) for position in range(parser.required_inputs)]
-    if None in required or not node.outputs:
-        raise UnsupportedError(f"it needs {parser.required_inputs} input(s) and an output")
-    for tensor in (*required, node.output):
-        if tensor is not None and not _has_elements(tensor):
-            raise UnsupportedError(f"every dimension must be at least 1 (found {format_shape(tensor.shape)})")
-    broken = [f"{rule.__doc__} (found {found})" for rule in parser.rules if (found := rule(node))]
-    return "; ".join(text[0].lower() + text[1:] for text in broken)
-
-
-def _has_elements(tensor: Tensor) -> bool:
-    return all(extent > 0 for extent in tensor.shape)
-
-
-def _refusal(graph: Graph[Node], layers_by_problem: dict[tuple[str, str], list[int]]) -> str:
-    count = sum(map(len, layers_by_problem.values()))
-    lines = [f"{graph.name} cannot be compiled: {count} of its {len(graph.nodes)} layers are not supported"]
-    for (operator, problem), layers in layers_by_problem.items():
-        where = f"layer {layers[0]}" if len(layers) == 1 else f"layers {', '.join(map(str, layers))}"
-        lines.append(f"  {operator}, {where}: {problem}")
-    lines.append(
-        f"  Export it with full int8 quantisation and a fixed batch size, from: {', '.join(sorted(parsers()))}"
-    )
-    return "\n".join(lines)
+def _truth(tensors: Sequence[Tensor]) -> bool | None:
+    """None if only the chip can tell."""
+    if len(tensors) != 1 or (tensors[0].type, tensors[0].size) != ("bool", 1):
+        raise UnsupportedError("its condition must be one bool")
+    return None if tensors[0].data is None else bool(tensors[0].data.item())
 
 
 def _wiring_problems(model: Model) -> Iterator[str]:
     if not model.inputs or not model.outputs:
         yield "it needs at least one input and one output"
     for tensor in (*model.inputs, *model.outputs):
-        if tensor.type not in _EDGE_TYPES or not _has_elements(tensor):
+        if tensor.type not in NUMERIC_TYPES or not tensor.size:
             found = f"{format_shape(tensor.shape)} {tensor.type}"
-            yield f"{tensor.name!r} is {found}; inputs and outputs must be {', '.join(_EDGE_TYPES)} and not empty"
+            yield f"{tensor.name!r} is {found}; inputs and outputs must be integers, bool or float32, and not empty"
     written: set[Tensor] = set()
     writers = [((), tensor) for tensor in model.inputs] + [(op.inputs, op.output) for op in model.nodes]
     for sources, target in [*writers, (model.outputs, None)]:

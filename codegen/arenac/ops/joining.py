@@ -1,0 +1,66 @@
+"""CONCATENATION and PACK."""
+
+from arenac.graph import Node, Tensor
+from arenac.ops import base
+from arenac.ops.base import Operator, Parser, UnsupportedError
+from arenac.ops.movement import Reshape, axis_within, joined, keeps_type, like, with_extent
+from arenac.units import format_shape
+
+
+def _sources(node: Node) -> list[Tensor]:
+    return [tensor for tensor in node.inputs if tensor is not None]
+
+
+def _one_type(node: Node) -> str | None:
+    """All inputs must have the same type"""
+    types = dict.fromkeys(tensor.type for tensor in _sources(node))
+    return None if len(types) == 1 else " and ".join(types)
+
+
+def _is_rescaled(source: Tensor, output: Tensor) -> bool:
+    if source.type not in ("int8", "uint8", "int16") or not (base.has_one_scale(source) and base.has_one_scale(output)):
+        return False
+    return (source.scale, source.zero_point) != (output.scale, output.zero_point)
+
+
+def _one_scale(node: Node) -> str | None:
+    """Inputs must have the output's scale and zero point"""
+    others = [tensor for tensor in _sources(node) if tensor.size and _is_rescaled(tensor, node.output)]
+    return f"{others[0].scale:.6g} and {others[0].zero_point}" if others else None
+
+
+def _no_activation(node: Node) -> str | None:
+    """It must have no fused activation"""
+    activation: str = node.options.get("fused_activation_function", "NONE")
+    return None if activation == "NONE" else activation
+
+
+def _require_equal(shapes: list[tuple[int, ...]], sources: list[Tensor]) -> None:
+    if odd := next((tensor for tensor, shape in zip(sources, shapes, strict=True) if shape != shapes[0]), None):
+        raise UnsupportedError(f"inputs of {format_shape(sources[0].shape)} and {format_shape(odd.shape)} do not fit")
+
+
+def _parse_concatenation(node: Node) -> Operator:
+    sources = [tensor for tensor in _sources(node) if tensor.size] or [node.input(0)]
+    axis = axis_within(node.options.get("axis", 0), len(sources[0].shape))
+    _require_equal([(len(tensor.shape), *with_extent(tensor.shape, axis, 0)) for tensor in sources], sources)
+    base.require_output_shape(node, with_extent(sources[0].shape, axis, sum(tensor.shape[axis] for tensor in sources)))
+    return joined(node, sources, node.output, axis)
+
+
+def _parse_pack(node: Node) -> list[Operator]:
+    sources, shape = _sources(node), node.input(0).shape
+    axis = axis_within(node.options.get("axis", 0), len(shape) + 1)
+    _require_equal([tensor.shape for tensor in sources], sources)
+    base.require_output_shape(node, (*shape[:axis], len(sources), *shape[axis:]))
+    layer = with_extent(node.output.shape, axis, 1)
+    reshapes = [Reshape(node.index, node.operator, (tensor,), like(tensor, layer)) for tensor in sources]
+    return [*reshapes, joined(node, [op.output for op in reshapes], node.output, axis)]
+
+
+_RULES = (keeps_type(), _one_type)
+
+PARSERS = (
+    Parser("CONCATENATION", 1, (*_RULES, _one_scale, _no_activation), _parse_concatenation, (), takes_empty=True),
+    Parser("PACK", 1, _RULES, _parse_pack, ()),
+)

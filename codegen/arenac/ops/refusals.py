@@ -1,0 +1,55 @@
+"""What the user reads about layers that cannot be compiled: which they are, and what to change."""
+
+from collections.abc import Mapping, Sequence
+
+from arenac.graph import Graph, Node
+
+_SIZED_BY_DATA = ("WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "SEGMENT_SUM")
+_LISTED_LAYERS = 12
+
+Problems = Mapping[tuple[str, str], Sequence[Node]]
+"""The nodes for each operator and reason."""
+
+
+def without_parser(node: Node) -> str:
+    name = node.custom_name
+    if node.operator in _SIZED_BY_DATA:
+        return (
+            "the shape of its output depends on the data, so no memory can be planned for it. "
+            "Export a form of fixed size, such as tf.where(condition, x, y) in place of a boolean mask"
+        )
+    if name is None:
+        return "this operator is not supported"
+    if name == "ethos-u":
+        return "Vela compiled this model for an Ethos-U. Use the .tflite file that Vela was given"
+    if name.startswith("FlexTensorList"):
+        return (
+            "this Flex operator needs all of TensorFlow. Export with a fixed batch size, without SELECT_TF_OPS, "
+            "and with _experimental_lower_tensor_list_ops left on"
+        )
+    if name.startswith("Flex"):
+        return (
+            f"this Flex operator needs all of TensorFlow. Replace {name.removeprefix('Flex')!r} in the model with "
+            "built-in operators, and export without SELECT_TF_OPS"
+        )
+    return "it is a custom operator. Bind it to your own code with --custom NAME=kernel.c,reference.py"
+
+
+def refusal(graph: Graph[Node], problems: Problems) -> str:
+    refused = {node.index for nodes in problems.values() for node in nodes}
+    total = len({node.index for node in graph.nodes})
+    lines = [f"{graph.name} cannot be compiled: {len(refused)} of its {total} layers are not supported"]
+    for (operator, problem), nodes in problems.items():
+        lines.append(f"  {operator}, {_layers(nodes)}: {problem}")
+    computed = {tensor for node in graph.nodes for tensor in node.outputs}
+    first = next(node for node in graph.nodes if node.index in refused)
+    if before := [tensor for tensor in first.inputs if tensor in computed and tensor and tensor.type != "resource"]:
+        lines.append(f"  To compile what comes before layer {first.index}: --cut-at {before[0].name!r}")
+    return "\n".join(lines)
+
+
+def _layers(nodes: Sequence[Node]) -> str:
+    numbers = [str(number) for number in dict.fromkeys(node.index for node in nodes)]
+    more = f" and {len(numbers) - _LISTED_LAYERS} more" if len(numbers) > _LISTED_LAYERS else ""
+    named = f" ({nodes[0].output.name[-80:]!r}{', ...' * (len(numbers) > 1)})" if nodes[0].outputs else ""
+    return f"layer{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_LAYERS])}{more}{named}"
