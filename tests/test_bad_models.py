@@ -1,7 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 import arenac
+from arenac.graph import read_model
+from arenac.ops import validate
 from nets import Net
 from support import DIGITS
 from tflite_writer import Tensor
@@ -16,22 +20,22 @@ def refusal(path):
 def test_one_message_lists_every_layer(tmp_path):
     net = Net()
     x = net.conv(net.input(1, 4, 4, 2), 2, fused_activation_function="TANH")
-    for operator in ("LOGISTIC", "TANH", "LOGISTIC"):
+    for operator in ("RFFT2D", "WHERE", "RFFT2D"):
         x = net.node(operator, [x], net.like(x, x.shape))
     x = net.node("MAX_POOL_2D", [x], Tensor((1, 2, 2, 2), "float32"))
     message = refusal(net.save(tmp_path / "m.tflite", x))
     assert "5 of its 5 layers" in message
-    assert "CONV_2D, layer 0: a fused activation must be RELU, RELU6 or RELU_N1_TO_1 (found TANH)" in message
-    assert "LOGISTIC, layers 1, 3: this operator is not supported" in message
-    assert "TANH, layer 2" in message
-    assert "MAX_POOL_2D, layer 4: input and output must be quantised int8 (found int8 and float32)" in message
+    assert re.search(r"CONV_2D, layer 0 \('t\d+'\): a fused activation must be .* \(found TANH\)", message)
+    assert re.search(r"RFFT2D, layers 1, 3 .*: this operator is not supported", message)
+    assert re.search(r"WHERE, layer 2 .*: the shape of its output depends on the data", message)
+    assert re.search(r"MAX_POOL_2D, layer 4 .* \(found int8 and float32\)", message)
 
 
-def test_a_stored_shape_that_is_wrong(tmp_path):
+def test_a_stored_shape_that_is_wrong_is_inferred(tmp_path):
     net = Net()
     output = net.conv(net.input(1, 4, 4, 2), 2)
     output.shape = (1, 5, 4, 2)
-    assert "1x5x4x2, but its inputs give 1x4x4x2" in refusal(net.save(tmp_path / "m.tflite", output))
+    assert validate(read_model(net.save(tmp_path / "m.tflite", output))).outputs[0].shape == (1, 4, 4, 2)
 
 
 def test_layers_out_of_order(tmp_path):

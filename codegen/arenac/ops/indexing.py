@@ -33,7 +33,7 @@ class Gather(Operator):
         table = inputs[0].reshape(self.batches, self.groups, -1, self.entry_size)
         positions = inputs[1].reshape(self.batches, self.count, -1).astype(np.int64)
         entries = np.ravel_multi_index(tuple(np.moveaxis(positions, 2, 0)), self.limits, mode="clip")
-        return np.take_along_axis(table, entries[:, None, :, None], 2)
+        return np.take_along_axis(table, np.reshape(entries, (self.batches, 1, -1, 1)), 2)
 
 
 class UpdateSlice(Operator):
@@ -41,7 +41,9 @@ class UpdateSlice(Operator):
 
     def evaluate(self, *inputs: Array) -> Array:
         result = inputs[0].copy()
-        result[tuple(slice(span.start, span.stop) for span in _spans(*self.inputs[:2], inputs[2]))] = inputs[1]
+        result[tuple(slice(span.start, span.stop) for span in _spans(self.input, self.inputs[1], inputs[2]))] = inputs[
+            1
+        ]
         return result
 
 
@@ -74,7 +76,7 @@ def _gather(
     if batches > 1 or len(steps) > 1:
         return op
     axes = [(groups, math.prod(limits) * size), (op.count, steps[0] * size), (size, 1)]
-    return strided(node, operands[0], output, int(entries[0]) * size, axes)
+    return strided(node, operands[0], output, int(np.ravel(entries)[0]) * size, axes)
 
 
 def _parse_gather(node: Node) -> Operator:

@@ -29,6 +29,10 @@ def _view(node: Node, view: Callable[[Array], Array], shape: Sequence[int] | Non
     return viewed(node, source, node.output, view)
 
 
+def _cut(cuts: Sequence[slice]) -> Callable[[Array], Array]:
+    return lambda x: x[tuple(cuts)] if cuts else x
+
+
 def _parse_strided_slice(node: Node) -> Operator:
     shape, begins = node.input(0).shape, integers(node, 1)
     ends, steps = integers(node, 2, len(begins)), integers(node, 3, len(begins))
@@ -59,7 +63,7 @@ def _parse_strided_slice(node: Node) -> Operator:
             last = None if has("end", position) else end + first * node.options.get("offset", False)
             cuts.append(slice(first, last, step) if first >= 0 else slice(0))
             result.append(len(range(extent)[cuts[-1]]))
-    return _view(node, lambda x: x[(*cuts, ...)], (*result, *shape[len(cuts) :]))
+    return _view(node, _cut(cuts), (*result, *shape[len(cuts) :]))
 
 
 def _parse_slice(node: Node) -> Operator:
@@ -68,7 +72,7 @@ def _parse_slice(node: Node) -> Operator:
     cuts = [slice(at, n if size == -1 else at + size) for at, size, n in zip(begins, sizes, shape, strict=True)]
     if not all(0 <= cut.start <= cut.stop <= n for cut, n in zip(cuts, shape, strict=True)):
         raise UnsupportedError(f"sizes of {sizes} from {begins} on do not lie within {format_shape(shape)}")
-    return _view(node, lambda x: x[(*cuts, ...)])
+    return _view(node, _cut(cuts))
 
 
 def _sections(node: Node, position: int, axis: int, sizes: Sequence[int]) -> list[Operator]:
@@ -119,7 +123,7 @@ def _parse_transpose(node: Node) -> Operator:
 def _parse_reverse(node: Node) -> Operator:
     rank = len(node.input(0).shape)
     axes = {axis_within(axis, rank) for axis in integers(node, 1)}
-    return _view(node, lambda x: x[(*(slice(None, None, -1 if axis in axes else 1) for axis in range(rank)), ...)])
+    return _view(node, _cut([slice(None, None, -1 if axis in axes else 1) for axis in range(rank)]))
 
 
 def _parse_tile(node: Node) -> Operator:

@@ -2,7 +2,7 @@
 
 import math
 
-from arenac.kernels.interface import Declaration, Kernel, native_call
+from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.copying import COPY_SOURCE, HEADER, Block, all_of, declaring, in_rows, natural_height
 from arenac.kernels.native.families import Request, kernels
 from arenac.ops.indexing import Gather, UpdateSlice

@@ -1,0 +1,51 @@
+"""Data movement: the reference against the interpreters, and the generated C against the reference."""
+
+import numpy as np
+import pytest
+
+import arenac
+from arenac.graph import read_model
+from arenac.ops import validate
+from arenac.plan import work
+from interpreters import assert_agrees, litert, micro, random_inputs
+from nets_movement import FAMILIES, movement_zoo
+from support import SANITIZERS, assert_matches, scons, succeed
+from test_slices import random_slices
+
+ONLY_IN_LITERT = ("slice_with_new_axes", "tile")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_against_litert(family, tmp_path):
+    net, outputs = movement_zoo([family], 60, seed=1)
+    assert_agrees(litert, net.save(tmp_path / "m.tflite", *outputs), random_inputs(net.inputs))
+
+
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family not in ONLY_IN_LITERT])
+def test_against_tflite_micro(family, tmp_path):
+    net, outputs = movement_zoo([family], 25, seed=2, types=("int8", "float32"))
+    assert_agrees(micro, net.save(tmp_path / "m.tflite", *outputs), random_inputs(net.inputs))
+
+
+def test_every_shape_is_inferred(tmp_path):
+    net, outputs = movement_zoo(FAMILIES, 6, seed=3)
+    shapes = [tensor.shape for tensor in outputs]
+    for tensor in outputs:
+        tensor.shape = net.pick((), (-1, 1), (1,) * len(tensor.shape))
+    model = validate(read_model(net.save(tmp_path / "m.tflite", *outputs)))
+    assert [tensor.shape for tensor in model.outputs] == shapes
+
+
+@pytest.mark.parametrize(("board", "sliced"), [("qemu-m4", False), ("qemu-m0plus", True)])
+def test_generated_c(board, sliced, tmp_path, monkeypatch):
+    if sliced:
+        monkeypatch.setattr(work, "slices", random_slices)
+    net, outputs = movement_zoo(FAMILIES, 3, seed=len(board))
+    assert_matches(net.save(tmp_path / "m.tflite", *outputs), board, vectors=2)
+
+
+def test_slices_under_sanitizers(tmp_path, monkeypatch):
+    monkeypatch.setattr(work, "slices", random_slices)
+    net, outputs = movement_zoo(FAMILIES, 5, seed=4)
+    arenac.generate(net.save(tmp_path / "m.tflite", *outputs), "host", tmp_path / "out")
+    assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O0 -Wconversion -Werror {SANITIZERS}"))
