@@ -177,9 +177,10 @@ def random_depth_and_space(net):
 
 def random_space_to_batch(net):
     x = net.source(net.shape(3, 4), NUMBERS)
-    if net.types:  # TFLite Micro pads with 0 where it should take the zero point
-        x.zero_point = 0
     block = [net.between(1, 3) for _ in x.shape[2:]]
+    if net.types:  # TFLite Micro pads with whatever its arena held
+        x.shape = (x.shape[0], *np.multiply(x.shape[1:-1], block).tolist(), x.shape[-1])
+        return net.space_to_batch(x, block, [(0, 0)] * len(block))
     befores = [net.between(0, 2) for _ in block]
     amounts = [(before, -(before + n) % size) for before, n, size in zip(befores, x.shape[1:], block, strict=False)]
     return net.space_to_batch(x, block, amounts)

@@ -125,7 +125,8 @@ class Writer:
 
         def code(operator):
             number = getattr(tflite.BuiltinOperator, operator)
-            return table("OperatorCode", builtin_code=number, deprecated_builtin_code=min(number, 127), version=1)
+            version = 2 if operator == "BROADCAST_TO" else 1
+            return table("OperatorCode", builtin_code=number, deprecated_builtin_code=min(number, 127), version=version)
 
         subgraph = table(
             "SubGraph",
