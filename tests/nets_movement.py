@@ -84,7 +84,8 @@ def random_strided_slice(net, inserts=False):
         entries, masks = [], dict.fromkeys(("begin", "end", "shrink_axis", "new_axis", "ellipsis"), 0)
         kinds = ["range"] * (net.between(1, len(x.shape)) if inserts else len(x.shape))
         for kind in ("new_axis", "ellipsis") if inserts else ():
-            if net.pick(True, False):
+            # LiteRT misreads an ellipsis that stands for no axis.
+            if net.pick(True, False) and (kind == "new_axis" or kinds.count("range") < len(x.shape)):
                 kinds.insert(net.between(0, len(kinds)), kind)
         index = []
         for position, kind in enumerate(kinds):

@@ -1,6 +1,5 @@
 """Data movement: the reference against the interpreters, and the generated C against the reference."""
 
-import numpy as np
 import pytest
 
 import arenac
