@@ -8,7 +8,7 @@ from enum import Enum
 from arenac.board import Board
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.errors import OptionError, suggestion
-from arenac.ops import Model, WeightedSum
+from arenac.ops import Model
 from arenac.options import Options, dashed
 from arenac.schema import normal_key
 from arenac.units import format_bytes, parse_bytes
@@ -132,7 +132,7 @@ def _mode(text: str, model: Model) -> tuple[Numbers, WeightMode]:
 
 
 def _weighted_layers(where: str, text: str, model: Model) -> Numbers:
-    return _numbers(where, text, [op.index for op in model.nodes if isinstance(op, WeightedSum)], "weights in layer")
+    return _numbers(where, text, [op.index for op in model.nodes if op.macs > 0], "weights in layer")
 
 
 def _pin(text: str, board: Board, model: Model) -> Pin:
