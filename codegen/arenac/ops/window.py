@@ -44,6 +44,10 @@ class Window:
     def is_pointwise(self) -> bool:
         return self.taps == 1 and self.y.padding == self.x.padding == 0
 
+    def reaches_padding(self, input_image: tuple[int, ...], output_image: tuple[int, ...]) -> bool:
+        spans = (self.y.span(0, output_image[1]), self.x.span(0, output_image[2]))
+        return any(span.start < 0 or span.stop > size for span, size in zip(spans, input_image[1:3], strict=True))
+
     def shifted_inputs(self, image: Array, output_shape: tuple[int, ...]) -> Iterator[tuple[int, int, Index, Array]]:
         """For each tap (y, x): the outputs for which it lies inside the image, as an index, and what it reads."""
         for tap_y, rows, input_rows in _overlaps(self.y, image.shape[1], output_shape[1]):
@@ -63,12 +67,13 @@ def _overlaps(axis: Axis, input_extent: int, output_extent: int) -> Iterator[tup
 
 def read_window(node: Node, height: int, width: int) -> tuple[Window, int, int]:
     """The node's window of the given size, and the height and width of its output."""
-    y, output_height = _read_axis(node, "h", height, node.input(0).shape[1])
-    x, output_width = _read_axis(node, "w", width, node.input(0).shape[2])
+    y, output_height = read_axis(node, "h", height, node.input(0).shape[1])
+    x, output_width = read_axis(node, "w", width, node.input(0).shape[2])
     return Window(y, x), output_height, output_width
 
 
-def _read_axis(node: Node, letter: str, size: int, input_extent: int) -> tuple[Axis, int]:
+def read_axis(node: Node, letter: str, size: int, input_extent: int) -> tuple[Axis, int]:
+    """Along "h" or "w", and the output's extent."""
     stride = option(node, f"stride_{letter}")
     dilation = node.options.get(f"dilation_{letter}_factor", 1) if size > 1 else 1
     extent = Axis(size, stride, dilation).extent

@@ -1,0 +1,234 @@
+"""Native kernels for the layers with weights beyond plain int8. runtime_c/kernels/arenac_general.h describes them."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from arenac.board import Core
+from arenac.graph import Array, Tensor
+from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.views import Layouts, Operand, operand
+from arenac.ops import Axis
+from arenac.ops.arithmetic import FloatArithmetic, IntegerArithmetic, Rounding
+from arenac.ops.general import GeneralDepthwise, GeneralSum, TransposedConvolution, phases
+from arenac.units import divide_up, round_up
+
+_HEADER = "arenac_general.h"
+_POINTER_BYTES = 8
+"""As on a PC, which runs the same plan."""
+_WORTH_HALVES = 512
+"""Fewer weights would save less flash than their routine takes."""
+_FLOAT_ROUTINES = {4: "arenac_multiply_floats", 2: "arenac_multiply_by_halves", 1: "arenac_multiply_by_bytes"}
+
+
+@dataclass(frozen=True)
+class _Weights:
+    constant: Constant | None
+    item_size: int
+    filter_bytes: int
+    tap_bytes: int
+    channel_step: int | None
+    by_taps: bool = False
+    """They are for a depthwise routine."""
+
+
+def whole(tensor: Tensor) -> Operand:
+    """An operand that every slice reads all of."""
+    channels = tensor.shape[-1] if tensor.shape else 1
+    height = tensor.size // channels
+    return operand(tensor, (1, height, 1, channels), {}, Axis(size=height, stride=0), outputs_per_channel=None)
+
+
+def factor_words(arithmetic: IntegerArithmetic) -> Array:
+    """Each channel's factor, as arenac_rounding describes it."""
+    if arithmetic.rounding == Rounding.WIDE:
+        return np.stack([arithmetic.short_mantissa, arithmetic.wide_shift], 1)
+    if arithmetic.rounding == Rounding.ONCE:
+        factor = float(arithmetic.factors[0])
+        saturating = math.ceil(256 / max(factor, 256 / (2**31 - 1)))
+        return np.array([[*divmod(math.ceil(factor * 2**53), 2**31), min(saturating, 2**31 - 1)]])
+    multiplier = arithmetic.multiplier
+    return np.stack([multiplier.mantissa, multiplier.left_shift, multiplier.right_shift], 1)
+
+
+def range_fields(arithmetic: IntegerArithmetic) -> dict[str, int]:
+    return {"zero_point": arithmetic.zero_point, "low": arithmetic.low, "high": arithmetic.high}
+
+
+@kernels.register
+def general_sums(op: GeneralSum, request: Request) -> list[Kernel]:
+    """With the widest tile, and for less scratch with one pixel at a time."""
+    is_transposed = isinstance(op, TransposedConvolution)
+    if set(request.layouts) & {*op.inputs[1:], *([op.output] if is_transposed else [])}:
+        return []
+    weights = _weights(op, request.goal)
+    is_one_pixel = weights.by_taps or math.prod(op.output_image[1:3]) == 1
+    tiles = [1] if is_one_pixel else [4 if op.input.type == "float32" else 2, 1]
+    tables = _tables(op, weights)
+    return [_kernel(op, request, weights, tables, tile) for tile in tiles]
+
+
+def _weights(op: GeneralSum, goal: str) -> _Weights:
+    if op.weights is None:
+        size = op.inputs[1].item_size
+        if isinstance(op, GeneralDepthwise):
+            return _Weights(None, size, 4 * size, op.channels * size, None, by_taps=True)
+        return _Weights(None, size, op.window.taps * op.depth * size, op.depth * size, None)
+    if op.groups > 1 and op.depth == 1 and not _has_narrow_depthwise_sums(op):
+        return _depthwise_weights(op, op.weights)
+    rows = _by_phase(op, op.weights) if isinstance(op, TransposedConvolution) else op.weights.reshape(op.channels, -1)
+    if op.input.type != "float32":  # the routine takes four at a time, from the start of any phase
+        spare = 3 if isinstance(op, TransposedConvolution) and op.depth % 4 else 0
+        rows = np.pad(rows, [(0, 0), (0, round_up(rows.shape[1] + spare, 4) - rows.shape[1])])
+    elif goal != "speed" and _are_halves(rows):
+        rows = rows.astype(np.float16).view(np.int16)
+    size, step = rows.itemsize, math.gcd(op.channels, 4)
+    return _Weights(Constant("weights", rows.ravel()), size, rows.shape[1] * size, op.depth * size, step)
+
+
+def _has_narrow_depthwise_sums(op: GeneralSum) -> bool:
+    """The depthwise routine for int16 has only 64-bit sums."""
+    arithmetic = op.arithmetic
+    return (
+        op.input.type == "int16" and isinstance(arithmetic, IntegerArithmetic) and arithmetic.rounding != Rounding.WIDE
+    )
+
+
+def _are_halves(weights: Array) -> bool:
+    if weights.dtype != np.float32 or weights.size < _WORTH_HALVES or not np.abs(weights).max() <= 65504:
+        return False
+    return bool(np.array_equal(weights.astype(np.float16), weights))
+
+
+def _depthwise_weights(op: GeneralSum, weights: Array) -> _Weights:
+    """In blocks of four channels, tap by tap."""
+    rows, step = weights.reshape(op.channels, -1), math.lcm(4, op.channels // op.groups)
+    if isinstance(op.arithmetic, FloatArithmetic) and op.arithmetic.scales is not None:
+        rows = rows * op.arithmetic.scales[:, None]
+    blocks = np.pad(rows, [(0, -op.channels % step), (0, 0)]).reshape(-1, 4, op.window.taps).swapaxes(1, 2)
+    size = blocks.itemsize
+    return _Weights(Constant("weights", blocks.ravel()), size, blocks[0].nbytes, 4 * size, step, by_taps=True)
+
+
+def _by_phase(op: TransposedConvolution, weights: Array) -> Array:
+    down, across = phases(op.window.y, op.output.shape[1]), phases(op.window.x, op.output.shape[2])
+    taps = [y * op.window.x.size + x for row in down for column in across for y in row.taps for x in column.taps]
+    return weights.reshape(op.channels, op.window.taps, -1)[:, taps or [0]].reshape(op.channels, -1)
+
+
+def _tables(op: GeneralSum, weights: _Weights) -> tuple[Constant, ...]:
+    arithmetic, tables, bias_type = op.arithmetic, [], "float32"
+    if isinstance(arithmetic, IntegerArithmetic):
+        bias_type = "int64" if arithmetic.rounding == Rounding.WIDE else "int32"
+        tables.append(Constant("factors", factor_words(arithmetic).astype(np.int32).ravel()))
+    elif arithmetic.scales is not None and not weights.by_taps:
+        tables.append(Constant("scales", np.pad(arithmetic.scales, (0, 3))))
+    return tuple(tables if op.bias is None else [Constant("bias", op.bias.astype(bias_type)), *tables])
+
+
+def _arithmetic_fields(op: GeneralSum, weights: _Weights) -> dict[str, Any]:
+    arithmetic = op.arithmetic
+    if isinstance(arithmetic, FloatArithmetic):
+        scales = "NULL" if arithmetic.scales is None or weights.by_taps else "$scales"
+        low, high = (f"{np.float32(bound)!s}f" for bound in (arithmetic.low, arithmetic.high))
+        return {"real": {"low": low, "high": high, "scales": scales}}
+    flip, factors = 128 * (op.input.type == "int8"), factor_words(arithmetic)
+    fields = {
+        "input_flip": flip,
+        "input_zero_point": op.input.zero_point + flip,
+        "weight_zero_point": op.weight_zero_point,
+        "rounding": f"ARENAC_ROUND_{arithmetic.rounding.value}",
+        "factors": "$factors",
+        "factor_step": factors.shape[1] if len(factors) > 1 else 0,
+        "range": range_fields(arithmetic),
+    }
+    return {"integer": fields}
+
+
+def _transposed_operands(op: GeneralSum, layouts: Layouts) -> tuple[Operand, Operand]:
+    """A row of the output's view is a stride of its rows, or all of them if that leaves some over."""
+    batches, height, width, channels = op.output_image
+    if height % op.window.y.stride:
+        rows, band = Axis(size=op.input_image[1], stride=0), height
+    else:
+        spans = [phase.window.span(0, 1) for phase in phases(op.window.y, height) if phase.taps]
+        first, end = min([0, *(span.start for span in spans)]), max([1, *(span.stop for span in spans)])
+        rows, band = Axis(size=end - first, padding=-first), op.window.y.stride
+    source = operand(op.input, op.input_image, layouts, rows, outputs_per_channel=None)
+    return source, operand(op.output, (batches, height // band, band * width, channels), {})
+
+
+def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[Constant, ...], tile: int) -> Kernel:
+    is_float, is_transposed = op.input.type == "float32", isinstance(op, TransposedConvolution)
+    y, x, size, each = op.window.y, op.window.x, op.input.item_size, op.channels // op.groups
+    output = pixels = operand(op.output, op.output_image, request.layouts)
+    if is_transposed:
+        source, output = _transposed_operands(op, request.layouts)
+        taps, pads = divide_up(y.size, y.stride) * divide_up(x.size, x.stride), True
+    else:
+        source = operand(op.input, op.input_image, request.layouts, y, each if weights.by_taps else None)
+        taps, pads = op.window.taps, op.window.reaches_padding(op.input_image, op.output_image)
+    pointer_bytes = _POINTER_BYTES * tile * taps
+    padding_bytes = round_up(size * (op.groups if weights.by_taps else op.depth), 8) * pads
+    widens = not is_float and not weights.by_taps
+    if weights.by_taps:
+        routine = "arenac_filter_floats" if is_float else "arenac_filter_integers"
+    else:
+        routine = _FLOAT_ROUTINES[weights.item_size] if is_float else "arenac_multiply_integers"
+    layer: dict[str, Any] = {
+        "input": source.view.fields(),
+        "output": pixels.view.fields(),
+        **asdict(op.window),
+        "item_size": size,
+        "depth": op.depth,
+        "multiplier" if weights.by_taps else "group_channels": each,
+        "filter_bytes": weights.filter_bytes,
+        "tap_bytes": weights.tap_bytes,
+        "tile": tile,
+        "pointer_bytes": pointer_bytes,
+        "padding_bytes": padding_bytes,
+        "padding_value": 0 if is_float else op.input.zero_point,
+        "multiply": routine,
+        "arithmetic": _arithmetic_fields(op, weights),
+    }
+    sources = ["arenac_general.c", *(["arenac_general_float.c"] if is_float else _INTEGER_SOURCES)]
+    if is_transposed:
+        layer = {"general": layer, "rows": asdict(source.rows), "band_height": op.output_image[1] // output.view.height}
+        sources.append("arenac_transposed.c")
+    names = {1: ["input"], 2: ["first", "second"], 3: ["input_0", "input_1", "input_2"]}[len(op.inputs)]
+    operands = "weights" if weights.constant else names[1], names[-1] if op.bias is None else "$bias"
+    kind = "depthwise" if weights.by_taps else "dense" if op.window.is_pointwise and not is_transposed else "conv"
+    driver = "transposed" if is_transposed else "general"
+    return Kernel(
+        op,
+        f"{op.input.type} {kind} x{tile}",
+        native_call(driver, _HEADER, layer, names[0], "output", *operands, "scratch", "&slice"),
+        (source, *map(whole, op.inputs[1:])),
+        output,
+        _cycles(op, request.core, weights, tile),
+        sources=tuple(sources),
+        weights=weights.constant,
+        tables=tables,
+        scratch=pointer_bytes + padding_bytes + 2 * tile * round_up(taps * op.depth, 4) * widens,
+        channel_step=weights.channel_step,
+        overread=-weights.filter_bytes % 4 * widens,
+    )
+
+
+_INTEGER_SOURCES = ("arenac_general_integer.c", "arenac_dot.c")
+
+
+def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
+    """Cores with the DSP extension are taken to have an FPU too."""
+    is_fast, each = core.dsp or not core.is_arm, op.channels // op.groups
+    if op.input.type == "float32":
+        per_mac = (3.2 + (4 if weights.item_size == 4 else 5) / tile if is_fast else 130) * max(1, 4 / each)
+        per_mac, per_output = (9 if is_fast else 130) if weights.by_taps else per_mac, 30 if is_fast else 200
+    else:
+        per_mac = (0.8 + 1.4 / tile + 3 / each if is_fast else 6 + 3 / tile + 16 / each) * max(1, 2 / each)
+        per_mac, per_output = (6 if is_fast else 18) if weights.by_taps else per_mac, 75 if is_fast else 170
+    aimed = op.macs / op.depth / (op.channels if weights.by_taps else each)
+    return int(op.macs * per_mac + op.output.size * per_output + 14 * aimed)
