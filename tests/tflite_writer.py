@@ -35,6 +35,13 @@ def listed(output):
     return output if isinstance(output, list) else [output]
 
 
+def stored_bytes(tensor):
+    if tensor.type != "int4":
+        return np.frombuffer(np.asarray(tensor.data, tensor.type).tobytes(), np.uint8)
+    halves = np.append(tensor.data, 0) & 15
+    return (halves[:-1:2] | halves[1::2] << 4).astype(np.uint8)
+
+
 @dataclass
 class Writer:
     inputs: list = field(default_factory=list)
@@ -81,7 +88,7 @@ class Writer:
         def buffer(tensor):
             if tensor.data is None:
                 return table("Buffer")
-            raw = np.frombuffer(np.asarray(tensor.data, tensor.type).tobytes(), np.uint8)
+            raw = stored_bytes(tensor)
             builder.Prep(16, raw.size)
             return table("Buffer", data=vector(raw, np.uint8))
 
