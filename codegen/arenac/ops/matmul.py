@@ -66,8 +66,7 @@ def _output_shape(node: Node, transposes_left: bool, transposes_right: bool) -> 
 def _arithmetic(node: Node) -> Arithmetic:
     if node.output.type == "float32":
         return float_arithmetic(node)
-    product = np.float32(node.input(0).scale) * np.float32(node.input(1).scale)
-    factors = np.array([float(product) / node.output.scale])
+    factors = np.array([node.input(0).scale * node.input(1).scale / node.output.scale])
     return integer_arithmetic(node, Rounding.WIDE if node.output.type == "int16" else Rounding.TWICE, factors)
 
 
@@ -80,7 +79,7 @@ def _as_dense(node: Node, transposes_right: bool) -> Operator:
         is_by_channel = scaling.axis == len(right.shape) - 1 - transposes_right
         scaling = replace(scaling, axis=0 if is_by_channel else 1)
     tensor = replace(right, shape=weights.shape, data=np.ascontiguousarray(weights), quantization=scaling)
-    return weighted.dense(replace(node, inputs=(node.input(0), tensor)), rounds_scales=right.type == node.output.type)
+    return weighted.dense(replace(node, inputs=(node.input(0), tensor)))
 
 
 def _parse(node: Node) -> Operator:

@@ -117,7 +117,7 @@ def _rounding(node: Node, kind: type[GeneralSum]) -> Rounding:
     return Rounding.TWICE if is_narrow and kind is not GeneralDepthwise else Rounding.WIDE
 
 
-def _arithmetic(node: Node, kind: type[GeneralSum], rounds_scales: bool) -> Arithmetic:
+def _arithmetic(node: Node, kind: type[GeneralSum]) -> Arithmetic:
     if node.input(1).type.startswith("float"):
         return float_arithmetic(node)
     scales = _weight_scales(node, 3 if kind is GeneralDepthwise else 0)
@@ -126,8 +126,6 @@ def _arithmetic(node: Node, kind: type[GeneralSum], rounds_scales: bool) -> Arit
     if node.output.type == "uint8" and scales.size > 1:
         raise UnsupportedError("uint8 weights must have one scale")
     products = scales.astype(np.float64) * node.input(0).scale
-    if rounds_scales:
-        products = products.astype(np.float32).astype(np.float64)
     return integer_arithmetic(node, _rounding(node, kind), products / node.output.scale)
 
 
@@ -145,11 +143,8 @@ def _bias(node: Node, arithmetic: Arithmetic) -> Array | None:
     return None
 
 
-def _layer(
-    kind: type[GeneralSum], node: Node, window: Window, groups: int = 1, rounds_scales: bool = False
-) -> Operator:
-    """`rounds_scales`: the reference multiplies the scales of input and weights as floats."""
-    arithmetic = _arithmetic(node, kind, rounds_scales)
+def _layer(kind: type[GeneralSum], node: Node, window: Window, groups: int = 1) -> Operator:
+    arithmetic = _arithmetic(node, kind)
     weights, zero_point = node.input(1).data, _weight_zero_point(node, kind)
     if weights is not None:
         weights = weights.transpose(3, 1, 2, 0) if kind is GeneralDepthwise else weights
@@ -187,7 +182,7 @@ def _as_plain(op: GeneralSum) -> WeightedSum | None:
 def _windowed(kind: type[GeneralSum], node: Node, channels: int, groups: int) -> Operator:
     window, height, width = read_window(node, *node.input(1).shape[1:3])
     base.require_output_shape(node, (node.input(0).shape[0], height, width, channels))
-    return _layer(kind, node, window, groups, rounds_scales=node.output.type == "uint8")
+    return _layer(kind, node, window, groups)
 
 
 def _unsuited(node: Node) -> UnsupportedError:
@@ -210,9 +205,9 @@ def _parse_depthwise(node: Node) -> Operator:
     return _windowed(GeneralDepthwise, node, channels, groups)
 
 
-def dense(node: Node, rounds_scales: bool = False) -> Operator:
+def dense(node: Node) -> Operator:
     """For a node whose output has the right shape."""
-    return _layer(GeneralDense, node, Window(), rounds_scales=rounds_scales)
+    return _layer(GeneralDense, node, Window())
 
 
 def _parse_dense(node: Node) -> Operator:

@@ -21,6 +21,7 @@ _POINTER_BYTES = 8
 """As on a PC, which runs the same plan."""
 _WORTH_HALVES = 512
 """Fewer weights would save less flash than their routine takes."""
+_INTEGER_SOURCES = ("arenac_general_integer.c", "arenac_dot.c")
 _FLOAT_ROUTINES = {4: "arenac_multiply_floats", 2: "arenac_multiply_by_halves", 1: "arenac_multiply_by_bytes"}
 
 
@@ -80,11 +81,11 @@ def _weights(op: GeneralSum, goal: str) -> _Weights:
     if op.groups > 1 and op.depth == 1 and not _has_narrow_depthwise_sums(op):
         return _depthwise_weights(op, op.weights)
     rows = _by_phase(op, op.weights) if isinstance(op, TransposedConvolution) else op.weights.reshape(op.channels, -1)
-    if op.input.type != "float32":  # the routine takes four at a time, from the start of any phase
-        spare = 3 if isinstance(op, TransposedConvolution) and op.depth % 4 else 0
-        rows = np.pad(rows, [(0, 0), (0, round_up(rows.shape[1] + spare, 4) - rows.shape[1])])
-    elif goal != "speed" and _are_halves(rows):
+    if goal != "speed" and _are_halves(rows):
         rows = rows.astype(np.float16).view(np.int16)
+    # Each channel starts on a word. The routine for integers reads four at a time, from the start of any phase.
+    spare = 3 if isinstance(op, TransposedConvolution) and op.input.type != "float32" and op.depth % 4 else 0
+    rows = np.pad(rows, [(0, 0), (0, round_up(rows.shape[1] + spare, 4 // rows.itemsize) - rows.shape[1])])
     size, step = rows.itemsize, math.gcd(op.channels, 4)
     return _Weights(Constant("weights", rows.ravel()), size, rows.shape[1] * size, op.depth * size, step)
 
@@ -216,9 +217,6 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
         channel_step=weights.channel_step,
         overread=-weights.filter_bytes % 4 * widens,
     )
-
-
-_INTEGER_SOURCES = ("arenac_general_integer.c", "arenac_dot.c")
 
 
 def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
