@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 
-import arenac
 from arenac.graph import read_model
 from arenac.ops import sample_inputs, validate
 from arenac.plan import work
 from interpreters import assert_agrees, litert, micro, outputs_of
-from nets_weighted import FAMILIES, TypedNet, product, weighted_zoo
-from support import SANITIZERS, assert_matches, scons, succeed
+from nets_weighted import FAMILIES, weighted_zoo
+from support import assert_matches
 from test_slices import random_slices
 
 
