@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import flatbuffers
 import numpy as np
 import tflite
+from flatbuffers import flexbuffers
 
 OPTION_TABLES = {
     "ADD": "AddOptions",
@@ -46,9 +47,13 @@ def stored_bytes(tensor):
 class Writer:
     inputs: list = field(default_factory=list)
     nodes: list = field(default_factory=list)
+    outputs: list = field(default_factory=list)
 
     def node(self, operator, inputs, output, **options):
-        """`output` may be a list. `table` names the options' table, where OPTION_TABLES does not."""
+        """`output` may be a list. `table` names the options' table, where OPTION_TABLES does not.
+
+        `custom` names a CUSTOM operator. An option that is a subgraph's index takes a Writer with its `outputs` set.
+        """
         self.nodes.append((operator, inputs, output, options))
         return output
 
@@ -56,15 +61,17 @@ class Writer:
         path.write_bytes(self.serialize(outputs))
         return path
 
+    def tensors(self):
+        inner = (t for _, inputs, output, _ in self.nodes for t in (*inputs, *listed(output)) if t)
+        return list(dict.fromkeys([*self.inputs, *self.outputs, *inner]))
+
     def serialize(self, outputs):
         builder = flatbuffers.Builder()
-        used = [
-            *self.inputs,
-            *outputs,
-            *(t for _, inputs, output, _ in self.nodes for t in (*inputs, *listed(output)) if t),
-        ]
-        numbers = {tensor: number for number, tensor in enumerate(dict.fromkeys(used))}
-        operators = list(dict.fromkeys(node[0] for node in self.nodes))
+        graphs = [Writer(self.inputs, self.nodes, outputs)]
+        for graph in graphs:
+            graphs += [value for node in graph.nodes for value in node[3].values() if isinstance(value, Writer)]
+        buffers = {tensor: i for i, tensor in enumerate(dict.fromkeys(t for graph in graphs for t in graph.tensors()))}
+        operators = list(dict.fromkeys((node[0], node[3].get("custom")) for graph in graphs for node in graph.nodes))
 
         def table(kind, **fields):
             getattr(tflite, f"{kind}Start")(builder)
@@ -82,7 +89,7 @@ class Writer:
                 builder.PrependUOffsetTRelative(offset)
             return builder.EndVector()
 
-        def indices(tensors):
+        def indices(tensors, numbers):
             return vector([numbers.get(tensor, -1) for tensor in tensors], np.int32)
 
         def buffer(tensor):
@@ -103,10 +110,10 @@ class Writer:
                 )
             return table(
                 "Tensor",
-                name=builder.CreateString(tensor.name or f"t{numbers[tensor]}"),
+                name=builder.CreateString(tensor.name or f"t{buffers[tensor]}"),
                 shape=vector(tensor.shape, np.int32),
                 type=getattr(tflite.TensorType, tensor.type.upper()),
-                buffer=numbers[tensor] + 1,
+                buffer=buffers[tensor] + 1,
                 quantization=quantization,
                 is_variable=tensor.is_variable,
             )
@@ -114,40 +121,54 @@ class Writer:
         def option(key, value):
             if key in ENUMS:
                 return getattr(ENUMS[key], value)
+            if isinstance(value, Writer):
+                return next(i for i, graph in enumerate(graphs) if graph is value)
             if isinstance(value, str):
                 return builder.CreateString(value)
             return vector(value, np.int32) if isinstance(value, list | tuple) else value
 
-        def operator_table(operator, inputs, output, options):
-            kind = options.get("table", OPTION_TABLES.get(operator))
-            values = {key: option(key, value) for key, value in options.items() if key != "table"}
+        def operator_table(numbers, operator, inputs, output, options):
+            kind, custom = options.get("table", OPTION_TABLES.get(operator)), options.get("custom")
+            given = {key: value for key, value in options.items() if key not in ("table", "custom")}
+            values = {} if custom else {key: option(key, value) for key, value in given.items()}
             return table(
                 "Operator",
-                opcode_index=operators.index(operator),
-                inputs=indices(inputs),
-                outputs=indices(listed(output)),
+                opcode_index=operators.index((operator, custom)),
+                inputs=indices(inputs, numbers),
+                outputs=indices(listed(output), numbers),
                 builtin_options_type=kind and getattr(tflite.BuiltinOptions, kind),
                 builtin_options=kind and table(kind, **values),
+                custom_options=vector(flexbuffers.Dumps(given), np.uint8) if custom and given else None,
             )
 
-        def code(operator):
+        def code(operator, custom):
             number = getattr(tflite.BuiltinOperator, operator)
             version = 2 if operator == "BROADCAST_TO" else 1
-            return table("OperatorCode", builtin_code=number, deprecated_builtin_code=min(number, 127), version=version)
+            return table(
+                "OperatorCode",
+                builtin_code=number,
+                deprecated_builtin_code=min(number, 127),
+                version=version,
+                custom_code=custom and builder.CreateString(custom),
+            )
 
-        subgraph = table(
-            "SubGraph",
-            tensors=tables([tensor_table(tensor) for tensor in numbers]),
-            inputs=indices(self.inputs),
-            outputs=indices(outputs),
-            operators=tables([operator_table(*node) for node in self.nodes]),
-        )
+        def subgraph(graph):
+            numbers = {tensor: number for number, tensor in enumerate(graph.tensors())}
+            return table(
+                "SubGraph",
+                tensors=tables([tensor_table(tensor) for tensor in numbers]),
+                inputs=indices(graph.inputs, numbers),
+                outputs=indices(graph.outputs, numbers),
+                operators=tables([operator_table(numbers, *node) for node in graph.nodes]),
+            )
+
+        subgraphs = [subgraph(graph) for graph in graphs]
         model = table(
             "Model",
             version=3,
-            operator_codes=tables([code(operator) for operator in operators]),
-            subgraphs=tables([subgraph]),
-            buffers=tables([table("Buffer"), *map(buffer, numbers)]),
+            operator_codes=tables([code(*operator) for operator in operators]),
+            subgraphs=tables(subgraphs),
+            buffers=tables([table("Buffer"), *map(buffer, buffers)]),
         )
         builder.Finish(model, b"TFL3")
         return bytes(builder.Output())
