@@ -15,7 +15,7 @@ typedef struct {
     int32_t fours; /* at least one */
 } arenac_dot;
 
-/* Sets the sums, and moves the pointers on. */
+/* They set the sums, and move the pointers on. A missing second pixel has sums of 0. */
 void arenac_dot_one_pixel(arenac_dot *dot);
 void arenac_dot_two_pixels(arenac_dot *dot);
 

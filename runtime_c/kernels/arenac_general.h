@@ -63,7 +63,8 @@ void arenac_transposed(const arenac_transposed_layer *layer, const void *input, 
 /* Floats times weights that are float, float16, or int8 with scales. Up to four pixels. */
 arenac_tile_routine arenac_multiply_floats, arenac_multiply_by_halves, arenac_multiply_by_bytes;
 
-/* Up to two pixels, whose windows it widens to int16 in its room. */
+/* The room of a routine for integers has 16 sums of 64 bits for each pixel. This one takes up to two pixels, and adds
+ * their windows as int16. */
 arenac_tile_routine arenac_multiply_integers;
 
 /* Depthwise, for one pixel. */

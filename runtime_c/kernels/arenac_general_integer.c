@@ -6,39 +6,58 @@
 typedef uint32_t word ARENAC_MAY_ALIAS;
 typedef int64_t long_word ARENAC_MAY_ALIAS;
 
-/* ---- From sums to outputs. */
+/* ---- From sums to outputs. The room starts with the sums of a block of channels for each pixel. */
 
-ARENAC_INLINE void put(const arenac_tile *tile, void *output, int32_t channel, int32_t scaled)
+#define BLOCK 16
+
+ARENAC_INLINE long_word *sums_of(const arenac_tile *tile, int32_t pixel)
 {
-    const int32_t value = arenac_into_range(scaled, &tile->layer->arithmetic.integer.range);
-    if (tile->layer->item_size == 1) {
-        ((uint8_t *)output)[channel] = (uint8_t)value;
-    } else {
-        ((arenac_short *)output)[channel] = (int16_t)value;
+    return (long_word *)tile->room + BLOCK * pixel;
+}
+
+ARENAC_INLINE void store_as(const arenac_tile *tile, int32_t pixel, int32_t channel, int32_t count,
+                            arenac_rounding rounding, int32_t item_size)
+{
+    const arenac_integer_arithmetic *arithmetic = &tile->layer->arithmetic.integer;
+    const arenac_output_range range = {item_size == 1 ? arithmetic->range.zero_point : 0, arithmetic->range.low,
+                                       arithmetic->range.high};
+    const int32_t first = tile->first_channel + channel, step = arithmetic->factor_step;
+    const int32_t *factor = arithmetic->factors + first * step;
+    const word *bias = (const word *)tile->bias + (rounding == ARENAC_ROUND_WIDE ? 2 * first : first);
+    uint8_t *output = (uint8_t *)tile->outputs[pixel] + channel * item_size;
+    for (const long_word *sum = sums_of(tile, pixel), *end = sum + count; sum != end; sum++, factor += step) {
+        int32_t scaled;
+        if (rounding == ARENAC_ROUND_WIDE) {
+            const uint64_t offset = bias[0] | (uint64_t)bias[1] << 32;
+            scaled = arenac_scale_long_sum((int64_t)((uint64_t)*sum + offset), factor);
+            bias += 2;
+        } else if (rounding == ARENAC_ROUND_ONCE) {
+            scaled = arenac_scale_once((int32_t)((uint32_t)*sum + *bias++), factor);
+        } else {
+            const arenac_multiplier by = {factor[0], factor[1], factor[2]};
+            scaled = arenac_scale((int32_t)((uint32_t)*sum + *bias++), &by);
+        }
+        if (item_size == 1) {
+            *output = (uint8_t)arenac_into_range(scaled, &range);
+        } else {
+            *(arenac_short *)(void *)output = (int16_t)arenac_into_range(scaled, &range);
+        }
+        output += item_size;
     }
 }
 
-static ARENAC_NO_INLINE void store(const arenac_tile *tile, void *output, int32_t channel, uint32_t sum)
+static ARENAC_NO_INLINE void store(const arenac_tile *tile, int32_t pixel, int32_t channel, int32_t count)
 {
-    const arenac_integer_arithmetic *arithmetic = &tile->layer->arithmetic.integer;
-    const int32_t number = tile->first_channel + channel;
-    const int32_t *factor = arithmetic->factors + number * arithmetic->factor_step;
-    const int32_t total = (int32_t)(sum + ((const word *)tile->bias)[number]);
-    if (arithmetic->rounding == ARENAC_ROUND_ONCE) {
-        put(tile, output, channel, arenac_scale_once(total, factor));
+    const arenac_rounding rounding = tile->layer->arithmetic.integer.rounding;
+    if (rounding == ARENAC_ROUND_WIDE) {
+        store_as(tile, pixel, channel, count, ARENAC_ROUND_WIDE, 2);
+    } else if (rounding == ARENAC_ROUND_ONCE) {
+        store_as(tile, pixel, channel, count, ARENAC_ROUND_ONCE, 1);
+    } else if (tile->layer->item_size == 1) {
+        store_as(tile, pixel, channel, count, ARENAC_ROUND_TWICE, 1);
     } else {
-        const arenac_multiplier by = {factor[0], factor[1], factor[2]};
-        put(tile, output, channel, arenac_scale(total, &by));
+        store_as(tile, pixel, channel, count, ARENAC_ROUND_TWICE, 2);
     }
-}
-
-static ARENAC_NO_INLINE void store_long(const arenac_tile *tile, void *output, int32_t channel, int64_t sum)
-{
-    const arenac_integer_arithmetic *arithmetic = &tile->layer->arithmetic.integer;
-    const int32_t number = tile->first_channel + channel;
-    const uint64_t total = (uint64_t)sum + (uint64_t)((const long_word *)tile->bias)[number];
-    put(tile, output, channel,
-        arenac_scale_long_sum((int64_t)total, arithmetic->factors + number * arithmetic->factor_step));
 }
 
 /* ---- Words as four bytes, or as two 16-bit numbers. */
@@ -96,6 +115,11 @@ ARENAC_INLINE int32_t input_at(const void *pixel, int32_t index, int32_t item_si
 
 /* ---- Convolution and dense layers. */
 
+ARENAC_INLINE arenac_short *windows_of(const arenac_tile *tile)
+{
+    return (arenac_short *)sums_of(tile, tile->layer->tile);
+}
+
 /* Copies a pixel's window into the room. Returns what the weights' zero point adds to each of its sums. */
 ARENAC_INLINE uint32_t widen(const arenac_tile *tile, int32_t pixel, int32_t item_size)
 {
@@ -103,11 +127,11 @@ ARENAC_INLINE uint32_t widen(const arenac_tile *tile, int32_t pixel, int32_t ite
     const int32_t flip = arithmetic->input_flip, zero_point = arithmetic->input_zero_point;
     const int32_t depth = tile->layer->depth, pixels = tile->layer->tile;
     const arenac_source *tap = tile->taps + pixel * tile->tap_count, *last = tap + tile->tap_count;
-    arenac_short *window = (arenac_short *)tile->room + 4 * pixel;
+    arenac_short *window = windows_of(tile) + 4 * pixel;
     uint32_t sum = 0;
     int32_t index = 0;
 #if ARENAC_HAS_DSP
-    for (word *next = (word *)tile->room + 2 * pixel; depth % 4 == 0 && tap != last; tap++) {
+    for (word *next = (word *)(void *)window; depth % 4 == 0 && tap != last; tap++) {
         const uint32_t flips = (uint32_t)flip * 0x01010101, offsets = twice_minus(zero_point);
         for (const uint8_t *x = *tap, *end = x + depth * item_size; x != end; x += 4 * item_size, next += 2 * pixels) {
             const halves four = item_size == 1 ? split_unsigned(word_at(x) ^ flips, offsets) : split_shorts(x);
@@ -139,46 +163,51 @@ static ARENAC_NO_INLINE uint32_t widen_window(const arenac_tile *tile, int32_t p
     return tile->layer->item_size == 1 ? widen(tile, pixel, 1) : widen(tile, pixel, 2);
 }
 
-void arenac_multiply_integers(const arenac_tile *tile)
+/* For the channels of one block. An odd one is computed twice. */
+static ARENAC_NO_INLINE void sum_block(const arenac_tile *tile, int32_t channel, int32_t count,
+                                       const uint32_t offsets[2])
 {
     const arenac_general_layer *layer = tile->layer;
     void (*const multiply)(arenac_dot *) = layer->tile == 1 ? arenac_dot_one_pixel : arenac_dot_two_pixels;
-    const int32_t fours = (tile->tap_count * layer->depth + 3) / 4;
-    const bool is_wide = layer->arithmetic.integer.rounding == ARENAC_ROUND_WIDE, has_two = tile->pixels == 2;
-    const uint32_t first_offset = widen_window(tile, 0), second_offset = has_two ? widen_window(tile, 1) : 0;
-    arenac_dot dot = {{0, 0, 0, 0}, NULL, {NULL, NULL}, fours};
+    const int32_t fours = (tile->tap_count * layer->depth + 3) / 4, apart = layer->filter_bytes;
+    const int32_t most = layer->arithmetic.integer.rounding == ARENAC_ROUND_WIDE ? ARENAC_SAFE_PRODUCTS / 4 : fours;
+    const int8_t *filter = (const int8_t *)tile->weights + channel * apart;
+    const arenac_short *windows = windows_of(tile);
+    long_word *first = sums_of(tile, 0), *second = sums_of(tile, layer->tile - 1);
+    arenac_dot dot = {{0, 0, 0, 0}, NULL, {NULL, NULL}, 0};
 
-    for (int32_t channel = 0; channel < tile->channels; channel += 2) {
-        const int32_t other = arenac_min(channel + 1, tile->channels - 1);
-        dot.windows = tile->room;
-        dot.filters[0] = (const int8_t *)tile->weights + channel * layer->filter_bytes;
-        dot.filters[1] = (const int8_t *)tile->weights + other * layer->filter_bytes;
-        if (is_wide) {
-            int64_t a = 0, b = 0, c = 0, d = 0;
-            for (int32_t left = fours; left > 0; left -= dot.fours) {
-                dot.fours = arenac_min(left, ARENAC_SAFE_PRODUCTS / 4);
-                multiply(&dot);
-                a += (int32_t)dot.sums[0];
-                b += (int32_t)dot.sums[1];
-                c += (int32_t)dot.sums[2];
-                d += (int32_t)dot.sums[3];
-            }
-            store_long(tile, tile->outputs[0], channel, a);
-            store_long(tile, tile->outputs[0], other, b);
-            if (has_two) {
-                store_long(tile, tile->outputs[1], channel, c);
-                store_long(tile, tile->outputs[1], other, d);
-            }
-            continue;
-        }
+    for (int32_t i = 0; i < count; i += 2) {
+        dot.windows = windows;
+        dot.filters[0] = filter + i * apart;
+        dot.filters[1] = dot.filters[0] + (i + 1 < count ? apart : 0);
+        dot.fours = arenac_min(fours, most);
         if (fours != 0) {
             multiply(&dot);
         }
-        store(tile, tile->outputs[0], channel, dot.sums[0] + first_offset);
-        store(tile, tile->outputs[0], other, dot.sums[1] + first_offset);
-        if (has_two) {
-            store(tile, tile->outputs[1], channel, dot.sums[2] + second_offset);
-            store(tile, tile->outputs[1], other, dot.sums[3] + second_offset);
+        /* In this order, since a lone pixel is both. */
+        second[i] = (int32_t)(dot.sums[2] + offsets[1]);
+        second[i + 1] = (int32_t)(dot.sums[3] + offsets[1]);
+        first[i] = (int32_t)(dot.sums[0] + offsets[0]);
+        first[i + 1] = (int32_t)(dot.sums[1] + offsets[0]);
+        for (int32_t left = fours - most; left > 0; left -= most) {
+            dot.fours = arenac_min(left, most);
+            multiply(&dot);
+            second[i] += (int32_t)dot.sums[2];
+            second[i + 1] += (int32_t)dot.sums[3];
+            first[i] += (int32_t)dot.sums[0];
+            first[i + 1] += (int32_t)dot.sums[1];
+        }
+    }
+}
+
+void arenac_multiply_integers(const arenac_tile *tile)
+{
+    const uint32_t offsets[2] = {widen_window(tile, 0), tile->pixels == 2 ? widen_window(tile, 1) : 0};
+    for (int32_t channel = 0; channel < tile->channels; channel += BLOCK) {
+        const int32_t count = arenac_min(BLOCK, tile->channels - channel);
+        sum_block(tile, channel, count, offsets);
+        for (int32_t pixel = 0; pixel < tile->pixels; pixel++) {
+            store(tile, pixel, channel, count);
         }
     }
 }
@@ -214,18 +243,11 @@ ARENAC_INLINE void filter_four(const arenac_tile *tile, int32_t channel, int32_t
             break;
         }
     }
-    void *output = tile->outputs[0];
-    if (item_size == 2) {
-        store_long(tile, output, channel, a);
-        store_long(tile, output, channel + 1, b);
-        store_long(tile, output, channel + 2, c);
-        store_long(tile, output, channel + 3, d);
-    } else {
-        store(tile, output, channel, (uint32_t)a);
-        store(tile, output, channel + 1, (uint32_t)b);
-        store(tile, output, channel + 2, (uint32_t)c);
-        store(tile, output, channel + 3, (uint32_t)d);
-    }
+    long_word *sums = sums_of(tile, 0) + (channel & (BLOCK - 1));
+    sums[0] = a;
+    sums[1] = b;
+    sums[2] = c;
+    sums[3] = d;
 }
 
 static void filter_one(const arenac_tile *tile, int32_t channel)
@@ -240,26 +262,25 @@ static void filter_one(const arenac_tile *tile, int32_t channel)
                                    arithmetic->input_zero_point);
         sum += x * (w[tap * layer->tap_bytes] - arithmetic->weight_zero_point);
     }
-    if (layer->item_size == 2) {
-        store_long(tile, tile->outputs[0], channel, sum);
-    } else {
-        store(tile, tile->outputs[0], channel, (uint32_t)sum);
-    }
+    sums_of(tile, 0)[channel & (BLOCK - 1)] = sum;
 }
 
-/* An int16 layer always has 64-bit sums. */
 void arenac_filter_integers(const arenac_tile *tile)
 {
     const bool takes_fours = tile->layer->multiplier == 1 && tile->tap_count <= ARENAC_SAFE_PRODUCTS;
-    int32_t channel = 0;
-    for (const int32_t end = takes_fours ? tile->channels & ~3 : 0; channel < end; channel += 4) {
-        if (tile->layer->item_size == 1) {
-            filter_four(tile, channel, 1);
-        } else {
-            filter_four(tile, channel, 2);
+    for (int32_t first = 0; first < tile->channels; first += BLOCK) {
+        const int32_t end = arenac_min(first + BLOCK, tile->channels);
+        int32_t channel = first;
+        for (; takes_fours && channel + 4 <= end; channel += 4) {
+            if (tile->layer->item_size == 1) {
+                filter_four(tile, channel, 1);
+            } else {
+                filter_four(tile, channel, 2);
+            }
         }
-    }
-    for (; channel < tile->channels; channel++) {
-        filter_one(tile, channel);
+        for (; channel < end; channel++) {
+            filter_one(tile, channel);
+        }
+        store(tile, 0, first, end - first);
     }
 }

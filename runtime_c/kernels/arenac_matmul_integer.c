@@ -7,27 +7,19 @@ typedef struct {
     uint32_t a, b, c, d;
 } four_sums;
 
-ARENAC_INLINE four_sums add_multiple(four_sums sums, int32_t x, const int8_t *right, int32_t apart)
+ARENAC_INLINE four_sums add_products(four_sums sums, int32_t x, int32_t a, int32_t b, int32_t c, int32_t d)
 {
-    sums.a += (uint32_t)(x * right[0]);
-    sums.b += (uint32_t)(x * right[apart]);
-    sums.c += (uint32_t)(x * right[2 * apart]);
-    sums.d += (uint32_t)(x * right[3 * apart]);
+    sums.a += (uint32_t)(x * a);
+    sums.b += (uint32_t)(x * b);
+    sums.c += (uint32_t)(x * c);
+    sums.d += (uint32_t)(x * d);
     return sums;
 }
 
-static ARENAC_NO_INLINE int8_t finish(const arenac_matmul_layer *layer, uint32_t sum)
+ARENAC_INLINE int8_t finish(const arenac_matmul_layer *layer, uint32_t sum)
 {
     const arenac_multiplier by = {layer->factor[0], layer->factor[1], layer->factor[2]};
     return (int8_t)arenac_into_range(arenac_scale((int32_t)sum, &by), &layer->range);
-}
-
-ARENAC_INLINE void store(const arenac_matmul_layer *layer, int8_t *output, four_sums sums)
-{
-    output[0] = finish(layer, sums.a);
-    output[1] = finish(layer, sums.b);
-    output[2] = finish(layer, sums.c);
-    output[3] = finish(layer, sums.d);
 }
 
 /* What the right side's zero point adds to each sum of a row. */
@@ -40,38 +32,52 @@ static uint32_t row_offset(const arenac_matmul_layer *layer, const int8_t *left)
     return sum * (uint32_t)-layer->right_zero_point;
 }
 
-/* Four columns at a time. The last four may overlap those before. */
-ARENAC_INLINE void multiply_row(const arenac_matmul_layer *layer, const int8_t *left, const int8_t *right,
-                                int8_t *output, int32_t left_step, int32_t right_step, int32_t apart)
+/* A row times four columns. These are functions of their own, so that each loop has all the registers. */
+typedef void column_routine(const arenac_matmul_layer *layer, const int8_t *x, const int8_t *y, four_sums *sums);
+
+static ARENAC_NO_INLINE void add_columns(const arenac_matmul_layer *layer, const int8_t *x, const int8_t *y,
+                                         four_sums *sums)
 {
-    const int32_t zero_point = layer->left_zero_point, depth = layer->depth;
+    const int32_t zero_point = layer->left_zero_point, step = layer->right.depth;
+    const int8_t *end = x + layer->depth;
+    four_sums four = *sums;
+    for (;; y += step) {
+        four = add_products(four, *x++ - zero_point, y[0], y[1], y[2], y[3]);
+        if (x == end) {
+            break;
+        }
+    }
+    *sums = four;
+}
+
+static ARENAC_NO_INLINE void add_transposed_columns(const arenac_matmul_layer *layer, const int8_t *x, const int8_t *y,
+                                                    four_sums *sums)
+{
+    const int32_t zero_point = layer->left_zero_point, apart = layer->right.column;
+    const int8_t *end = x + layer->depth, *b = y + apart, *c = b + apart, *d = c + apart;
+    four_sums four = *sums;
+    do {
+        four = add_products(four, *x++ - zero_point, *y++, *b++, *c++, *d++);
+    } while (x != end);
+    *sums = four;
+}
+
+/* The last four columns may overlap those before. */
+static void row_in_fours(const arenac_matmul_layer *layer, const int8_t *left, const int8_t *right, int8_t *output)
+{
+    column_routine *add = layer->right.column == 1 ? add_columns : add_transposed_columns;
     const uint32_t offset = row_offset(layer, left);
     for (int32_t next = 0; next < layer->columns; next += 4) {
         const int32_t column = arenac_min(next, layer->columns - 4);
-        const int8_t *x = left, *y = right + column * apart;
         four_sums sums = {offset, offset, offset, offset};
-        int32_t k = 0;
-        for (; k < depth - 1; k += 2) {
-            sums = add_multiple(sums, x[k * left_step] - zero_point, y + k * right_step, apart);
-            sums = add_multiple(sums, x[(k + 1) * left_step] - zero_point, y + (k + 1) * right_step, apart);
-        }
-        if (k < depth) {
-            sums = add_multiple(sums, x[k * left_step] - zero_point, y + k * right_step, apart);
-        }
-        store(layer, output + column, sums);
+        add(layer, left, right + column * layer->right.column, &sums);
+        const int8_t a = finish(layer, sums.a), b = finish(layer, sums.b);
+        const int8_t c = finish(layer, sums.c), d = finish(layer, sums.d);
+        output[column] = a;
+        output[column + 1] = b;
+        output[column + 2] = c;
+        output[column + 3] = d;
     }
-}
-
-static ARENAC_NO_INLINE void plain_row(const arenac_matmul_layer *layer, const int8_t *left, const int8_t *right,
-                                       int8_t *output)
-{
-    multiply_row(layer, left, right, output, 1, layer->right.depth, 1);
-}
-
-static ARENAC_NO_INLINE void row_by_transposed(const arenac_matmul_layer *layer, const int8_t *left,
-                                               const int8_t *right, int8_t *output)
-{
-    multiply_row(layer, left, right, output, 1, 1, layer->right.column);
 }
 
 static ARENAC_NO_INLINE void any_row(const arenac_matmul_layer *layer, const int8_t *left, const int8_t *right,
@@ -97,10 +103,8 @@ void arenac_matmul_int8(const arenac_matmul_layer *layer, const void *left, cons
         int8_t *target = (int8_t *)output + row * layer->columns;
         if (layer->columns < 4 || layer->left.depth != 1) {
             any_row(layer, x, right, target);
-        } else if (layer->right.column == 1) {
-            plain_row(layer, x, right, target);
         } else {
-            row_by_transposed(layer, x, right, target);
+            row_in_fours(layer, x, right, target);
         }
     }
 }

@@ -19,6 +19,7 @@ from arenac.units import divide_up, round_up
 _HEADER = "arenac_general.h"
 _POINTER_BYTES = 8
 """As on a PC, which runs the same plan."""
+_SUM_BYTES = 16 * 8
 _WORTH_HALVES = 512
 """Fewer weights would save less flash than their routine takes."""
 _INTEGER_SOURCES = ("arenac_general_integer.c", "arenac_dot.c")
@@ -78,7 +79,7 @@ def _weights(op: GeneralSum, goal: str) -> _Weights:
         if isinstance(op, GeneralDepthwise):
             return _Weights(None, size, 4 * size, op.channels * size, None, by_taps=True)
         return _Weights(None, size, op.window.taps * op.depth * size, op.depth * size, None)
-    if op.groups > 1 and op.depth == 1 and not _has_narrow_depthwise_sums(op):
+    if op.groups > 1 and op.depth == 1:
         return _depthwise_weights(op, op.weights)
     rows = _by_phase(op, op.weights) if isinstance(op, TransposedConvolution) else op.weights.reshape(op.channels, -1)
     if goal != "speed" and _are_halves(rows):
@@ -88,14 +89,6 @@ def _weights(op: GeneralSum, goal: str) -> _Weights:
     rows = np.pad(rows, [(0, 0), (0, round_up(rows.shape[1] + spare, 4 // rows.itemsize) - rows.shape[1])])
     size, step = rows.itemsize, math.gcd(op.channels, 4)
     return _Weights(Constant("weights", rows.ravel()), size, rows.shape[1] * size, op.depth * size, step)
-
-
-def _has_narrow_depthwise_sums(op: GeneralSum) -> bool:
-    """The depthwise routine for int16 has only 64-bit sums."""
-    arithmetic = op.arithmetic
-    return (
-        op.input.type == "int16" and isinstance(arithmetic, IntegerArithmetic) and arithmetic.rounding != Rounding.WIDE
-    )
 
 
 def _are_halves(weights: Array) -> bool:
@@ -175,6 +168,7 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
     pointer_bytes = _POINTER_BYTES * tile * taps
     padding_bytes = round_up(size * (op.groups if weights.by_taps else op.depth), 8) * pads
     widens = not is_float and not weights.by_taps
+    room = 0 if is_float else tile * (_SUM_BYTES + 2 * round_up(taps * op.depth, 4) * widens)
     if weights.by_taps:
         routine = "arenac_filter_floats" if is_float else "arenac_filter_integers"
     else:
@@ -213,7 +207,7 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
         sources=tuple(sources),
         weights=weights.constant,
         tables=tables,
-        scratch=pointer_bytes + padding_bytes + 2 * tile * round_up(taps * op.depth, 4) * widens,
+        scratch=pointer_bytes + padding_bytes + room,
         channel_step=weights.channel_step,
         overread=-weights.filter_bytes % 4 * widens,
     )
