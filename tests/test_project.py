@@ -12,6 +12,7 @@ STAGES = [
     *("version", "errors", "resources", "units", "schema", "yaml_file", "graph", "ops", "prune", "simplify", "board"),
     *(
         "options",
+        "bindings",
         "frame",
         "rules",
         "kernels",

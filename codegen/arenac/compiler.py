@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arenac import resources
+from arenac.bindings import custom_parsers
 from arenac.board import Board, load_board
 from arenac.budget import read_budget
 from arenac.emit import Compilation
@@ -14,9 +15,10 @@ from arenac.emit.compilation import SharedArena
 from arenac.errors import ModelError, OptionError, suggestion
 from arenac.frame import with_frame
 from arenac.graph import read_model
+from arenac.graph.choosing import cut_at, with_input_shapes
 from arenac.kernels import Target
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
-from arenac.ops import validate
+from arenac.ops import Model, validate
 from arenac.options import Options, resolve_options
 from arenac.plan.buffers import Zone
 from arenac.plan.check import check
@@ -43,7 +45,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     chip = budget.reserved_in(chip) if budget else chip
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
     path = model_path(model)
-    as_read = with_frame(validate(read_model(path)), options)
+    as_read = with_frame(_validated(path, options), options)
     simplified = simplify(as_read)
     plan = best_plan(simplified, chip, options, target)
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
@@ -52,6 +54,11 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     model_hash = int.from_bytes(hashlib.sha256(path.read_bytes()).digest()[:8], "big")
     compilation = Compilation(as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget)
     return share_arenas([compilation])[0]
+
+
+def _validated(path: Path, options: Options) -> Model:
+    graph = with_input_shapes(read_model(path, options.signature), options.input_shape)
+    return validate(cut_at(graph, options.cut_at), custom_parsers(options))
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

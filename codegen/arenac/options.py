@@ -63,13 +63,17 @@ _dashed = BeforeValidator(lambda value: dashed(str(value)))
 Rules = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """An option that may be repeated. Where two rules disagree, the later one holds."""
 Pair = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_pair)]
-REPEATABLE = ("place", "reserve", "weights", "tasks", "globals")
+REPEATABLE = ("place", "reserve", "weights", "tasks", "globals", "input_shape", "cut_at", "custom")
 
 
 class Options(Strict):
     name: Annotated[str, AfterValidator(_c_name)] = Field(
         "net", description="the prefix of the generated files, symbols and sections (default: net)"
     )
+    signature: str | None = Field(None, description="which of the file's signatures to compile (default: the first)")
+    input_shape: Rules = Field((), description="the sizes that the model leaves open, such as 1x96x6 or audio=1x16000")
+    cut_at: Rules = Field((), description="end the model at this tensor, or after the layer with this number")
+    custom: Rules = Field((), description="your code for a custom operator, such as Atan=atan.c,atan.py")
     kernels: Annotated[Literal["native", "cmsis-nn"], lower_case] | None = Field(
         None, description="native, or cmsis-nn for one library call per layer (default: native without --cmsis-nn)"
     )

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import yaml
 from pydantic import Field, ValidationError
 
+from arenac.bindings import with_paths
 from arenac.compiler import EXAMPLE
 from arenac.errors import OptionError, suggestion
 from arenac.options import Options, merge_options, validated_options
@@ -72,6 +73,8 @@ def read_project(path: Path) -> Project:
         options["name"] = _checked(f"{path}: models.{number}", {"name": name}).name
         if "cmsis_nn" in options:
             options["cmsis_nn"] = _within(folder, options["cmsis_nn"])
+        if "custom" in options:
+            options["custom"] = with_paths(options["custom"], lambda path: _within(folder, path))
         model = entry.model if entry.model.startswith(EXAMPLE) else _within(folder, entry.model)
         output = None if content.cubeide else _within(folder, entry.output or options["name"])
         jobs.append(Job(model, output, options))
@@ -139,6 +142,7 @@ def project_text(project: Project, folder: Path) -> str:
             key: value for key, value in job.options.items() if key in Options.model_fields and value is not None
         }
         options |= {"cmsis_nn": relative(options["cmsis_nn"])} if "cmsis_nn" in options else {}
+        options |= {"custom": with_paths(options["custom"], relative)} if "custom" in options else {}
         model = job.model if str(job.model).startswith(EXAMPLE) else relative(job.model)
         output = relative(job.output) if job.output else None
         return _given({"model": model, "name": options.pop("name", None), "output": output, "options": options or None})

@@ -12,6 +12,10 @@ from arenac.options import REPEATABLE, Options, flag, merge_options
 from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
 
 _METAVARS = {
+    "signature": "NAME",
+    "input_shape": "[INPUT=]SHAPE",
+    "cut_at": "TENSOR",
+    "custom": "NAME=FILES",
     "cmsis_nn": "DIR",
     "ram": "SIZE",
     "flash": "SIZE",

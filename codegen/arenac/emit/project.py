@@ -11,6 +11,7 @@ from arenac import resources
 from arenac.emit import c_text
 from arenac.emit.builds import build_files
 from arenac.emit.compilation import Compilation
+from arenac.emit.custom import bindings_of, custom_files
 from arenac.emit.golden import Reference, self_test_vectors
 from arenac.emit.hardware import hardware_context, touches_hardware
 from arenac.emit.image import image_file
@@ -67,7 +68,9 @@ def project_files(compilation: Compilation) -> dict[str, str | bytes]:
         files[f"{name}_weights.bin"] = context["image"].content
     if library_functions(plan):
         files["site_scons/cmsis_nn_library.py"] = Path(library.__file__).read_text(encoding="utf-8")
+    files |= (custom := custom_files(plan, name))
     own_sources = [path for path, template in sources.items() if template] + _runtime_sources(compilation)
+    own_sources += [path for path in custom if path.endswith(".c")]
     data = manifest(compilation, own_sources)
     files[f"{name}.json"] = json.dumps(data, indent=1) + "\n"
     files |= build_files(compilation, data, context)
@@ -148,6 +151,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "needs_init": bool(plan.setup or plan.own_channels or plan.image or plan.code_homes or plan.mpu)
         or compilation.options.arena == "caller",
         "layers": list(layers.values()),
+        "bindings": bindings_of(plan),
         "layer_headers": sorted(headers),
         "library_calls": library_functions(plan),
         "routines": list(assembly.values()),

@@ -36,9 +36,9 @@ def model_bytes(path: Path) -> bytes:
                 return start + file.read()
             if kind := _other_kind(path, start):
                 raise ModelError(f"{path} is not a .tflite model: {kind}")
-            if "{" in _decoded(start):
+            if "{" in decoded(start):
                 _require_at_most(path, size, MAX_SOURCE_BYTES)
-                if content := _from_c_array(path, _decoded(start + file.read())):
+                if content := _from_c_array(path, decoded(start + file.read())):
                     return content
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
@@ -70,9 +70,9 @@ def _other_kind(path: Path, start: bytes) -> str | None:
     return "it is an archive. Unpack it" if is_zip or start.startswith(b"\x1f\x8b") else None
 
 
-def _decoded(raw: bytes) -> str:
-    """PowerShell's > writes UTF-16."""
-    return raw.decode("utf-16", "replace") if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else raw.decode("latin-1")
+def decoded(raw: bytes) -> str:
+    """PowerShell's > writes UTF-16. Text in an older code page loses only what is not ASCII."""
+    return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
 
 
 def _from_c_array(path: Path, text: str) -> bytes | None:

@@ -1,11 +1,16 @@
 """What the user reads about layers that cannot be compiled: which they are, and what to change."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from arenac.graph import Graph, Node
+from arenac.graph.ir import NUMERIC_TYPES
 
 _SIZED_BY_DATA = ("WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "SEGMENT_SUM")
 _LISTED_LAYERS = 12
+_PLAIN = re.compile(r"\w[\w/:.-]{0,79}")
+"""A name that any shell takes as it is."""
 
 Problems = Mapping[tuple[str, str], Sequence[Node]]
 """The nodes for each operator and reason."""
@@ -32,7 +37,7 @@ def without_parser(node: Node) -> str:
             f"this Flex operator needs all of TensorFlow. Replace {name.removeprefix('Flex')!r} in the model with "
             "built-in operators, and export without SELECT_TF_OPS"
         )
-    return "it is a custom operator. Bind it to your own code with --custom NAME=kernel.c,reference.py"
+    return f"it is a custom operator. Bind it to your own code with --custom {_word(name)}=kernel.c,reference.py"
 
 
 def refusal(graph: Graph[Node], problems: Problems) -> str:
@@ -41,11 +46,24 @@ def refusal(graph: Graph[Node], problems: Problems) -> str:
     lines = [f"{graph.name} cannot be compiled: {len(refused)} of its {total} layers are not supported"]
     for (operator, problem), nodes in problems.items():
         lines.append(f"  {operator}, {_layers(nodes)}: {problem}")
-    computed = {tensor for node in graph.nodes for tensor in node.outputs}
-    first = next(node for node in graph.nodes if node.index in refused)
-    if before := [tensor for tensor in first.inputs if tensor in computed and tensor and tensor.type != "resource"]:
-        lines.append(f"  To compile what comes before layer {first.index}: --cut-at {before[0].name!r}")
+    if (cut := _cut_before(graph, min(refused))) is not None:
+        lines.append(f"  To compile what comes before layer {min(refused)}: --cut-at {cut}")
     return "\n".join(lines)
+
+
+def _cut_before(graph: Graph[Node], index: int) -> str | None:
+    sources = [tensor for node in graph.nodes if node.index == index for tensor in node.inputs]
+    names = Counter(tensor.name for node in graph.nodes for tensor in node.outputs)
+    for node in reversed(graph.nodes):
+        for tensor in node.outputs:
+            if tensor in sources and tensor.type in NUMERIC_TYPES and not node.once:
+                is_handy = names[tensor.name] == 1 and _PLAIN.fullmatch(tensor.name)
+                return tensor.name if is_handy else str(node.index)
+    return None
+
+
+def _word(name: str) -> str:
+    return name if _PLAIN.fullmatch(name) else "NAME"
 
 
 def _layers(nodes: Sequence[Node]) -> str:

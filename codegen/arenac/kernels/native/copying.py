@@ -16,7 +16,6 @@ from arenac.ops.movement import Concatenate, MirrorPad, Pad, Rearrange, dense_st
 
 HEADER = "arenac_movement.h"
 COPY_SOURCE = "arenac_strided.c"
-_WORD = 4
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Block:
 
     @property
     def cycles(self) -> int:
-        per_run = 7 if self.run in (1, 2, _WORD) else 30 + self.run * 0.6
+        per_run = 7 if self.run in (1, 2, 4) else 30 + self.run * 0.6
         counts = [count for count, _, _ in self.axes]
         return int(math.prod(counts) * per_run + 35 * math.prod(counts[:-1]))
 
@@ -60,6 +59,12 @@ def in_rows(tensor: Tensor, height: int, rows: Axis | None = None) -> Operand:
 
 def all_of(tensor: Tensor) -> Operand:
     return in_rows(tensor, natural_height(tensor), Axis(size=natural_height(tensor), stride=0))
+
+
+def input_list(op: Operator) -> Declaration:
+    count = len(op.inputs)
+    names = {1: ["input"], 2: ["first", "second"]}.get(count, [f"input_{i}" for i in range(count)])
+    return Declaration("const void *const", "inputs[]", names)
 
 
 def declaring(call: Call, *declarations: Declaration) -> Call:
@@ -138,9 +143,7 @@ def _assembly(op: Operator, label: str, corners: Sequence[Sequence[int]], fillin
         declarations.append(declaration)
         pieces.append({"block": fields, "top": top, "offset": offset * item_size})
         cycles += block.cycles
-    names = {1: ["input"], 2: ["first", "second"]}.get(len(pieces), [f"input_{i}" for i in range(len(pieces))])
-    declarations.append(Declaration("static const arenac_piece", "pieces[]", pieces))
-    declarations.append(Declaration("const void *const", "inputs[]", names))
+    declarations += [Declaration("static const arenac_piece", "pieces[]", pieces), input_list(op)]
     layer = {"count": len(pieces), "pieces": "pieces", **filling}
     call = declaring(native_call("assemble", HEADER, layer, "inputs", "output", "&slice"), *declarations)
     output = in_rows(op.output, op.output.size // row)

@@ -1,0 +1,88 @@
+"""The call of a user's own C function."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from arenac.graph import Tensor
+from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
+from arenac.kernels.native.copying import declaring, in_rows, input_list
+from arenac.kernels.native.families import Request, kernels
+from arenac.ops.base import has_one_scale
+from arenac.ops.custom import Custom
+from arenac.units import round_up
+
+_CYCLES_PER_ELEMENT = 20
+"""A guess, since the code is the user's."""
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+@kernels.register(Custom)
+def custom_kernels(op: Custom, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    outputs, scratch = [], 0
+    for position, tensor in enumerate(op.layer.outputs):
+        outputs.append("output" if position == op.position else f"(int8_t *)scratch + {scratch}")
+        scratch += 0 if position == op.position else round_up(tensor.nbytes, 8)
+    options = [_option(*item) for item in op.layer.options.items() if isinstance(item[1], int | float | str)]
+    raw = np.frombuffer(op.layer.raw_options, np.uint8)
+    declarations = [
+        Declaration("static const arenac_custom_tensor", "sources[]", [_tensor(tensor) for tensor in op.inputs]),
+        Declaration("static const arenac_custom_tensor", "results[]", [_tensor(each) for each in op.layer.outputs]),
+        *([Declaration("static const arenac_custom_option", "options[]", options)] if options else []),
+        input_list(op),
+        Declaration("void *const", "outputs[]", outputs),
+    ]
+    layer = {
+        "function": op.binding.symbol,
+        "input_count": len(op.inputs),
+        "output_count": len(outputs),
+        "inputs": "sources",
+        "outputs": "results",
+        **({"option_count": len(options), "options": "options"} if options else {}),
+        **({"raw_option_bytes": raw.size, "raw_options": "$options"} if raw.size else {}),
+    }
+    call = native_call("custom", "arenac_custom.h", layer, "inputs", "outputs", "&slice")
+    return [
+        Kernel(
+            op,
+            "custom",
+            declaring(call, *declarations),
+            tuple(in_rows(tensor, 1) for tensor in op.inputs),
+            in_rows(op.output, 1),
+            cycles=_CYCLES_PER_ELEMENT * max(tensor.size for tensor in (*op.inputs, op.output)),
+            sources=("arenac_custom.c",),
+            tables=(Constant("options", raw),) if raw.size else (),
+            scratch=scratch,
+        )
+    ]
+
+
+def _tensor(tensor: Tensor) -> dict[str, Any]:
+    fields = {
+        "type": f"ARENAC_CUSTOM_{tensor.type.upper()}",
+        "count": tensor.size,
+        "rank": len(tensor.shape),
+        "shape": list(tensor.shape) or [0],
+    }
+    is_quantized = tensor.dtype.kind in "iu" and has_one_scale(tensor)
+    return fields | ({"scale": _real(tensor.scale), "zero_point": tensor.zero_point} if is_quantized else {})
+
+
+def _option(name: str, value: float | str) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"name": _quoted(name), "text": _quoted(value)}
+    whole = 0 if math.isnan(value) else int(min(max(value, -(2**31)), 2**31 - 1))
+    return {"name": _quoted(name), "integer": whole if whole > -(2**31) else "INT32_MIN", "real": _real(value)}
+
+
+def _real(value: float) -> str:
+    finite = 0 if math.isnan(value) else min(max(value, -_LARGEST_FLOAT), _LARGEST_FLOAT)
+    return f"{np.format_float_scientific(np.float32(finite), trim='0')}f"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(rb"[^\w .-]", lambda match: b"\\%03o" % match[0][0], text.encode()).decode() + '"'
