@@ -2,6 +2,7 @@
 
 import zipfile
 
+import flatbuffers
 import numpy as np
 import pytest
 import tflite
@@ -13,7 +14,7 @@ from arenac.graph import read_model
 from interpreters import litert, outputs_of, random_inputs
 from nets_movement import MovementNet, integers
 from support import DIGITS, need
-from tflite_writer import Subgraph, Tensor
+from tflite_writer import Tensor
 
 
 def compiled(path, **options):
@@ -66,8 +67,6 @@ def test_other_formats_are_told_how_to_convert(name, content, message, tmp_path)
 
 
 def test_buffers_after_the_flatbuffer(tmp_path):
-    import flatbuffers
-
     schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
     model, tail, start = schema.ModelT.InitFromPackedBuf(DIGITS.read_bytes(), 0), b"", 1 << 16
     for buffer in (each for each in model.buffers if each.data is not None):
@@ -81,9 +80,9 @@ def test_buffers_after_the_flatbuffer(tmp_path):
 
 def test_signatures(tmp_path):
     first, second = MovementNet(), MovementNet(1)
-    other = Subgraph(second, [second.dense(second.input(1, 7), 2)])
+    second.outputs = [second.dense(second.input(1, 7), 2)]
     path = tmp_path / "m.tflite"
-    path.write_bytes(first.serialize([first.dense(first.input(1, 4), 3)], {"decode": other, "encode": None}))
+    path.write_bytes(first.serialize([first.dense(first.input(1, 4), 3)], [("decode", second), ("encode", None)]))
     assert shapes(compiled(path).outputs) == shapes(compiled(path, signature="encode").outputs) == [(1, 3)]
     model = compiled(path, signature="decode")
     assert (shapes(model.inputs), model.input_names, model.output_names) == ([(1, 7)], ("in_0",), ("out_0",))
@@ -147,7 +146,7 @@ def test_cutting(unfinished):
     assert [tensor.name for tensor in model.outputs] == ["logits;bias", "features"]
     assert shapes(model.inputs) == [(1, 4)]
     assert len(compiled(unfinished, cut_at="features").nodes) == 1
-    with pytest.raises(arenac.OptionError, match="from 0 to 2. Did you mean 'logits;bias'"):
+    with pytest.raises(arenac.OptionError, match=r"from 0 to 2\. Did you mean 'logits;bias'"):
         compiled(unfinished, cut_at="logits")
 
 

@@ -30,6 +30,7 @@ class Tensor:
     data: object = None
     name: str = ""
     is_variable: bool = False
+    open_axes: tuple = ()
 
 
 def listed(output):
@@ -65,9 +66,10 @@ class Writer:
         inner = (t for _, inputs, output, _ in self.nodes for t in (*inputs, *listed(output)) if t)
         return list(dict.fromkeys([*self.inputs, *self.outputs, *inner]))
 
-    def serialize(self, outputs):
+    def serialize(self, outputs, signatures=()):
+        """`signatures` holds keys, each with a Writer that has its `outputs` set, or None for this one."""
         builder = flatbuffers.Builder()
-        graphs = [Writer(self.inputs, self.nodes, outputs)]
+        graphs = [Writer(self.inputs, self.nodes, outputs), *(graph for _, graph in signatures if graph)]
         for graph in graphs:
             graphs += [value for node in graph.nodes for value in node[3].values() if isinstance(value, Writer)]
         buffers = {tensor: i for i, tensor in enumerate(dict.fromkeys(t for graph in graphs for t in graph.tensors()))}
@@ -108,8 +110,10 @@ class Writer:
                     zero_point=vector(np.full(np.size(tensor.scale), tensor.zero_point), np.int64),
                     quantized_dimension=tensor.axis,
                 )
+            declared = [-1 if axis in tensor.open_axes else extent for axis, extent in enumerate(tensor.shape)]
             return table(
                 "Tensor",
+                shape_signature=vector(declared, np.int32) if tensor.open_axes else None,
                 name=builder.CreateString(tensor.name or f"t{buffers[tensor]}"),
                 shape=vector(tensor.shape, np.int32),
                 type=getattr(tflite.TensorType, tensor.type.upper()),
@@ -162,12 +166,28 @@ class Writer:
                 operators=tables([operator_table(numbers, *node) for node in graph.nodes]),
             )
 
+        def signature(key, graph):
+            def side(word, tensors):
+                names = [builder.CreateString(f"{word}_{position}") for position in range(len(tensors))]
+                pairs = zip(names, map(graph.tensors().index, tensors), strict=True)
+                return tables([table("TensorMap", name=name, tensor_index=number) for name, number in pairs])
+
+            return table(
+                "SignatureDef",
+                signature_key=builder.CreateString(key),
+                inputs=side("in", graph.inputs),
+                outputs=side("out", graph.outputs),
+                subgraph_index=option(key, graph),
+            )
+
+        definitions = [signature(key, graph or graphs[0]) for key, graph in signatures]
         subgraphs = [subgraph(graph) for graph in graphs]
         model = table(
             "Model",
             version=3,
             operator_codes=tables([code(*operator) for operator in operators]),
             subgraphs=tables(subgraphs),
+            signature_defs=tables(definitions) if definitions else None,
             buffers=tables([table("Buffer"), *map(buffer, buffers)]),
         )
         builder.Finish(model, b"TFL3")

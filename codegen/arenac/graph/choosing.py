@@ -22,9 +22,7 @@ def with_input_shapes(graph: Graph[Node], rules: Sequence[str]) -> Graph[Node]:
     for position, tensor in enumerate(graph.inputs):
         if tensor not in shaped and any(axis and tensor.shape[axis] == 1 for axis in tensor.open_axes):
             which = f"{position}=" * (len(graph.inputs) > 1)
-            example = "x".join(
-                str(32 if axis and axis in tensor.open_axes else n) for axis, n in enumerate(tensor.shape)
-            )
+            example = re.sub(r"^\?", "1", _declared(tensor)).replace("?", "32")
             raise ModelError(
                 f"{graph.name} leaves a size open: its input {tensor.name!r} is {_declared(tensor)}. "
                 f"Give the size that you need, as in --input-shape {which}{example}"

@@ -51,9 +51,8 @@ class Binding:
 def failure(error: BaseException) -> str:
     """Where in the user's Python it happened, and what."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
-    return (
-        f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
-    ) + f": {type(error).__name__}: {error}"
+    place = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
+    return f"{place}: {type(error).__name__}: {error}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +82,7 @@ def _parse(binding: Binding, node: Node) -> list[Operator]:
     trial = [np.ones(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data for tensor in layer.inputs]
     pairs = zip(binding.results(layer, trial), node.outputs, strict=True)
     base.require_output_shapes(node, [stored.shape if stored.size == got.size else got.shape for got, stored in pairs])
-    first = Custom(
-        node.index, f"{CUSTOM}{binding.function.removeprefix('custom_')}", layer.inputs, node.output, binding, layer, 0
-    )
+    first = Custom(node.index, binding.function.upper(), layer.inputs, node.output, binding, layer, 0)
     return [replace(first, output=output, position=position) for position, output in enumerate(node.outputs)]
 
 
