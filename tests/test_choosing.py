@@ -11,6 +11,7 @@ import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
 from arenac.graph import read_model
+from arenac.graph.choosing import cut_at
 from interpreters import litert, outputs_of, random_inputs
 from nets_movement import MovementNet, integers
 from support import DIGITS, need
@@ -151,10 +152,11 @@ def test_cutting(unfinished):
 
 
 def test_cutting_keeps_the_variables_that_are_read(models):
-    def assignments(**options):
-        return sum(op.name == "ASSIGN_VARIABLE" for op in compiled(models / "micro_wake_word.tflite", **options).nodes)
-
-    assert (assignments(cut_at=14), assignments()) == (1, 6)
+    graph = cut_at(read_model(models / "micro_wake_word.tflite"), ["14"])
+    assert [(node.index, node.once) for node in graph.nodes if node.operator == "ASSIGN_VARIABLE"] == [
+        (0, True),
+        (13, False),
+    ]
 
 
 @pytest.mark.parametrize(
