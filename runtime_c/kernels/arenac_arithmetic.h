@@ -46,10 +46,4 @@ ARENAC_INLINE int32_t arenac_scale_once(int32_t sum, const int32_t *factor)
     return sum < 0 ? -size : size;
 }
 
-ARENAC_INLINE int32_t arenac_into_range(int32_t scaled, const arenac_output_range *range)
-{
-    const int32_t value = (int32_t)((uint32_t)scaled + (uint32_t)range->zero_point);
-    return arenac_min(arenac_max(value, range->low), range->high);
-}
-
 #endif

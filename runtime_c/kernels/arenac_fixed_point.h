@@ -37,6 +37,12 @@ ARENAC_INLINE int8_t arenac_clamp(int32_t value, const arenac_output_range *rang
     return (int8_t)arenac_min(arenac_max(value, range->low), range->high);
 }
 
+/* Adds the zero point, and clamps. */
+ARENAC_INLINE int32_t arenac_into_range(int32_t steps, const arenac_output_range *range)
+{
+    return arenac_min(arenac_max((int32_t)((uint32_t)steps + (uint32_t)range->zero_point), range->low), range->high);
+}
+
 ARENAC_INLINE int8_t arenac_requantize(int32_t sum, const arenac_multiplier *by, const arenac_output_range *range)
 {
     return arenac_clamp((int32_t)((uint32_t)arenac_scale(sum, by) + (uint32_t)range->zero_point), range);

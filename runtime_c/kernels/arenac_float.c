@@ -1,40 +1,60 @@
-/* The conversions at a model's float edges. No other file uses floating point. */
+/* The conversions to and from float32, which need no libm. */
 #include "arenac_optimize.h"
 
-#include <string.h>
+#include "arenac_functions.h"
 
-#include "arenac_layers.h"
+typedef arenac_any_float f32;
 
-typedef float element ARENAC_MAY_ALIAS;
+#define MOST_STEPS 131072.0f
+#define LARGEST_FLOAT_IN_INT64 0x1.fffffep62f
 
-static float scale_of(const arenac_map_layer *layer)
+ARENAC_INLINE int32_t quantized(float value, arenac_quantization with, int32_t low, int32_t high)
 {
-    float scale;
-    memcpy(&scale, &layer->scale_bits, sizeof scale);
-    return scale;
+    /* Limited first, since converting NaN or a huge value to an integer is undefined. */
+    const float steps = value / with.scale;
+    const float limited = steps > MOST_STEPS ? MOST_STEPS : steps > -MOST_STEPS ? steps : -MOST_STEPS;
+    const int32_t halves = (int32_t)(2.0f * limited);
+    return arenac_min(arenac_max((halves + (halves < 0 ? -1 : 1)) / 2 + with.zero_point, low), high);
 }
 
-void arenac_quantize(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
+#define QUANTIZE(name, Type, low, high) \
+    ARENAC_UNARY(name, f32, Type, ARENAC_WITH(arenac_quantization), quantized(x, with, low, high))
+#define DEQUANTIZE(name, Type) \
+    ARENAC_UNARY(name, Type, f32, ARENAC_WITH(arenac_quantization), (float)(x - with.zero_point) * with.scale)
+
+QUANTIZE(arenac_quantize_int8, int8_t, INT8_MIN, INT8_MAX)
+QUANTIZE(arenac_quantize_uint8, uint8_t, 0, UINT8_MAX)
+QUANTIZE(arenac_quantize_int16, arenac_any_int16, INT16_MIN, INT16_MAX)
+DEQUANTIZE(arenac_dequantize_int8, int8_t)
+DEQUANTIZE(arenac_dequantize_uint8, uint8_t)
+DEQUANTIZE(arenac_dequantize_int16, arenac_any_int16)
+
+void arenac_cast_to_float(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
 {
-    const arenac_output_range range = {layer->zero_point, INT8_MIN, INT8_MAX};
-    const float scale = scale_of(layer);
-    const element *source = input;
-    int8_t *target = output;
-    for (int32_t i = 0; i < count; i++) {
-        /* Limited first, since converting NaN or a huge value to an integer is undefined. */
-        const float quotient = source[i] / scale;
-        const float limited = quotient > 512.0f ? 512.0f : quotient > -512.0f ? quotient : -512.0f;
-        const int32_t halves = (int32_t)(2.0f * limited);
-        target[i] = arenac_clamp((halves + (halves < 0 ? -1 : 1)) / 2 + range.zero_point, &range);
+    ARENAC_WITH(arenac_cast);
+    f32 *target = output;
+    for (int32_t i = 0; i < count; i++) { /* an FPU converts only 32 bits */
+        target[i] = with.from <= ARENAC_OF_INT32 ? (float)arenac_load_integer(input, i, with.from)
+                                                 : (float)arenac_load_wide(input, i, with.from);
     }
 }
 
-void arenac_dequantize(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
+static int64_t truncated(float value)
 {
-    const float scale = scale_of(layer);
-    const int8_t *source = input;
-    element *target = output;
+    if (value > -0x1p31f && value < 0x1p31f) {
+        return (int32_t)value;
+    }
+    if (value < 0.0f) {
+        return value > -0x1p63f ? (int64_t)value : INT64_MIN;
+    }
+    return value > 0.0f ? (int64_t)(value < LARGEST_FLOAT_IN_INT64 ? value : LARGEST_FLOAT_IN_INT64) : 0;
+}
+
+void arenac_cast_from_float(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
+{
+    ARENAC_WITH(arenac_cast);
+    const f32 *source = input;
     for (int32_t i = 0; i < count; i++) {
-        target[i] = (float)(source[i] - layer->zero_point) * scale;
+        arenac_store_wide(output, i, with.to, with.to == ARENAC_OF_BOOL ? source[i] != 0.0f : truncated(source[i]));
     }
 }

@@ -62,13 +62,11 @@ struct arenac_map_layer {
     arenac_view input, output;
     arenac_map_routine *convert;
     int32_t input_size, output_size; /* of one element */
-    const uint8_t *table;            /* for arenac_look_up: indexed by the input's byte */
-    uint32_t scale_bits;             /* for arenac_quantize and arenac_dequantize: a float */
-    int32_t zero_point;
+    const void *parameters;          /* the routine's; for arenac_look_up, the output for each byte */
 };
 
 void arenac_map(const arenac_map_layer *layer, const void *input, void *output, const arenac_slice *slice);
-arenac_map_routine arenac_copy, arenac_flip_sign, arenac_look_up, arenac_quantize, arenac_dequantize;
+arenac_map_routine arenac_copy, arenac_flip_sign, arenac_look_up;
 
 /* ---- Mean. Neighbouring axes of one kind are merged, which leaves at most three of each. */
 

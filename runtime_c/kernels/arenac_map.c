@@ -38,7 +38,7 @@ void arenac_flip_sign(const void *input, void *output, int32_t count, const aren
 
 void arenac_look_up(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
 {
-    const uint8_t *source = input, *table = layer->table;
+    const uint8_t *source = input, *table = layer->parameters;
     uint8_t *target = output;
     for (int32_t i = 0; i < count; i++) {
         target[i] = table[source[i]];

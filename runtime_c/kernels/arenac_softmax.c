@@ -1,23 +1,12 @@
 /* Qm.n is an int32 with m integer and n fraction bits. */
 #include "arenac_optimize.h"
 
+#include "arenac_fixed_functions.h"
 #include "arenac_layers.h"
 
 #define SUM_INTEGER_BITS 12
 /* From this sum on, every probability rounds to zero. */
 #define LARGEST_SUM (512 << (31 - SUM_INTEGER_BITS))
-
-/* 1 / (1 + fraction) in Q0.31, by three Newton steps in Q2.29 from 48/17 - 32/17 * d. */
-static int32_t one_over_one_plus(uint32_t fraction)
-{
-    const int32_t half_denominator = (int32_t)((fraction + UINT32_C(0x80000000)) >> 1);
-    int32_t estimate = 1515870810 + arenac_doubling_high_multiply(half_denominator, -1010580540);
-    for (int step = 0; step < 3; step++) {
-        const int32_t error = (1 << 29) - arenac_doubling_high_multiply(half_denominator, estimate);
-        estimate += 4 * arenac_doubling_high_multiply(estimate, error);
-    }
-    return estimate >= (1 << 30) ? INT32_MAX : 2 * estimate;
-}
 
 static int32_t exponential(const arenac_softmax_layer *layer, int32_t distance)
 {
@@ -39,7 +28,7 @@ static void softmax_row(const arenac_softmax_layer *layer, const int8_t *input, 
     for (; normalized < UINT32_C(0x80000000); normalized <<= 1) {
         shift--;
     }
-    const int32_t reciprocal = sum < LARGEST_SUM ? one_over_one_plus(normalized - UINT32_C(0x80000000)) : 0;
+    const int32_t reciprocal = sum < LARGEST_SUM ? arenac_one_over_one_plus(normalized - UINT32_C(0x80000000)) : 0;
     for (int32_t i = 0; i < layer->depth; i++) {
         const int32_t probability = arenac_doubling_high_multiply(reciprocal, exponential(layer, largest - input[i]));
         output[i] = (int8_t)(arenac_min(arenac_rounding_shift(probability, arenac_min(shift, 31)), 255) - 128);

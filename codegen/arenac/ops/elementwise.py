@@ -1,57 +1,229 @@
-"""ADD."""
+"""Arithmetic and comparisons on quantised values. Inputs broadcast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenac.graph import Array, Node
-from arenac.ops import base
+from arenac.graph import Array, Node, Quantization, Tensor
 from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.ops.fixed_point import Multiplier, Requantization, known_activation, output_requantization
-from arenac.units import format_shape
+from arenac.ops.convert import Cast, Requantize
+from arenac.ops.fixed_functions import leading_zeros, reciprocal
+from arenac.ops.fixed_point import (
+    Multiplier,
+    Requantization,
+    doubling_high_multiply,
+    known_activation,
+    output_requantization,
+    rounding_shift,
+    wrap,
+)
+from arenac.ops.lookup import tabulated
+from arenac.ops.operands import BYTES, QUANTIZED, alike, pair, parser, single, types_of, unscaled
+from arenac.ops.plain import COMPARISONS, Arithmetic, alike_addends
 
 HEADROOM_BITS = 20
-"""Both operands are shifted left by this much before they are brought to a common scale."""
+"""Both 8-bit operands of a sum are shifted left by this much before they are brought to a common scale."""
+_INT16_HEADROOM_BITS = 15
+_COMPARISON_HEADROOM_BITS = 8
+_MOST_ADD_DIMENSIONS = 4
+
+
+def _centred(op: Operator, inputs: tuple[Array, ...]) -> list[Array]:
+    return [values.astype(np.int64) - tensor.zero_point for values, tensor in zip(inputs, op.inputs, strict=True)]
+
+
+def _aligned(op: "Add | Aligned", inputs: tuple[Array, ...], headroom: int) -> list[Array]:
+    return [by.apply(values << headroom) for values, by in zip(_centred(op, inputs), op.input_multipliers, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class Add(Operator):
+    """Of int8, with equal shapes or at most four dimensions."""
+
     input_multipliers: tuple[Multiplier, ...]
     requantization: Requantization
 
     def evaluate(self, *inputs: Array) -> Array:
-        first, second = (
-            multiplier.apply((values.astype(np.int64) - tensor.zero_point) << HEADROOM_BITS)
-            for values, tensor, multiplier in zip(inputs, self.inputs, self.input_multipliers, strict=True)
-        )
+        first, second = _aligned(self, inputs, HEADROOM_BITS)
         return self.requantization.apply(first + second)
 
 
-def _int8_operands(node: Node) -> str | None:
-    """Inputs and output must be quantised int8"""
-    return base.not_int8(node.input(0), node.input(1), node.output)
+@dataclass(frozen=True, eq=False)
+class Aligned(Operator):
+    """Brings its inputs to a common scale: any other ADD, SUB, SQUARED_DIFFERENCE, or a comparison."""
+
+    headroom: int
+    input_multipliers: tuple[Multiplier, ...]
+    requantization: Requantization | None
+    """None for a comparison."""
+
+    def evaluate(self, *inputs: Array) -> Array:
+        first, second = _aligned(self, inputs, self.headroom)
+        if self.requantization is None:
+            return np.asarray(COMPARISONS[self.name](first, second))
+        result = first + second if self.name == "ADD" else first - second
+        return self.requantization.apply(wrap(result**2) if self.name == "SQUARED_DIFFERENCE" else result)
 
 
-def _broadcast_rank(node: Node) -> str | None:
-    """Inputs of different shapes must have at most 4 dimensions"""
-    shapes = node.input(0).shape, node.input(1).shape
-    return " and ".join(map(format_shape, shapes)) if shapes[0] != shapes[1] and max(map(len, shapes)) > 4 else None
+@dataclass(frozen=True, eq=False)
+class Multiply(Operator):
+    requantization: Requantization
+
+    def evaluate(self, *inputs: Array) -> Array:
+        first, second = _centred(self, inputs)
+        return self.requantization.apply(first * second)
 
 
-def _parse_add(node: Node) -> Operator:
-    operands = node.input(0), node.input(1)
-    try:
-        shape = np.broadcast_shapes(*(tensor.shape for tensor in operands))
-    except ValueError:
-        shapes = " and ".join(format_shape(tensor.shape) for tensor in operands)
-        raise UnsupportedError(f"inputs of {shapes} do not broadcast") from None
-    base.require_output_shape(node, shape)
+@dataclass(frozen=True, eq=False)
+class Divide(Operator):
+    """A division by 0 saturates, and 0 / 0 is 0."""
+
+    requantization: Requantization
+
+    def evaluate(self, *inputs: Array) -> Array:
+        first, second = _centred(self, inputs)
+        scaling = self.requantization
+        numerator = np.where(second < 0, -first, first)
+        inverse, zeros = reciprocal(np.maximum(np.abs(second), 1))
+        headroom = leading_zeros(np.where(numerator < 0, ~numerator, numerator)) - 1
+        quotient = doubling_high_multiply(numerator << headroom, inverse)
+        shift = np.clip(headroom + 31 - zeros - scaling.multiplier.exponent, 0, 33)
+        steps = rounding_shift(doubling_high_multiply(quotient, scaling.multiplier.mantissa), shift)
+        steps = np.where(second == 0, first << 16, steps)
+        return np.asarray(np.clip(steps + scaling.zero_point, scaling.low, scaling.high))
+
+
+@dataclass(frozen=True, eq=False)
+class Prelu(Operator):
+    requantization: Requantization
+    """Of a negative input's product with its slope."""
+    positive_multiplier: Multiplier
+
+    def evaluate(self, *inputs: Array) -> Array:
+        values, slopes = _centred(self, inputs)
+        positive = replace(self.requantization, multiplier=self.positive_multiplier)
+        return np.where(values >= 0, positive.apply(values), self.requantization.apply(values * slopes))
+
+
+def _single_precision(*tensors: Tensor) -> Array:
+    return np.array([tensor.scale for tensor in tensors], np.float32)
+
+
+def _scaled_down(node: Node, factor: float, headroom: int) -> Requantization:
+    requantization = output_requantization(node, factor)
+    if requantization.multiplier.exponent[0] > 0:
+        raise UnsupportedError(f"its output scale is over 2^{headroom - 1} times finer than an input's")
+    return requantization
+
+
+def _parse_sum(node: Node) -> Operator:
+    operands, output = pair(node), node.output
+    headroom = _INT16_HEADROOM_BITS if output.type == "int16" else HEADROOM_BITS
+    scales = _single_precision(*operands, output)
+    if node.operator == "ADD" or output.type == "uint8":  # TFLite Micro's SUB divides in single precision
+        scales = scales.astype(np.float64)
+    with np.errstate(all="ignore"):
+        common_scale = 2 * scales[:2].max(keepdims=True)
+        multipliers = tuple(Multiplier.from_real(scale / common_scale) for scale in scales[:2])
+        requantization = _scaled_down(node, (common_scale / (2**headroom * scales[2:]))[0], headroom)
+    is_simple = operands[0].shape == operands[1].shape or len(output.shape) <= _MOST_ADD_DIMENSIONS
+    if node.operator == "ADD" and output.type == "int8" and is_simple:
+        return tabulated(Add(node.index, node.operator, operands, output, multipliers, requantization))
+    return tabulated(Aligned(node.index, node.operator, operands, output, headroom, multipliers, requantization))
+
+
+def _parse_squared_difference(node: Node) -> Operator:
+    operands, output = pair(node), node.output
+    headroom = 0 if output.type == "int16" else 7
     common_scale = 2 * max(tensor.scale for tensor in operands)
     multipliers = tuple(Multiplier.from_real(tensor.scale / common_scale) for tensor in operands)
-    requantization = output_requantization(node, common_scale / (2**HEADROOM_BITS * node.output.scale))
-    if requantization.multiplier.exponent[0] > 0:
-        raise UnsupportedError(f"its output scale is over 2^{HEADROOM_BITS - 1} times finer than an input's")
-    return Add(node.index, node.operator, operands, node.output, multipliers, requantization)
+    requantization = output_requantization(node, common_scale**2 / (4**headroom * output.scale))
+    return tabulated(Aligned(node.index, node.operator, operands, output, headroom, multipliers, requantization))
 
 
-PARSERS = (Parser("ADD", 2, (_int8_operands, _broadcast_rank, known_activation), _parse_add),)
+def _parse_comparison(node: Node) -> Operator:
+    operands = pair(node)
+    # For 8 bits the reference multiplies by the scales themselves, which it needs to be below 1.
+    exponent = max(int(np.frexp(tensor.scale)[1]) for tensor in operands)
+    common_scale = 2.0 ** (exponent if operands[0].type == "int16" else max(exponent, 0))
+    multipliers = tuple(Multiplier.from_real(tensor.scale / common_scale) for tensor in operands)
+    headroom = _COMPARISON_HEADROOM_BITS
+    return tabulated(Aligned(node.index, node.operator, operands, node.output, headroom, multipliers, None))
+
+
+def _parse_product(node: Node) -> Operator:
+    operands = pair(node)
+    precision = np.float32 if node.output.type == "uint8" else np.float64  # as in LiteRT, and in TFLite Micro
+    first, second, output = _single_precision(*operands, node.output).astype(precision)
+    with np.errstate(all="ignore"):
+        requantization = output_requantization(node, first * second / output)
+    return tabulated(Multiply(node.index, node.operator, operands, node.output, requantization))
+
+
+def _parse_quotient(node: Node) -> Operator:
+    operands = pair(node)
+    first, second, output = _single_precision(*operands, node.output)
+    with np.errstate(all="ignore"):
+        requantization = output_requantization(node, first / (second * output))
+    return tabulated(Divide(node.index, node.operator, operands, node.output, requantization))
+
+
+def _prelu_types(node: Node) -> str | None:
+    """Input, slopes and output must be quantised int8 or uint8, or int16 with int8 slopes"""
+    source, slopes = node.input(0), node.input(1)
+    if source.type != node.output.type or slopes.type != {"int16": "int8"}.get(source.type, source.type):
+        return types_of(source, slopes, node.output)
+    return unscaled(source, slopes, node.output)
+
+
+def _parse_prelu(node: Node) -> Operator:
+    operands = pair(node)
+    precision = np.float32 if node.output.type == "uint8" else np.float64
+    source, slopes, output = _single_precision(*operands, node.output).astype(precision)
+    with np.errstate(all="ignore"):
+        negative, positive = output_requantization(node, source * slopes / output), source / output
+    return tabulated(Prelu(node.index, node.operator, operands, node.output, negative, Multiplier.from_real(positive)))
+
+
+def running_sum_scaling(node: Node) -> Requantization:
+    """From a sum of int8 inputs, as ADD_N and CUMSUM scale it: halved after the headroom, which loses nothing."""
+    factor = 2 * node.input(0).scale / (2**HEADROOM_BITS * node.output.scale)
+    requantization = _scaled_down(node, factor, HEADROOM_BITS)
+    return replace(requantization, multiplier=replace(requantization.multiplier, headroom=HEADROOM_BITS - 1))
+
+
+def _one_scale_for_all(node: Node) -> str | None:
+    """All inputs must have the same scale and zero point"""
+    tensors = [tensor for tensor in node.inputs if tensor is not None]
+    if problem := unscaled(*tensors):
+        return problem
+    count = len({(tensor.scale, tensor.zero_point) for tensor in tensors})
+    return f"{count} kinds" if count > 1 else None
+
+
+def _parse_sum_of_many(node: Node) -> list[Operator]:
+    """In int32. As in TFLite Micro, the zero point is taken off once more than there are inputs."""
+    first = single(node)
+    zero_point = np.array([first.zero_point * (len(node.inputs) + 1)])
+    wide = replace(node.output, type="int32", quantization=Quantization(_single_precision(first), zero_point, 0))
+    operators: list[Operator] = [Cast(node.index, node.operator, (first,), replace(wide))]
+    for position in range(1, len(node.inputs)):
+        total, addend = operators[-1].output, replace(wide)
+        operators.append(Cast(node.index, node.operator, (node.input(position),), addend))
+        operators.append(Arithmetic(node.index, node.operator, (total, addend), replace(wide), "ADD"))
+    last = Requantize(node.index, node.operator, (operators[-1].output,), node.output, running_sum_scaling(node))
+    return [*operators, last]
+
+
+PARSERS = (
+    *(parser(name, QUANTIZED, _parse_sum, known_activation, inputs=2) for name in ("ADD", "SUB")),
+    *(
+        Parser(name, 2, (alike(QUANTIZED, 2, "bool", scaled=True),), _parse_comparison, QUANTIZED)
+        for name in COMPARISONS
+    ),
+    parser("MUL", QUANTIZED, _parse_product, known_activation, inputs=2),
+    parser("DIV", QUANTIZED, _parse_quotient, known_activation, inputs=2),
+    parser("SQUARED_DIFFERENCE", ("int8", "int16"), _parse_squared_difference, inputs=2),
+    parser("ADD_N", BYTES[:1], _parse_sum_of_many, alike_addends, _one_scale_for_all, inputs=2),
+    Parser("PRELU", 2, (_prelu_types,), _parse_prelu, QUANTIZED),
+)

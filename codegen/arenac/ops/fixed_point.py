@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arenac.graph import Array, Node
+from arenac.graph import Array, Node, Tensor
 from arenac.ops.base import UnsupportedError
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
@@ -38,6 +38,8 @@ class Multiplier:
 
     mantissa: Array
     exponent: Array
+    headroom: int = 0
+    """A further shift to the left, which comes first."""
 
     @classmethod
     def from_real(cls, factors: ArrayLike, max_exponent: int = 30) -> "Multiplier":
@@ -53,7 +55,7 @@ class Multiplier:
 
     @property
     def left_shift(self) -> Array:
-        return np.asarray(np.maximum(self.exponent, 0))
+        return np.asarray(np.maximum(self.exponent, 0) + self.headroom)
 
     @property
     def right_shift(self) -> Array:
@@ -66,7 +68,7 @@ class Multiplier:
 
 @dataclass(frozen=True, eq=False)
 class Requantization:
-    """From an int32 sum to an 8-bit output."""
+    """From an int32 sum to a quantised output."""
 
     multiplier: Multiplier
     zero_point: int
@@ -83,13 +85,28 @@ def known_activation(node: Node) -> str | None:
     return None if name in _ACTIVATION_BOUNDS else str(name)
 
 
-def activation_range(node: Node) -> tuple[int, int]:
-    """The int8 values that the fused activation lets through."""
-    bounds = np.array(_ACTIVATION_BOUNDS[node.options.get("fused_activation_function", "NONE")], np.float32)
+def quantized_range(tensor: Tensor, bounds: tuple[float, float]) -> tuple[int, int]:
+    """The tensor's stored values that lie between two real numbers."""
     with np.errstate(over="ignore"):
-        steps = round_half_away(bounds / np.float32(node.output.scale))
-    low, high = np.clip(steps + node.output.zero_point, -128, 127)
+        steps = round_half_away(np.array(bounds, np.float32) / np.float32(tensor.scale))
+    limits = np.iinfo(tensor.type)
+    low, high = np.clip(steps + tensor.zero_point, limits.min, limits.max)
     return int(low), int(high)
+
+
+def activation_range(node: Node) -> tuple[int, int]:
+    """The values of a quantised output that the fused activation lets through."""
+    return quantized_range(node.output, _ACTIVATION_BOUNDS[node.options.get("fused_activation_function", "NONE")])
+
+
+def plain_activation_range(node: Node) -> tuple[float, float]:
+    """The same for an output without a scale. Even without an activation, a float is kept finite."""
+    low, high = _ACTIVATION_BOUNDS[node.options.get("fused_activation_function", "NONE")]
+    if node.output.type == "float32":
+        largest = float(np.finfo(np.float32).max)
+        return max(low, -largest), min(high, largest)
+    limits = np.iinfo(node.output.type)
+    return max(low, limits.min), min(high, limits.max)
 
 
 def output_requantization(node: Node, factors: ArrayLike) -> Requantization:

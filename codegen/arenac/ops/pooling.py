@@ -1,4 +1,4 @@
-"""AVERAGE_POOL_2D and MAX_POOL_2D."""
+"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D. They work on the stored values, and leave padding out."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from arenac.graph import Array, Node
 from arenac.ops import base
-from arenac.ops.base import Operator, Parser
-from arenac.ops.fixed_point import activation_range, known_activation
+from arenac.ops.base import Operator, UnsupportedError
+from arenac.ops.fixed_point import activation_range, known_activation, plain_activation_range
+from arenac.ops.operands import FLOAT, QUANTIZED, parser
 from arenac.ops.window import Window, read_window
 
 
 @dataclass(frozen=True, eq=False)
 class Pool(Operator):
-    """Works on the stored values, and leaves padding out of both the maximum and the average."""
+    """Of int8."""
 
     window: Window
     low: int
@@ -24,32 +25,57 @@ class Pool(Operator):
         return self.name == "AVERAGE_POOL_2D"
 
     def evaluate(self, *inputs: Array) -> Array:
-        pooled = self._average(inputs[0]) if self.is_average else self._maximum(inputs[0])
-        return np.asarray(np.clip(pooled, self.low, self.high))
+        return np.asarray(np.clip(_pooled(self, inputs[0]), self.low, self.high))
 
-    def _maximum(self, image: Array) -> Array:
-        largest = np.full(self.output.shape, -128, np.int8)
-        for _, _, outputs, pixels in self.window.shifted_inputs(image, largest.shape):
-            largest[outputs] = np.maximum(largest[outputs], pixels)
+
+@dataclass(frozen=True, eq=False)
+class TypedPool(Operator):
+    """Of any other type."""
+
+    window: Window
+    low: float
+    high: float
+
+    def evaluate(self, *inputs: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(np.clip(_pooled(self, inputs[0]), self.low, self.high))
+
+
+def _pooled(op: Pool | TypedPool, image: Array) -> Array:
+    is_float = image.dtype.kind == "f"
+    if op.name == "MAX_POOL_2D":
+        largest = np.full(op.output.shape, op.low, image.dtype)
+        for _, _, outputs, pixels in op.window.shifted_inputs(image, largest.shape):
+            largest[outputs] = np.fmax(largest[outputs], pixels)
         return largest
-
-    def _average(self, image: Array) -> Array:
-        sums = np.zeros(self.output.shape, np.int64)
-        counts = np.zeros((*self.output.shape[:3], 1), np.int64)
-        for _, _, outputs, pixels in self.window.shifted_inputs(image, sums.shape):
-            sums[outputs] += pixels
-            counts[outputs] += 1
-        return np.asarray(np.sign(sums) * ((np.abs(sums) + counts // 2) // counts))
+    sums = np.zeros(op.output.shape, np.float32 if is_float else np.int64)
+    counts = np.zeros((*op.output.shape[:3], 1), sums.dtype)
+    for _, _, outputs, pixels in op.window.shifted_inputs(image, sums.shape):
+        sums[outputs] += np.square(pixels) if op.name == "L2_POOL_2D" else pixels
+        counts[outputs] += 1
+    if is_float:
+        return np.asarray(np.sqrt(sums / counts) if op.name == "L2_POOL_2D" else sums / counts)
+    return np.asarray(np.sign(sums) * ((np.abs(sums) + counts // 2) // counts))
 
 
 def _parse(node: Node) -> Operator:
     window, height, width = read_window(node, base.option(node, "filter_height"), base.option(node, "filter_width"))
-    batch, _, _, channels = node.input(0).shape
+    batch, input_height, input_width, channels = node.input(0).shape
     base.require_output_shape(node, (batch, height, width, channels))
-    return Pool(node.index, node.operator, (node.input(0),), node.output, window, *activation_range(node))
+    head = node.index, node.operator, (node.input(0),), node.output, window
+    if node.output.type == "float32":
+        return TypedPool(*head, *plain_activation_range(node))
+    most = 2**31 >> 8 * node.output.item_size
+    if node.operator != "MAX_POOL_2D" and min(window.y.size, input_height) * min(window.x.size, input_width) > most:
+        raise UnsupportedError(f"an average of {node.output.type} must be over at most {most:,} inputs")
+    return (Pool if node.output.type == "int8" else TypedPool)(*head, *activation_range(node))
 
 
-PARSERS = tuple(
-    Parser(name, 1, (base.int8_activations, base.image_input, known_activation), _parse)
-    for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D")
+PARSERS = (
+    *(
+        parser(name, types, _parse, base.image_input, known_activation)
+        for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D")
+        for types in (QUANTIZED, FLOAT)
+    ),
+    parser("L2_POOL_2D", FLOAT, _parse, base.image_input, known_activation),
 )

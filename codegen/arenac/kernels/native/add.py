@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.broadcast import Broadcast, broadcast, repeating
 from arenac.kernels.native.common import (
     LAYERS_HEADER,
-    InstructionSet,
     instruction_set,
     multiplier_fields,
     requantization_fields,
@@ -16,29 +16,47 @@ from arenac.kernels.native.common import (
 )
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.packing import Scaling
-from arenac.kernels.views import Layouts, Operand, image_shape, operand
-from arenac.ops import Add, Axis
-from arenac.ops.elementwise import HEADROOM_BITS
+from arenac.ops import Add, Operator
+from arenac.ops.elementwise import HEADROOM_BITS, Aligned
+
+_FEWEST_FOR_TABLES = 128
+"""Below this many elements, two kilobytes of tables are worth it only for speed at any price."""
 
 
 @kernels.register(Add)
 def add_kernels(op: Add, request: Request) -> list[Kernel]:
-    return _additions(op, request.layouts, instruction_set(request.core))
+    images = broadcast(op, request.layouts)
+    if request.layouts and not images.has_plain_pixels:
+        return []
+    general = _add(op, images)
+    return [*_by_tables(op, general, request), general]
 
 
-def _additions(op: Add, layouts: Layouts, isa: InstructionSet) -> list[Kernel]:
+def subtraction_by_tables(op: Operator, request: Request) -> list[Kernel]:
+    """An int8 SUB is an addition whose second table is negated."""
+    if not (isinstance(op, Aligned) and op.requantization and (op.name, op.output.type) == ("SUB", "int8")):
+        return []
+    images = broadcast(op, request.layouts)
+    if any(columns is not None for columns in images.columns):
+        return []
+    addition = Add(op.index, op.name, op.inputs, op.output, op.input_multipliers, op.requantization)
+    return [replace(kernel, op=op) for kernel in _by_tables(addition, _add(addition, images), request, sign=-1)]
+
+
+def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> list[Kernel]:
     """Where no channel is broadcast, tables can do the scaling of both inputs."""
-    general = _add(op, layouts)
-    if any(source.outputs_per_channel is None for source in general.inputs):
-        return [general]
+    is_small = op.output.size < _FEWEST_FOR_TABLES and request.goal != "speed"
+    if is_small or any(source.outputs_per_channel is None for source in general.inputs):
+        return []
+    isa = instruction_set(request.core)
     bounds, factor = op.requantization, op.requantization.multiplier
     right = int(factor.right_shift[0])
     values = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
-    scaled = [
+    first, second = (
         multiplier.apply((values - tensor.zero_point) << HEADROOM_BITS)
         for tensor, multiplier in zip(op.inputs, op.input_multipliers, strict=True)
-    ]
-    tables = np.concatenate([[factor.mantissa[0], right | bool(right) << 31], *scaled]).astype(np.int32)
+    )
+    tables = np.concatenate([[factor.mantissa[0], right | bool(right) << 31], first, sign * second]).astype(np.int32)
     # The routines take the mantissa's top bit for granted.
     routine = (
         isa.addition(Scaling(bounds.zero_point, bounds.low, bounds.high, False, right > 0))
@@ -56,20 +74,14 @@ def _additions(op: Add, layouts: Layouts, isa: InstructionSet) -> list[Kernel]:
         tables=(Constant("tables", tables),),
         routines=tuple(routines.items()),
     )
-    return [tabled, general]
+    return [tabled]
 
 
-def _add(op: Add, layouts: Layouts) -> Kernel:
-    tensors = (*op.inputs, op.output)
-    if op.inputs[0].shape == op.inputs[1].shape:
-        images = [image_shape(tensor.shape) for tensor in tensors]
-    else:
-        images = [(1,) * (4 - len(tensor.shape)) + tensor.shape for tensor in tensors]
-    *sources, output = (operand(tensor, image, layouts) for tensor, image in zip(tensors, images, strict=True))
-    sources = [_broadcast(source, output) for source in sources]
+def _add(op: Add, images: Broadcast) -> Kernel:
+    sources, output = images.inputs, images.output
     layer: dict[str, Any] = {
         name: {
-            "view": _repeating(source),
+            "view": repeating(source),
             "zero_point": source.tensor.zero_point,
             "multiplier": multiplier_fields(factor),
         }
@@ -78,19 +90,4 @@ def _add(op: Add, layouts: Layouts) -> Kernel:
     layer |= {"output": output.view.fields(), **requantization_fields(op.requantization), "run": "arenac_add_run"}
     call = native_call("add", LAYERS_HEADER, layer, "first", "second", "output", "&slice")
     cycles = 90 * op.output.size
-    return Kernel(op, "add", call, tuple(sources), output, cycles, ("arenac_add.c",), channel_step=1, in_place=True)
-
-
-def _broadcast(source: Operand, output: Operand) -> Operand:
-    return replace(
-        source,
-        rows=Axis(stride=int(source.view.height == output.view.height)),
-        outputs_per_channel=1 if source.view.channels == output.view.channels else None,
-    )
-
-
-def _repeating(source: Operand) -> dict[str, int]:
-    """The view with a stride of zero along each axis that has one element."""
-    view = source.view
-    strides = {"row_stride": view.row_stride * (view.height > 1), "pixel_stride": view.pixel_stride * (view.width > 1)}
-    return view.fields() | strides
+    return Kernel(op, "add", call, sources, output, cycles, ("arenac_add.c",), channel_step=1, in_place=True)

@@ -1,15 +1,24 @@
 """Native kernels that make one element of each element."""
 
 from dataclasses import replace
-from typing import Any
+from functools import singledispatch
 
 import numpy as np
 
 from arenac.kernels.interface import Constant, Kernel, native_call
-from arenac.kernels.native.common import LAYERS_HEADER
+from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
-from arenac.kernels.views import Layouts, image_shape, operand
+from arenac.kernels.native.routines import Work, element_type, float_bounds, float_literal
+from arenac.kernels.views import image_shape, operand
 from arenac.ops import Axis, Copy, Crop, Dequantize, Operator, Quantize, Requantize
+from arenac.ops.activation import Sigmoid16, TwoSlopes, sigmoid_table
+from arenac.ops.convert import Cast
+from arenac.ops.functions import FloatFunction
+from arenac.ops.lookup import Interpolation, Lookup, every_byte
+
+_DRIVER, _INTEGERS, _CONVERSIONS = "arenac_map.c", "arenac_map_integers.c", "arenac_float.c"
+_FLOAT_CYCLES = {"ABS": 7, "NEG": 7, "SQUARE": 7, "CLAMP": 16, "LEAKY_RELU": 13, "SIGN": 18, "HARD_SWISH": 35}
+_LIBM_CYCLES = 120
 
 
 @kernels.register(Copy)
@@ -17,44 +26,115 @@ from arenac.ops import Axis, Copy, Crop, Dequantize, Operator, Quantize, Requant
 @kernels.register(Requantize)
 @kernels.register(Quantize)
 @kernels.register(Dequantize)
+@kernels.register(Cast)
+@kernels.register(Lookup)
+@kernels.register(Interpolation)
+@kernels.register(TwoSlopes)
+@kernels.register(Sigmoid16)
+@kernels.register(FloatFunction)
 def map_kernels(op: Operator, request: Request) -> list[Kernel]:
-    return [_map(op, request.layouts)]
-
-
-def _map(op: Operator, layouts: Layouts) -> Kernel:
+    layouts, work = request.layouts, _work(op)
     source, output = (operand(tensor, image_shape(op.output.shape), layouts) for tensor in (op.input, op.output))
-    names = {Requantize: "look_up", Quantize: "quantize", Dequantize: "dequantize"}
-    name = names.get(type(op), "copy" if op.input.type == op.output.type else "flip_sign")
     if isinstance(op, Crop) and op.input.shape != op.output.shape:
         frame = operand(op.input, op.input.shape, layouts, Axis(padding=-op.top))
         source = replace(frame, view=replace(frame.view, width=output.view.width), first_column=op.left)
-    layer: dict[str, Any] = {
+    layer = {
         "input": source.view.fields(),
         "output": output.view.fields(),
-        "convert": f"arenac_{name}",
+        "convert": f"arenac_{work.function}",
         "input_size": op.input.item_size,
         "output_size": op.output.item_size,
+        **work.parameter_field,
     }
-    tables: tuple[Constant, ...] = ()
-    sources: tuple[str, ...] = ("arenac_map.c",)
-    if isinstance(op, Requantize):
-        every_input = np.arange(256, dtype=np.uint8).view(op.input.type)
-        tables = (Constant("table", op.evaluate(every_input).astype(np.uint8)),)
-        layer["table"] = "$table"
-    elif isinstance(op, Quantize | Dequantize):
-        quantized = op.output if isinstance(op, Quantize) else op.input
-        bits = int(np.float32(quantized.scale).view(np.uint32))
-        layer |= {"scale_bits": f"0x{bits:08X}u /* {quantized.scale:.9g} */", "zero_point": quantized.zero_point}
-        sources += ("arenac_float.c",)
-    return Kernel(
+    header = LAYERS_HEADER if work.source == _DRIVER else "arenac_functions.h"
+    is_copy = isinstance(op, Copy | Crop) and work.function == "copy"
+    kernel = Kernel(
         op,
-        name.replace("_", "-"),
-        native_call("map", LAYERS_HEADER, layer, "input", "output", "&slice"),
+        work.label,
+        work.declared_before(native_call("map", header, layer, "input", "output", "&slice")),
         (source,),
         output,
-        cycles=op.output.size * {"copy": 1, "quantize": 40}.get(name, 8),
-        sources=sources,
-        tables=tables,
+        cycles=work.cycles_on(request.core, op.output.size),
+        sources=tuple(dict.fromkeys((_DRIVER, work.source))),
+        tables=work.tables,
         channel_step=1,
-        in_place=isinstance(op, Requantize) or name == "flip_sign",
+        in_place=op.input.item_size == op.output.item_size and not is_copy,
     )
+    return [kernel]
+
+
+@singledispatch
+def _work(op: Operator) -> Work:
+    return Work("copy", _DRIVER, 1) if op.input.type == op.output.type else Work("flip_sign", _DRIVER, 8)
+
+
+@_work.register(Lookup)
+def _by_table(op: Operator) -> Work:
+    table, every = op.evaluate(every_byte(op.input)).astype(np.uint8), np.arange(256)
+    if np.array_equal(table, every):
+        return Work("copy", _DRIVER, 1)
+    if np.array_equal(table, every ^ 0x80):
+        return Work("flip_sign", _DRIVER, 8)
+    return Work("look_up", _DRIVER, 8, parameters="$table", tables=(Constant("table", table),))
+
+
+@_work.register
+def _requantize(op: Requantize) -> Work:
+    if op.input.item_size == op.output.item_size == 1:
+        return _by_table(op)
+    fields = {"types": _types(op), "zero_point": op.input.zero_point, **requantization_fields(op.requantization)}
+    return Work("rescale", _INTEGERS, 35, "arenac_rescaling", fields)
+
+
+@_work.register(Quantize)
+@_work.register(Dequantize)
+def _conversion(op: Operator) -> Work:
+    name, tensor, cycles = ("quantize", op.output, 40) if isinstance(op, Quantize) else ("dequantize", op.input, 8)
+    fields = {"scale": float_literal(tensor.scale), "zero_point": tensor.zero_point}
+    return Work(f"{name}_{tensor.type}", _CONVERSIONS, cycles, "arenac_quantization", fields)
+
+
+def _types(op: Operator) -> dict[str, str]:
+    return {"from": element_type(op.input), "to": element_type(op.output)}
+
+
+@_work.register
+def _cast(op: Cast) -> Work:
+    if "float32" not in (op.input.type, op.output.type):
+        return Work("cast_integers", _INTEGERS, 15, "arenac_cast", _types(op))
+    name = "cast_from_float" if op.input.type == "float32" else "cast_to_float"
+    return Work(name, _CONVERSIONS, 20, "arenac_cast", _types(op))
+
+
+@_work.register
+def _interpolation(op: Interpolation) -> Work:
+    return Work("interpolate_int16", _INTEGERS, 15, parameters="$table", tables=(Constant("table", op.table),))
+
+
+@_work.register
+def _two_slopes(op: TwoSlopes) -> Work:
+    fields = {
+        "positive": multiplier_fields(op.requantization.multiplier),
+        "negative": multiplier_fields(op.negative_multiplier),
+        "negative_sign": op.negative_sign,
+        "result_sign": op.result_sign,
+    }
+    return Work("two_slopes_int16", _INTEGERS, 28, "arenac_slopes", fields)
+
+
+@_work.register
+def _sigmoid(op: Sigmoid16) -> Work:
+    fields = {"multiplier": op.multiplier, "shift": op.shift, "table": "$table"}
+    return Work(
+        f"{op.name.lower()}_int16", _INTEGERS, 28, "arenac_sigmoid", fields, (Constant("table", sigmoid_table()),)
+    )
+
+
+@_work.register
+def _float_function(op: FloatFunction) -> Work:
+    work = Work(f"{op.function.lower()}_float32", "arenac_map_float.c", _FLOAT_CYCLES.get(op.function, _LIBM_CYCLES))
+    if op.function == "CLAMP":
+        return replace(work, parameter_type="arenac_float_bounds", parameters=float_bounds(*op.parameters))
+    if op.function == "LEAKY_RELU":
+        return replace(work, parameter_type="float", parameters=float_literal(*op.parameters))
+    return work

@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from arenac.kernels.interface import Kernel, native_call
+from arenac.kernels.native.axes import axes_kernels, row_count
 from arenac.kernels.native.common import (
     LAYERS_HEADER,
     requantization_fields,
@@ -18,6 +19,8 @@ from arenac.ops.fixed_point import wrap
 
 @kernels.register(Mean)
 def mean_kernels(op: Mean, request: Request) -> list[Kernel]:
+    if row_count(op) > 1:
+        return axes_kernels(op, request)
     return [] if request.layouts else [_mean(op)]
 
 

@@ -1,0 +1,176 @@
+"""Native kernels that work along some axes: reductions, running sums, softmax and normalisation."""
+
+import math
+from functools import singledispatch
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from arenac.graph import Tensor
+from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.common import multiplier_fields, requantization_fields
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.routines import Work, element_type, float_literal
+from arenac.kernels.views import Operand, operand
+from arenac.ops import Mean, Operator
+from arenac.ops.fixed_point import wrap
+from arenac.ops.operands import limits
+from arenac.ops.reduce import AlongAxes, QuantizedProduct, QuantizedSum, Reduction, RunningSum
+from arenac.ops.softmax import (
+    AlongLastAxis,
+    ByteSoftmax,
+    FloatSoftmax,
+    L2Normalization,
+    LogSoftmax,
+    Softmax16,
+    softmax_16_tables,
+)
+
+_INTEGERS, _FLOATS, _NORMALIZING = "arenac_reduce_integers.c", "arenac_reduce_float.c", "arenac_normalize.c"
+_CYCLES_PER_CALL = 70
+
+
+def _axes(op: AlongAxes | AlongLastAxis) -> tuple[int, ...]:
+    return op.axes if isinstance(op, AlongAxes) else (len(op.input.shape) - 1,)
+
+
+def _row_axes(op: AlongAxes | AlongLastAxis) -> int:
+    """How many leading axes make the rows: those that are kept, up to the ones that image_shape() takes."""
+    rank = len(op.input.shape)
+    return max(0, min((rank - 1 - (rank > 3), *(axis for axis in _axes(op) if op.input.shape[axis] > 1))))
+
+
+def row_count(op: AlongAxes | AlongLastAxis) -> int:
+    return math.prod(op.input.shape[: _row_axes(op)])
+
+
+@kernels.register(QuantizedSum)
+@kernels.register(QuantizedProduct)
+@kernels.register(Reduction)
+@kernels.register(RunningSum)
+@kernels.register(ByteSoftmax)
+@kernels.register(LogSoftmax)
+@kernels.register(Softmax16)
+@kernels.register(FloatSoftmax)
+@kernels.register(L2Normalization)
+def axes_kernels(op: AlongAxes | AlongLastAxis, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    work, shape, axes = _work(op), op.input.shape, _axes(op)
+    keeps_shape = isinstance(op, RunningSum | AlongLastAxis)
+    result = tuple(n if keeps_shape or axis not in axes else 1 for axis, n in enumerate(shape))
+    walks: dict[bool, list[dict[str, int]]] = {False: [], True: []}
+    inner_first = [axis for axis in reversed(range(_row_axes(op), len(shape))) if shape[axis] > 1]
+    for is_along, group in groupby(inner_first, key=lambda axis: axis in axes):
+        merged = list(group)
+        walk = {
+            "extent": math.prod(shape[axis] for axis in merged),
+            "input_stride": math.prod(shape[merged[0] + 1 :]) * op.input.item_size,
+            "output_stride": math.prod(result[merged[0] + 1 :]) * op.output.item_size,
+        }
+        walks[is_along].append(walk)
+    source, output = (_in_rows(tensor, row_count(op)) for tensor in (op.input, op.output))
+    layer = {
+        "input_row_stride": source.view.row_stride,
+        "output_row_stride": output.view.row_stride,
+        **({"kept": walks[False]} if walks[False] else {}),
+        "along": walks[True] or [{"extent": 1, "input_stride": op.input.item_size}],
+        "run": f"arenac_{work.function}",
+        **work.parameter_field,
+    }
+    calls = op.input.size // math.prod(shape[axis] for axis in axes)
+    kernel = Kernel(
+        op,
+        work.label,
+        work.declared_before(native_call("axes", "arenac_axes.h", layer, "input", "output", "&slice")),
+        (source,),
+        output,
+        cycles=work.cycles_on(request.core, op.input.size) + _CYCLES_PER_CALL * calls,
+        sources=("arenac_axes.c", work.source),
+        tables=work.tables,
+        in_place=keeps_shape and op.input.type == op.output.type,
+    )
+    return [kernel]
+
+
+def _in_rows(tensor: Tensor, rows: int) -> Operand:
+    channels = math.gcd(tensor.size // rows, tensor.shape[-1] if tensor.shape else 1)
+    return operand(tensor, (1, rows, tensor.size // rows // channels, channels), {}, outputs_per_channel=None)
+
+
+@singledispatch
+def _work(op: Operator) -> Work:
+    raise NotImplementedError(op.name)
+
+
+def _source(op: Operator) -> str:
+    return _FLOATS if op.input.type == "float32" else _INTEGERS
+
+
+@_work.register
+def _reduction(op: Reduction) -> Work:
+    name = {"REDUCE_ANY": "REDUCE_MAX", "REDUCE_ALL": "REDUCE_MIN"}.get(op.name, op.name)
+    head = f"{name.lower()}_{op.input.type.replace('bool', 'uint8')}", _source(op), 10
+    if name in ("ARG_MAX", "ARG_MIN"):
+        return Work(*head, "arenac_element_type", element_type(op.output))
+    return Work(*head, "int32_t", op.count) if name == "MEAN" else Work(*head)
+
+
+@_work.register(Mean)
+@_work.register(QuantizedSum)
+def _quantized_sum(op: Mean | QuantizedSum) -> Work:
+    fields = {"bias": int(wrap(np.array(-op.input.zero_point * op.count))), **requantization_fields(op.requantization)}
+    return Work(f"sum_{op.input.type}", _INTEGERS, 7, "arenac_summation", fields)
+
+
+@_work.register
+def _quantized_product(op: QuantizedProduct) -> Work:
+    mantissa, shift = op.short_multiplier
+    bounds = requantization_fields(op.requantization)["range"]
+    fields = {"zero_point": op.input.zero_point, "mantissa": mantissa, "shift": shift, "range": bounds}
+    return Work(f"reduce_prod_{op.input.type}", _INTEGERS, 50, "arenac_factors", fields)
+
+
+@_work.register
+def _running_sum(op: RunningSum) -> Work:
+    fields: dict[str, Any] = {"exclusive": op.exclusive, "reverse": op.reverse, "type": element_type(op.input)}
+    if op.requantization:
+        fields["scaling"] = {"bias": -op.input.zero_point, **requantization_fields(op.requantization)}
+    name, cycles = ("cumsum_float32", 15) if op.input.type == "float32" else ("cumsum_integers", 60)
+    return Work(name, _source(op), cycles, "arenac_running_sum", fields)
+
+
+@_work.register(ByteSoftmax)
+@_work.register(LogSoftmax)
+def _exponentiating(op: ByteSoftmax | LogSoftmax) -> Work:
+    table = Constant("exponentials", np.trim_zeros(op.exponentials(), "b").astype(np.int32))
+    low, high = limits(op.output.type)
+    fields: dict[str, Any] = {"input_type": element_type(op.input), "output_type": element_type(op.output)}
+    fields |= {"low": low, "high": high, "exponentials": "$exponentials", "table_size": table.data.size}
+    if isinstance(op, LogSoftmax):
+        fields |= {"radius": op.radius, "multiplier": multiplier_fields(op.multiplier)}
+        fields["inverse"] = multiplier_fields(op.inverse_multiplier)
+    return Work(f"{op.name.lower()}_bytes", _NORMALIZING, 85, "arenac_exponentiation", fields, (table,))
+
+
+@_work.register
+def _softmax_16(op: Softmax16) -> Work:
+    tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables()))
+    fields = {"multiplier": multiplier_fields(op.multiplier), **{table.name: f"${table.name}" for table in tables}}
+    return Work("softmax_int16", _NORMALIZING, 60, "arenac_softmax_tables", fields, tables)
+
+
+@_work.register
+def _float_softmax(op: FloatSoftmax) -> Work:
+    if op.name == "LOG_SOFTMAX":
+        return Work("log_softmax_float32", _FLOATS, 130)
+    return Work("softmax_float32", _FLOATS, 145, "float", float_literal(op.beta))
+
+
+@_work.register
+def _normalization(op: L2Normalization) -> Work:
+    name = f"l2_normalization_{op.input.type}"
+    if op.input.type == "float32":
+        return Work(name, _FLOATS, 30)
+    return Work(name, _NORMALIZING, 35, "int32_t", op.input.zero_point)

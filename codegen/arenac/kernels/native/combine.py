@@ -1,0 +1,141 @@
+"""Native kernels that make one element of one element of each input, for all but int8 addition."""
+
+from dataclasses import replace
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from arenac.graph import Array
+from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
+from arenac.kernels.native.add import subtraction_by_tables
+from arenac.kernels.native.broadcast import broadcast, repeating
+from arenac.kernels.native.common import multiplier_fields, requantization_fields
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.routines import Work, float_bounds
+from arenac.kernels.views import Operand
+from arenac.ops import Operator
+from arenac.ops.elementwise import Aligned, Divide, Multiply, Prelu
+from arenac.ops.operands import limits
+from arenac.ops.plain import COMPARISONS, Arithmetic, Select
+
+_INTEGERS, _QUANTIZED = "arenac_combine_integers.c", "arenac_combine_quantized.c"
+_FLOAT_CYCLES = {"DIV": 35, "FLOOR_DIV": 80, "FLOOR_MOD": 120, "POW": 300}
+_CYCLES_PER_RUN = 70
+
+
+@kernels.register(Arithmetic)
+@kernels.register(Select)
+@kernels.register(Aligned)
+@kernels.register(Multiply)
+@kernels.register(Divide)
+@kernels.register(Prelu)
+def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
+    shapes = [tensor.shape for tensor in op.inputs]
+    if isinstance(op, Select):
+        shapes[0] = op.condition_shape
+    images, work = broadcast(op, request.layouts, shapes), _work(op)
+    if request.layouts and (not images.has_plain_pixels or shapes[0] != op.input.shape):
+        return []
+    view = images.output.view
+    names = ("first", "second") if len(op.inputs) == 2 else tuple(f"input_{i}" for i in range(len(op.inputs)))
+    described = [_described(*each) for each in zip(names, images.inputs, images.columns, strict=True)]
+    layer = {
+        "inputs": "operands",
+        "input_count": len(names),
+        "output": view.fields(),
+        "output_size": op.output.item_size,
+        "run": f"arenac_{work.function}",
+        **work.parameter_field,
+    }
+    call = native_call("combine", "arenac_combine.h", layer, "inputs", "output", "&slice")
+    declarations = (
+        Declaration("static const arenac_combined", "operands[]", [fields for fields, _ in described]),
+        *call.declarations,
+        Declaration("const void *const", "inputs[]", list(names)),
+    )
+    is_one_run = all(tensor.size in (1, op.output.size) for tensor in op.inputs)
+    runs = 1 if is_one_run else op.output.size // view.channels
+    kernel = Kernel(
+        op,
+        work.label,
+        work.declared_before(replace(call, declarations=declarations)),
+        images.inputs,
+        images.output,
+        cycles=work.cycles_on(request.core, op.output.size) + _CYCLES_PER_RUN * runs,
+        sources=("arenac_combine.c", work.source),
+        tables=tuple(table for _, table in described if table),
+        channel_step=1,
+        in_place=all(tensor.size == op.output.size for tensor in op.inputs if tensor.nbytes == op.output.nbytes),
+    )
+    return [*subtraction_by_tables(op, request), kernel]
+
+
+def _described(name: str, source: Operand, columns: Array | None) -> tuple[dict[str, Any], Constant | None]:
+    view = source.view
+    # With one channel the step is free. It then follows the next axis, so that runs can join.
+    advances = view.channels > 1 or (source.outputs_per_channel is not None and view.height * view.width > 1)
+    fields = {"view": repeating(source), "step": source.tensor.item_size * advances}
+    if columns is None:
+        return fields, None
+    table = Constant(f"{name}_columns", (columns * view.pixel_stride).astype(np.int32))
+    return fields | {"columns": f"${table.name}"}, table
+
+
+@singledispatch
+def _work(op: Operator) -> Work:
+    raise NotImplementedError(op.name)
+
+
+@_work.register
+def _select(op: Select) -> Work:
+    return Work("select", _INTEGERS, 9 + op.output.item_size)
+
+
+def _outcomes(comparison: str) -> dict[str, int]:
+    firsts = {"less": -1, "equal": 0, "greater": 1, "unordered": np.nan}
+    return {name: int(COMPARISONS[comparison](np.array(first), np.array(0))) for name, first in firsts.items()}
+
+
+@_work.register
+def _arithmetic(op: Arithmetic) -> Work:
+    kind = op.input.type.replace("bool", "uint8")
+    name, source = f"{op.function.lower()}_{kind}", "arenac_combine_float.c" if kind == "float32" else _INTEGERS
+    if op.function in COMPARISONS:
+        return Work(f"compare_{kind}", source, 15, "arenac_outcomes", _outcomes(op.function))
+    if kind in ("int32", "int64"):
+        bounds = zip(("low", "high"), op.bounds or limits(kind), strict=True)
+        fields = {"function": f"ARENAC_{op.function}", **{key: _named(int(bound), kind) for key, bound in bounds}}
+        return Work(f"calculate_{kind}", source, 50, "arenac_calculation", fields)
+    if op.bounds:
+        return Work(name, source, _FLOAT_CYCLES.get(op.function, 21), "arenac_float_bounds", float_bounds(*op.bounds))
+    return Work(name, source, _FLOAT_CYCLES.get(op.function, 13))
+
+
+def _named(value: int, kind: str) -> int | str:
+    low, high = limits(kind)
+    return {low: f"{kind.upper()}_MIN", high: f"{kind.upper()}_MAX"}.get(value, value)
+
+
+def _zero_points(op: Operator) -> dict[str, Any]:
+    return {"zero_points": [tensor.zero_point for tensor in op.inputs]}
+
+
+@_work.register
+def _aligned(op: Aligned) -> Work:
+    fields = _zero_points(op)
+    fields["inputs"] = [multiplier_fields(replace(each, headroom=op.headroom)) for each in op.input_multipliers]
+    fields |= requantization_fields(op.requantization) if op.requantization else {"outcomes": _outcomes(op.name)}
+    name = op.name.lower() if op.requantization else "compare_scaled"
+    return Work(f"{name}_{op.input.type}", _QUANTIZED, 70, "arenac_alignment", fields)
+
+
+@_work.register(Multiply)
+@_work.register(Divide)
+@_work.register(Prelu)
+def _product(op: Multiply | Divide | Prelu) -> Work:
+    fields = _zero_points(op) | requantization_fields(op.requantization)
+    if isinstance(op, Prelu):
+        fields["positive"] = multiplier_fields(op.positive_multiplier)
+    cycles = 350 if isinstance(op, Divide) else 35
+    return Work(f"{op.name.lower()}_{op.input.type}", _QUANTIZED, cycles, "arenac_product", fields)

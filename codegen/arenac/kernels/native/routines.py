@@ -1,0 +1,63 @@
+"""For the kernels that are a shared driver, which walks the slice, and a routine in C, which computes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from arenac.board import Core
+from arenac.graph import Tensor
+from arenac.kernels.interface import Call, Constant, Declaration
+
+_WITHOUT_LONG_MULTIPLY, _WITHOUT_FPU = 3, 12
+
+
+@dataclass(frozen=True)
+class Work:
+    """A routine of the runtime, and what it needs."""
+
+    function: str
+    """Without its prefix."""
+    source: str
+    cycles: float
+    """For each element, on a Cortex-M4 with an FPU."""
+    parameter_type: str | None = None
+    parameters: Any = None
+    """The value of that type. Without a type, a C expression for the pointer, if any."""
+    tables: tuple[Constant, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.function.replace("_", "-")
+
+    @property
+    def parameter_field(self) -> dict[str, str]:
+        pointer = "&parameters" if self.parameter_type else self.parameters
+        return {"parameters": pointer} if pointer else {}
+
+    def declared_before(self, call: Call) -> Call:
+        if self.parameter_type is None:
+            return call
+        declaration = Declaration(f"static const {self.parameter_type}", "parameters", self.parameters)
+        return replace(call, declarations=(declaration, *call.declarations))
+
+    def cycles_on(self, core: Core, elements: int) -> int:
+        """Cores without the DSP extension have no FPU, and mostly no long multiplication."""
+        slower = 1
+        if core.is_arm and not core.dsp:
+            slower = _WITHOUT_FPU if "float" in self.source else _WITHOUT_LONG_MULTIPLY if self.cycles > 15 else 1
+        return int(self.cycles * slower * elements)
+
+
+def element_type(tensor: Tensor) -> str:
+    return f"ARENAC_OF_{tensor.type.upper()}"
+
+
+def float_literal(value: float) -> str:
+    """An infinite bound becomes the largest finite one."""
+    return f"{np.nan_to_num(np.float32(value))!s}f"
+
+
+def float_bounds(low: float, high: float) -> Mapping[str, str]:
+    return {"low": float_literal(low), "high": float_literal(high)}

@@ -1,0 +1,102 @@
+/* Layers that make each output pixel of a few input pixels, channel by channel: pooling and resizing. */
+#ifndef ARENAC_RESAMPLE_H
+#define ARENAC_RESAMPLE_H
+
+#include "arenac_elements.h"
+#include "arenac_slice.h"
+
+/* ---- Pooling of any type but int8. Padding does not count. */
+
+/* The part of a window that lies inside the input. */
+typedef struct {
+    const uint8_t *corner;
+    int32_t rows, columns;
+} arenac_patch;
+
+typedef struct arenac_typed_pool_layer arenac_typed_pool_layer;
+typedef void arenac_patch_routine(const arenac_patch *patch, void *output, int32_t channels,
+                                  const arenac_typed_pool_layer *layer);
+
+struct arenac_typed_pool_layer {
+    arenac_view input, output;
+    arenac_axis y, x;
+    arenac_patch_routine *run;
+    const void *parameters; /* arenac_output_range or arenac_float_bounds */
+};
+
+void arenac_typed_pool(const arenac_typed_pool_layer *layer, const void *input, void *output,
+                       const arenac_slice *slice);
+
+arenac_patch_routine arenac_average_pool_uint8, arenac_average_pool_int16, arenac_average_pool_float32;
+arenac_patch_routine arenac_max_pool_uint8, arenac_max_pool_int16, arenac_max_pool_float32, arenac_l2_pool_float32;
+
+/* Defines a routine that folds each element `x` into a `total`, and makes `result` of that and their `count`. */
+#define ARENAC_POOLING(name, Type, Total, Bounds, first, next, result)                                              \
+    void name(const arenac_patch *patch, void *output, int32_t channels, const arenac_typed_pool_layer *layer)      \
+    {                                                                                                               \
+        ARENAC_WITH(Bounds);                                                                                        \
+        const int32_t pixel_stride = layer->input.pixel_stride, row_stride = layer->input.row_stride;               \
+        const int32_t rows = patch->rows, row_bytes = patch->columns * pixel_stride, count = rows * patch->columns; \
+        (void)count;                                                                                                \
+        for (int32_t c = 0; c < channels; c++) {                                                                    \
+            const uint8_t *corner = patch->corner + c * (int32_t)sizeof(Type);                                      \
+            Total total = first;                                                                                    \
+            for (int32_t y = 0; y < rows; y++) {                                                                    \
+                for (int32_t at = y * row_stride; at < y * row_stride + row_bytes; at += pixel_stride) {            \
+                    const Type x = *(const Type *)(const void *)(corner + at);                                      \
+                    total = next;                                                                                   \
+                }                                                                                                   \
+            }                                                                                                       \
+            const Total pooled = result;                                                                            \
+            ((Type *)output)[c] = (Type)ARENAC_WITHIN(pooled, with);                                                \
+        }                                                                                                           \
+    }
+
+/* ---- Resizing. The PC has worked out where each output row and column lies in the input. */
+
+typedef struct {
+    const int16_t *positions; /* the input row or column at or before it */
+    const void *weights;      /* the next one's share; NULL for the nearest pixel */
+} arenac_sampling;
+
+typedef struct arenac_resize_layer arenac_resize_layer;
+/* Computes row `y` of the output, from the input row at or before it. */
+typedef void arenac_resize_routine(const uint8_t *row, int32_t y, uint8_t *output, int32_t channels,
+                                   const arenac_resize_layer *layer);
+
+struct arenac_resize_layer {
+    arenac_view input, output;
+    int32_t group;     /* so many rows of the output make one row of a slice */
+    arenac_axis reads; /* the input rows under each such group */
+    int32_t element_size;
+    arenac_sampling y, x;
+    arenac_resize_routine *run;
+};
+
+void arenac_resize(const arenac_resize_layer *layer, const void *input, void *output, const arenac_slice *slice);
+
+/* The weights of int8 and int16 are int16_t with 10 fraction bits, and the others float. */
+arenac_resize_routine arenac_resize_nearest, arenac_resize_bilinear_int8, arenac_resize_bilinear_int16,
+    arenac_resize_bilinear_uint8, arenac_resize_bilinear_float32;
+
+/* Defines a routine that makes `result` of the four pixels around, and the shares `down` and `across`. */
+#define ARENAC_BILINEAR(name, Type, Weight, result)                                                               \
+    void name(const uint8_t *row, int32_t y, uint8_t *output, int32_t channels, const arenac_resize_layer *layer) \
+    {                                                                                                             \
+        const Weight down = ((const Weight *)layer->y.weights)[y];                                                \
+        const bool has_lower = down > 0 && layer->y.positions[y] + 1 < layer->input.height;                       \
+        const uint8_t *lower_row = has_lower ? row + layer->input.row_stride : row;                               \
+        for (int32_t x = 0; x < layer->output.width; x++) {                                                       \
+            const Weight across = ((const Weight *)layer->x.weights)[x];                                          \
+            const int32_t left = layer->x.positions[x] * layer->input.pixel_stride;                               \
+            const bool has_right = across > 0 && layer->x.positions[x] + 1 < layer->input.width;                  \
+            const int32_t right = has_right ? layer->input.pixel_stride / (int32_t)sizeof(Type) : 0;              \
+            const Type *upper = (const void *)(row + left), *lower = (const void *)(lower_row + left);            \
+            Type *target = (void *)(output + x * layer->output.pixel_stride);                                     \
+            for (int32_t c = 0; c < channels; c++, upper++, lower++) {                                            \
+                target[c] = (Type)(result);                                                                       \
+            }                                                                                                     \
+        }                                                                                                         \
+    }
+
+#endif
