@@ -100,10 +100,7 @@ def _parse_sigmoid_16(node: Node) -> Operator:
 
 
 def _ratio(node: Node, factor: float = 1) -> Multiplier:
-    """Of the input's scale to the output's, in the reference's precision."""
-    precision = np.float64 if node.operator == "LEAKY_RELU" and node.output.type != "uint8" else np.float32
-    with np.errstate(all="ignore"):
-        return Multiplier.from_real(precision(node.input(0).scale) * precision(factor) / precision(node.output.scale))
+    return Multiplier.from_real(node.input(0).scale * factor / node.output.scale)
 
 
 def _parse_clamp(node: Node) -> Operator:
@@ -157,9 +154,7 @@ def _parse_rsqrt(node: Node) -> Operator:
     values = _centred_bytes(node)
     mantissas, shifts = inverse_square_root(np.maximum(values, 1))
     roots = Multiplier(mantissas, 20 - shifts).apply(np.ones_like(values))
-    with np.errstate(all="ignore"):
-        scale = np.sqrt(np.float32(node.input(0).scale)) * np.float32(node.output.scale)
-        multiplier = Multiplier.from_real(1 / np.float64(scale), max_exponent=50)
+    multiplier = Multiplier.from_real(1 / (np.sqrt(node.input(0).scale) * node.output.scale), max_exponent=50)
     results = replace(multiplier, exponent=multiplier.exponent - 20).apply(roots) + node.output.zero_point
     return _table(node, np.where(values > 0, results, INT32_MAX))
 
@@ -167,10 +162,7 @@ def _parse_rsqrt(node: Node) -> Operator:
 def _parse_hard_swish(node: Node) -> Operator:
     """In 16 bits: the input times a gate, which rises from 0 to 1 between -3 and 3."""
     values = _centred_bytes(node) << 7
-    fine_scale = np.float32(node.input(0).scale) / np.float32(128)
-    with np.errstate(all="ignore"):
-        to_output = Multiplier.from_real(fine_scale / np.float32(node.output.scale))
-        to_gate = Multiplier.from_real(fine_scale / np.float32(3 / 32768))
+    to_output, to_gate = _ratio(node, 1 / 128), Multiplier.from_real(node.input(0).scale / 128 / (3 / 32768))
     if to_output.exponent[0] > 0:
         raise UnsupportedError("its output scale is 128 or more times finer than its input's")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenac.graph import Array, Node, Quantization, Tensor
+from arenac.graph import Array, Node, Quantization
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.convert import Cast, Requantize
 from arenac.ops.fixed_functions import leading_zeros, reciprocal
@@ -105,10 +105,6 @@ class Prelu(Operator):
         return np.where(values >= 0, positive.apply(values), self.requantization.apply(values * slopes))
 
 
-def _single_precision(*tensors: Tensor) -> Array:
-    return np.array([tensor.scale for tensor in tensors], np.float32)
-
-
 def _scaled_down(node: Node, factor: float, headroom: int) -> Requantization:
     requantization = output_requantization(node, factor)
     if requantization.multiplier.exponent[0] > 0:
@@ -119,13 +115,9 @@ def _scaled_down(node: Node, factor: float, headroom: int) -> Requantization:
 def _parse_sum(node: Node) -> Operator:
     operands, output = pair(node), node.output
     headroom = _INT16_HEADROOM_BITS if output.type == "int16" else HEADROOM_BITS
-    scales = _single_precision(*operands, output)
-    if node.operator == "ADD" or output.type == "uint8":  # TFLite Micro's SUB divides in single precision
-        scales = scales.astype(np.float64)
-    with np.errstate(all="ignore"):
-        common_scale = 2 * scales[:2].max(keepdims=True)
-        multipliers = tuple(Multiplier.from_real(scale / common_scale) for scale in scales[:2])
-        requantization = _scaled_down(node, (common_scale / (2**headroom * scales[2:]))[0], headroom)
+    common_scale = 2 * max(tensor.scale for tensor in operands)
+    multipliers = tuple(Multiplier.from_real(tensor.scale / common_scale) for tensor in operands)
+    requantization = _scaled_down(node, common_scale / (2**headroom * output.scale), headroom)
     is_simple = operands[0].shape == operands[1].shape or len(output.shape) <= _MOST_ADD_DIMENSIONS
     if node.operator == "ADD" and output.type == "int8" and is_simple:
         return tabulated(Add(node.index, node.operator, operands, output, multipliers, requantization))
@@ -152,20 +144,15 @@ def _parse_comparison(node: Node) -> Operator:
 
 
 def _parse_product(node: Node) -> Operator:
-    operands = pair(node)
-    precision = np.float32 if node.output.type == "uint8" else np.float64  # as in LiteRT, and in TFLite Micro
-    first, second, output = _single_precision(*operands, node.output).astype(precision)
-    with np.errstate(all="ignore"):
-        requantization = output_requantization(node, first * second / output)
-    return tabulated(Multiply(node.index, node.operator, operands, node.output, requantization))
+    first, second = pair(node)
+    requantization = output_requantization(node, first.scale * second.scale / node.output.scale)
+    return tabulated(Multiply(node.index, node.operator, (first, second), node.output, requantization))
 
 
 def _parse_quotient(node: Node) -> Operator:
-    operands = pair(node)
-    first, second, output = _single_precision(*operands, node.output)
-    with np.errstate(all="ignore"):
-        requantization = output_requantization(node, first / (second * output))
-    return tabulated(Divide(node.index, node.operator, operands, node.output, requantization))
+    first, second = pair(node)
+    requantization = output_requantization(node, first.scale / (second.scale * node.output.scale))
+    return tabulated(Divide(node.index, node.operator, (first, second), node.output, requantization))
 
 
 def _prelu_types(node: Node) -> str | None:
@@ -177,12 +164,10 @@ def _prelu_types(node: Node) -> str | None:
 
 
 def _parse_prelu(node: Node) -> Operator:
-    operands = pair(node)
-    precision = np.float32 if node.output.type == "uint8" else np.float64
-    source, slopes, output = _single_precision(*operands, node.output).astype(precision)
-    with np.errstate(all="ignore"):
-        negative, positive = output_requantization(node, source * slopes / output), source / output
-    return tabulated(Prelu(node.index, node.operator, operands, node.output, negative, Multiplier.from_real(positive)))
+    (source, slopes), output = pair(node), node.output
+    negative = output_requantization(node, source.scale * slopes.scale / output.scale)
+    positive = Multiplier.from_real(source.scale / output.scale)
+    return tabulated(Prelu(node.index, node.operator, (source, slopes), output, negative, positive))
 
 
 def running_sum_scaling(node: Node) -> Requantization:
@@ -205,7 +190,9 @@ def _parse_sum_of_many(node: Node) -> list[Operator]:
     """In int32. As in TFLite Micro, the zero point is taken off once more than there are inputs."""
     first = single(node)
     zero_point = np.array([first.zero_point * (len(node.inputs) + 1)])
-    wide = replace(node.output, type="int32", quantization=Quantization(_single_precision(first), zero_point, 0))
+    wide = replace(
+        node.output, type="int32", quantization=Quantization(np.array([first.scale], np.float32), zero_point, 0)
+    )
     operators: list[Operator] = [Cast(node.index, node.operator, (first,), replace(wide))]
     for position in range(1, len(node.inputs)):
         total, addend = operators[-1].output, replace(wide)

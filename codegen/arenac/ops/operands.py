@@ -48,7 +48,7 @@ def alike(types: Sequence[str], inputs: int = 1, output: str | None = None, scal
         sources = [node.input(position) for position in range(inputs)]
         tensors = sources if output else [*sources, node.output]
         if types_of(*tensors) not in types or (output and node.output.type != output):
-            return f"{types_of(*sources)} to {node.output.type}"
+            return f"{types_of(*sources)} to {node.output.type}" if output else types_of(*tensors)
         return unscaled(*tensors) if scaled else None
 
     subject = "Input" + "s" * (inputs > 1) + ("" if output else " and output")
