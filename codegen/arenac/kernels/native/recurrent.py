@@ -1,0 +1,194 @@
+"""Native kernels for LSTM, RNN and SVDF. runtime_c/kernels/arenac_recurrent*.h describe their weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from arenac.board import Core
+from arenac.graph import Array
+from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.common import multiplier_fields, requantization_fields
+from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.views import operand
+from arenac.ops import Operator
+from arenac.ops.activation import sigmoid_table
+from arenac.ops.lstm import FloatLstm, IntegerLstm, Product
+from arenac.ops.recurrent import ACTIVATION_BOUNDS, Recurrent, Rnn
+from arenac.ops.svdf import FloatSvdf, IntegerSvdf, Svdf
+from arenac.units import round_up
+
+_GROUP, _LANES = 8, 4
+
+
+def _padded(array: Array, axis: int, multiple: int) -> Array:
+    amounts = [(0, -extent % multiple * (each == axis % array.ndim)) for each, extent in enumerate(array.shape)]
+    return np.pad(array, amounts)
+
+
+def _by_lanes(array: Array) -> Array:
+    """The first axis becomes two: blocks, and the four rows of each."""
+    return _padded(array, 0, _LANES).reshape(-1, _LANES, *array.shape[1:])
+
+
+def _blocks(rows: Array) -> Array:
+    """From weights whose last two axes are four rows and their inputs, a run of them in the order of use."""
+    group = 1 if rows.dtype.kind == "f" else _GROUP
+    grouped = _padded(rows, -1, group).reshape(*rows.shape[:-1], -1, group)
+    return grouped.swapaxes(-2, -3).reshape(*rows.shape[:-2], -1)
+
+
+def _joined(*parts: Array) -> Array:
+    """Their last axes one after the other: as floats if they are, else as words."""
+    unit = np.float32 if parts[0].dtype.kind == "f" else np.uint32
+    return np.concatenate([np.ascontiguousarray(part).view(unit) for part in parts], -1)
+
+
+def _dense(weights: Array, bias: Array) -> Array:
+    return _joined(_by_lanes(bias), _blocks(_by_lanes(weights))).ravel()
+
+
+def _real(value: float) -> str:
+    return f"{np.format_float_scientific(np.nan_to_num(np.float32(value)), trim='0')}f"
+
+
+def _bounded(low: float, high: float) -> dict[str, str]:
+    return {"low": _real(low), "high": _real(high)}
+
+
+def _activation(name: str) -> dict[str, str]:
+    return {"curve": "tanhf"} if name == "TANH" else _bounded(*ACTIVATION_BOUNDS[name])
+
+
+def _sequence(op: Recurrent) -> dict[str, int]:
+    turns = {"batches": op.batches, "rows_in_turn": 1 if op.is_time_major else op.rows // op.batches}
+    return turns | {"inputs": op.input.shape[-1], "outputs": op.output.shape[-1]}
+
+
+def _on(core: Core, thumb: float, dsp: float, helium: float) -> float:
+    return helium if core.helium else dsp if core.dsp else thumb
+
+
+def _integer_cycles(core: Core, padded_macs: int) -> float:
+    return padded_macs * _on(core, 8, 1.75, 0.35)
+
+
+def _float_cycles(core: Core, macs: int, curves: int) -> float:
+    return macs * _on(core, 200, 4, 3) + curves * _on(core, 3000, 130, 100)
+
+
+def _kernel(
+    op: Operator,
+    kind: str,
+    layer: Mapping[str, Any],
+    weights: Array,
+    cycles: float,
+    scratch: int = 0,
+    tables: tuple[Constant, ...] = (),
+) -> list[Kernel]:
+    """A row is one step of one batch."""
+    source, output = (
+        operand(tensor, (1, tensor.size // tensor.shape[-1], 1, tensor.shape[-1]), {}, outputs_per_channel=share)
+        for tensor, share in ((op.input, None), (op.output, 1))
+    )
+    header, sources = "arenac_recurrent.h", ["arenac_four_sums.c", f"arenac_{kind}.c"]
+    if op.output.type == "float32":
+        header, sources = "arenac_recurrent_float.h", ["arenac_recurrent_float.c"]
+        sources += ["arenac_float_lstm.c"] * isinstance(op, FloatLstm)
+    states = (f"state_{i}" for i in range(len(op.states)))
+    call = native_call(
+        kind, header, layer, "input", "output", "weights", *["scratch"] * bool(scratch), *states, "&slice"
+    )
+    kernel = Kernel(
+        *(op, kind.replace("_", "-"), call, (source,), output, int(cycles), tuple(sources)),
+        weights=Constant("weights", weights.ravel()),
+        tables=tables,
+        scratch=scratch,
+        channel_step=_LANES if isinstance(op, Svdf) else None,
+    )
+    return [kernel]
+
+
+def _product(product: Product, is_long: bool) -> dict[str, Any]:
+    by = product.multiplier
+    factors = (product.short_mantissa, 15 - by.exponent) if is_long else (by.mantissa, by.left_shift, by.right_shift)
+    return {"zero_point": product.zero_point, "factors": np.column_stack(factors).tolist()}
+
+
+@kernels.register
+def integer_lstm(op: IntegerLstm, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    is_long, (left, right) = op.input.type == "int16", op.cell_shifts
+    scaling = requantization_fields(op.to_hidden)
+    layer = {
+        "sequence": _sequence(op),
+        "item_size": op.input.item_size,
+        "from_input": _product(op.from_input, is_long),
+        "from_hidden": _product(op.from_hidden, is_long),
+        "sigmoid": "$sigmoid",
+        **{"kept": multiplier_fields(op.kept), "added": multiplier_fields(op.added)},
+        **{"to_hidden": scaling["multiplier"], "cell_low": op.cell_bounds[0], "cell_high": op.cell_bounds[1]},
+        **{"cell_factor": 3 << left, "cell_shift": right, "range": scaling["range"]},
+    }
+    blocks = (_blocks(each.weights.swapaxes(0, 1)) for each in (op.from_input, op.from_hidden))
+    weights = _joined(*blocks, op.bias.astype("<i8" if is_long else "<i4"))
+    depth = round_up(op.input.shape[-1], _GROUP) + round_up(op.output.shape[-1], _GROUP)
+    cycles = op.output.size * (_integer_cycles(request.core, 4 * depth) + _on(request.core, 1900, 620, 500))
+    return _kernel(op, "lstm", layer, weights, cycles, 2 * depth, (Constant("sigmoid", sigmoid_table()),))
+
+
+@kernels.register
+def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    by_gate = {"biases": op.bias, "peepholes": op.peepholes, "norms": op.norms}
+    tables = tuple(Constant(name, values.T.ravel()) for name, values in by_gate.items() if values is not None)
+    units, weights = op.bias.shape[1], _blocks(op.weights.swapaxes(0, 1)).ravel()
+    layer: dict[str, Any] = {"sequence": _sequence(op), "units": units, **{t.name: f"${t.name}" for t in tables}}
+    layer |= {"couples_gates": op.couples_gates, "activation": _activation(op.activation)}
+    layer["cell_limit"] = _real(op.cell_limit)
+    if op.projection is not None:
+        layer |= {"projects": True, "after_projection": _bounded(-op.projection_limit, op.projection_limit)}
+        weights = _joined(weights, _dense(op.projection[:, :-1], op.projection[:, -1]))
+    cycles = _float_cycles(request.core, op.macs, 5 * units * op.rows)
+    return _kernel(op, "float_lstm", layer, weights, cycles, op.bias.nbytes, tables)
+
+
+@kernels.register
+def rnn(op: Rnn, request: Request) -> list[Kernel]:
+    layer = {"sequence": _sequence(op), "activation": _activation(op.activation)}
+    cycles = _float_cycles(request.core, op.macs, op.output.size)
+    return [] if request.layouts else _kernel(op, "rnn", layer, _dense(op.weights, op.bias), cycles)
+
+
+def _svdf(op: Svdf, bias: Array) -> tuple[dict[str, Any], Array]:
+    units = len(bias)
+    feature, time = (
+        _by_lanes(each.reshape(units, op.rank, -1)).swapaxes(1, 2) for each in (op.feature_weights, op.time_weights)
+    )
+    filters = _joined(_blocks(feature), time.reshape(*time.shape[:2], -1))
+    sizes = {"inputs": op.input.shape[1], "units": units, "rank": op.rank, "memory": op.time_weights.shape[1]}
+    return sizes, _joined(_by_lanes(bias), filters.reshape(len(filters), -1))
+
+
+@kernels.register
+def integer_svdf(op: IntegerSvdf, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    time_sums = op.time_weights.reshape(len(op.bias), -1).sum(1, np.int64)
+    layer, weights = _svdf(op, (op.bias - op.state_zero_point * time_sums).astype("<i4"))
+    layer |= {"input_zero_point": op.input.zero_point, "state_zero_point": op.state_zero_point}
+    layer |= {"state_item_size": op.time_weights.itemsize, "to_state": multiplier_fields(op.to_state)}
+    layer |= requantization_fields(op.requantization)
+    depth, core = round_up(op.input.shape[1], _GROUP), request.core
+    per_filter = _integer_cycles(core, depth) + layer["memory"] * _on(core, 14, 10, 6) + _on(core, 300, 110, 80)
+    return _kernel(op, "svdf", layer, weights, op.output.size * op.rank * per_filter, 2 * depth)
+
+
+@kernels.register
+def float_svdf(op: FloatSvdf, request: Request) -> list[Kernel]:
+    layer, weights = _svdf(op, op.bias)
+    layer["activation"] = _activation(op.activation)
+    cycles = _float_cycles(request.core, op.macs, op.output.size)
+    return [] if request.layouts else _kernel(op, "float_svdf", layer, weights, cycles)

@@ -1,0 +1,79 @@
+/* Layers with state, in floats. A slice's rows must follow those of the slice before.
+ *
+ * A block of weights holds, for each input, a weight for each of four sums. */
+#ifndef ARENAC_RECURRENT_FLOAT_H
+#define ARENAC_RECURRENT_FLOAT_H
+
+#include <math.h>
+
+#include "arenac_recurrent.h"
+
+typedef struct {
+    float (*curve)(float); /* or NULL */
+    float low, high;
+} arenac_float_activation;
+
+ARENAC_INLINE float arenac_between(float value, float low, float high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
+ARENAC_INLINE float arenac_activated(float value, const arenac_float_activation *activation)
+{
+    if (activation->curve != NULL) {
+        return activation->curve(value);
+    }
+    return arenac_between(value, activation->low, activation->high);
+}
+
+/* Adds to the sums, and returns what follows the block. */
+const arenac_real *arenac_add_four_sums(arenac_real sums[4], const arenac_real *block, const arenac_real *values,
+                                        int32_t count);
+
+/* For each four outputs, the weights are their biases and a block for each vector. */
+typedef struct {
+    const arenac_real *values;
+    int32_t count;
+} arenac_float_vector;
+
+void arenac_multiply_vectors(arenac_real *output, int32_t outputs, const arenac_real *weights,
+                             const arenac_float_vector vectors[2], const arenac_float_activation *activation);
+
+/* ---- RNN. */
+
+typedef struct {
+    arenac_sequence sequence;
+    arenac_float_activation activation;
+} arenac_rnn_layer;
+
+void arenac_rnn(const arenac_rnn_layer *layer, const arenac_real *input, arenac_real *output,
+                const arenac_real *weights, arenac_real *hidden, const arenac_slice *slice);
+
+/* ---- LSTM. Each unit has a block for the input and one for the hidden state, whose sums are the gates: input,
+ * forget, cell and output. A projection's weights follow the last unit's. Scratch holds all gates. */
+
+typedef struct {
+    arenac_sequence sequence;
+    int32_t units;
+    const float *biases, *peepholes, *norms; /* by unit and gate. The last two may be NULL */
+    bool couples_gates, projects;
+    arenac_float_activation activation, after_projection;
+    float cell_limit;
+} arenac_float_lstm_layer;
+
+void arenac_float_lstm(const arenac_float_lstm_layer *layer, const arenac_real *input, arenac_real *output,
+                       const arenac_real *weights, arenac_real *scratch, arenac_real *hidden, arenac_real *cell,
+                       const arenac_slice *slice);
+
+/* ---- SVDF. The weights of four units are their biases, and for each of the rank a block and each filter's time
+ * weights. */
+
+typedef struct {
+    int32_t inputs, units, rank, memory;
+    arenac_float_activation activation;
+} arenac_float_svdf_layer;
+
+void arenac_float_svdf(const arenac_float_svdf_layer *layer, const arenac_real *input, arenac_real *output,
+                       const arenac_real *weights, arenac_real *state, const arenac_slice *slice);
+
+#endif
