@@ -16,6 +16,7 @@ from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.movement import Reshape
 from arenac.ops.parsing import parse, parsers, require_possible_shape
 from arenac.ops.refusals import refusal
+from arenac.ops.variables import Variables
 from arenac.units import format_shape
 
 Model = Graph[Operator]
@@ -45,6 +46,7 @@ class _Walk:
         self.operators: list[Operator] = []
         self.problems: dict[tuple[str, str], list[Node]] = {}
         self.failures = 0
+        self.variables = Variables()
         self.parts: Counter[int] = Counter()
         self.unrolled = 0
         self.constants: dict[tuple[Node, tuple[Tensor | None, ...]], tuple[Tensor, ...]] = {}
@@ -88,11 +90,12 @@ class _Walk:
             return node.outputs
 
     def _layer(self, node: Node) -> tuple[Tensor, ...]:
-        node, operators = parse(node, self.parsers.get(node.operator, ()))
+        count = len(node.outputs)
+        node, operators = parse(self.variables.bind(node), self.parsers.get(node.operator, ()))
         folded: _Scope = {}
         for op in operators:
             self._add(replace(op, inputs=tuple(folded.get(tensor, tensor) for tensor in op.inputs)), folded)
-        return tuple(folded.get(tensor, tensor) for tensor in node.outputs)
+        return tuple(folded.get(tensor, tensor) for tensor in node.outputs[:count])
 
     def _add(self, op: Operator, folded: _Scope) -> None:
         output, known = op.output, [tensor.data for tensor in op.inputs if tensor.data is not None]
@@ -145,7 +148,9 @@ class _Walk:
         if [tensor.type for tensor in results] != [tensor.type for tensor in node.outputs]:
             raise UnsupportedError("its graph does not give the types of its outputs")
         return tuple(
-            result if result is output else self._renamed(node, result, replace(output, shape=result.shape))
+            result
+            if result is output or result.type == "resource"
+            else self._renamed(node, result, replace(output, shape=result.shape))
             for result, output in zip(results, node.outputs, strict=True)
         )
 
