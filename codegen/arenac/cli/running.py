@@ -130,7 +130,8 @@ def _accuracy(accuracy: Accuracy, names: Sequence[str], notes: Sequence[str]) ->
     yield ""
     wrong = [(name, *pair) for name, pair in zip(names, pairs, strict=True) if pair[0] != pair[1]]
     for name, label, answer in wrong[:_SHOWN_MISTAKES]:
-        yield f"{printable(name, 200)} is {classes[label]}, but was taken for {classes[answer]}"
+        taken = classes[answer] if 0 <= answer < len(classes) else answer
+        yield f"{printable(name, 200)} is {classes[label]}, but was taken for {taken}"
     if len(wrong) > _SHOWN_MISTAKES:
         yield f"... and {len(wrong) - _SHOWN_MISTAKES:,} more; --json has all"
     yield from notes

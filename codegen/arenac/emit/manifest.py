@@ -7,6 +7,7 @@ from arenac.emit.compilation import Compilation
 from arenac.emit.hardware import interrupting_channels, touches_hardware
 from arenac.emit.report import summary
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
+from arenac.ops.tolerance import only_moves
 from arenac.plan import Plan
 
 
@@ -16,7 +17,8 @@ def library_functions(plan: Plan) -> list[str]:
 
 def _libraries(plan: Plan) -> list[str]:
     """Converting floats at the model's edges needs no libm."""
-    layers = [kernel.op for kernel in plan.kernels if kernel.op.name not in ("QUANTIZE", "DEQUANTIZE", "COPY", "FRAME")]
+    ops = [kernel.op for kernel in plan.kernels]
+    layers = [op for op in ops if op.name not in ("QUANTIZE", "DEQUANTIZE") and not only_moves(op)]
     return ["m"] if any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output)) else []
 
 

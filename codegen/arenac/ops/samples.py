@@ -4,10 +4,12 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.base import Operator
+from arenac.ops.indexing import Gather
 from arenac.ops.tolerance import only_moves
 from arenac.ops.validate import Model
 
-_FEWEST_INDICES = 4
+_SMALL_COUNTS = 100
+"""Plain integers stay below this, so that sums and products of a few do not overflow."""
 
 
 def sample_inputs(model: Model, number: int) -> list[Array]:
@@ -27,14 +29,27 @@ def _from_levels(levels: Array, tensor: Tensor, consumers: dict[Tensor, Operator
     """Spreads levels from 0 to 255 over the values that mean something to the model."""
     if tensor.type == "bool":
         return levels >= 128
+    if limit := _index_limit(tensor, consumers):
+        return np.asarray(levels * min(limit, 1 << (8 * tensor.item_size - 1)) // 256)
     if tensor.type != "float32":
-        return levels % _FEWEST_INDICES if tensor.item_size > 2 else _over_the_range(levels, tensor)
+        return levels % _SMALL_COUNTS if tensor.item_size > 2 else _over_the_range(levels, tensor)
     while tensor in consumers and only_moves(consumers[tensor]):
         tensor = consumers[tensor].output
     if tensor not in consumers or consumers[tensor].name != "QUANTIZE":
         return levels / 128 - 1
     tensor, between_steps = consumers[tensor].output, np.arange(levels.size) % 4 / 4
     return np.asarray((_over_the_range(levels, tensor) - tensor.zero_point + between_steps) * tensor.scale)
+
+
+def _index_limit(tensor: Tensor, consumers: dict[Tensor, Operator]) -> int | None:
+    """The length of the table that its values pick from. Keras's Embedding casts a float input first."""
+    while op := consumers.get(tensor):
+        if isinstance(op, Gather) and tensor is op.inputs[1]:
+            return min(op.limits)
+        if not only_moves(op) and op.name != "CAST":
+            break
+        tensor = op.output
+    return None
 
 
 def _over_the_range(levels: Array, tensor: Tensor) -> Array:

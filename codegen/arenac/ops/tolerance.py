@@ -9,16 +9,15 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.base import Operator, State, has_one_scale
+from arenac.ops.indexing import Gather, UpdateSlice
+from arenac.ops.movement import Concatenate, Copy, Crop, MirrorPad, Pad, Rearrange, Reshape
 from arenac.ops.validate import Model
+from arenac.ops.variables import AssignVariable, ReadVariable
 
 _ROUNDING, _LEAST = 1e-4, 1e-6
 _AFTER_A_STEP = 1 / 16
 """A value near a half may be quantised either way, and the layers after that magnify the step."""
-_MOVEMENTS = frozenset(
-    """BATCH_TO_SPACE_ND BROADCAST_TO CONCATENATION COPY DEPTH_TO_SPACE EXPAND_DIMS FILL FRAME GATHER GATHER_ND
-    MIRROR_PAD PACK PAD PADV2 RESHAPE RESIZE_NEAREST_NEIGHBOR REVERSE_V2 SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT
-    SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK ASSIGN_VARIABLE READ_VARIABLE""".split()  # noqa: SIM905
-)
+_MOVEMENTS = (Reshape, Copy, Crop, Pad, MirrorPad, Concatenate, Rearrange, Gather, UpdateSlice)
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Tolerance:
 
 
 def only_moves(op: Operator) -> bool:
-    return op.name in _MOVEMENTS
+    return isinstance(op, (*_MOVEMENTS, ReadVariable, AssignVariable))
 
 
 def magnitude(tensor: Tensor, values: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
-from arenac.runner.data.labels import Labels
+from arenac.runner.data.labels import Labels, is_class_number
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,9 @@ def score(outputs: Sequence[Sequence[Array]], tensor: Tensor, labels: Labels) ->
     scores = np.stack([each[0].ravel() for each in outputs])
     if tensor.size > 1:
         return Accuracy(labels.classes, labels.numbers, scores.argmax(axis=1).tolist()), []
+    if is_class_number(tensor):
+        answers = scores[:, 0].tolist()
+        return Accuracy(labels.classes, labels.numbers, answers), ["The output was taken as the class's number."]
     scale, zero_point = quantization(tensor) or (1, 0)
     reals = (scores[:, 0].astype(float) - zero_point) * scale
     if reals.min() < -0.01 or reals.max() > 1.01:

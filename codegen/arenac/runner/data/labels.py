@@ -10,6 +10,7 @@ import numpy as np
 
 from arenac.errors import ArenacError, suggestion
 from arenac.graph import Array, Tensor
+from arenac.ops.base import has_one_scale
 from arenac.runner.data.arrays import label_keys, load_npy, member, open_archive
 from arenac.runner.data.files import split_key
 from arenac.runner.data.samples import Samples
@@ -18,6 +19,8 @@ from arenac.units import format_shape
 
 LabelSource = str | Path | Array | Sequence[int] | Sequence[str]
 ClassSource = str | Path | Sequence[str]
+
+_MOST_CLASSES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ def find_labels(
                 raise ArenacError("--classes needs labels: add --labels, or keep the files in a folder for each class")
             return None, []
         origin, texts = given
-        classes = _classes(class_source, _class_count(output))
+        classes = _classes(class_source, _class_count(output, texts, class_source is not None))
         if len(texts) != len(samples):
             raise ArenacError(f"{origin} has {len(texts):,} labels, and there are {len(samples):,} samples")
         numbers = {
@@ -50,15 +53,24 @@ def find_labels(
     return Labels(classes, [numbers[text] for text in texts]), [f"The labels are from {origin}."] * (source is None)
 
 
-def _class_count(output: Tensor) -> int:
+def is_class_number(output: Tensor) -> bool:
+    """As a model that ends in ARG_MAX gives."""
+    return output.size == 1 and output.type in ("int32", "int64") and not has_one_scale(output)
+
+
+def _class_count(output: Tensor, texts: list[str], are_named: bool) -> int | None:
+    """None if only the names tell."""
+    if is_class_number(output):
+        values = [value for text in set(texts) if (value := number(text)) and 0 < value < _MOST_CLASSES]
+        return None if are_named else int(max(values, default=0)) + 1
     if sum(extent > 1 for extent in output.shape) > 1:
         raise ArenacError(f"the first output is {format_shape(output.shape)}, not one score for each class")
     return max(output.size, 2)
 
 
-def _classes(source: ClassSource | None, count: int) -> list[str]:
+def _classes(source: ClassSource | None, count: int | None) -> list[str]:
     if source is None:
-        return [str(each) for each in range(count)]
+        return [str(each) for each in range(count or 0)]
     if isinstance(source, Path) or (isinstance(source, str) and ("," not in source or _is_file(source))):
         names = [line.strip(' \t,;"') for _, line in read_lines(Path(source).expanduser())]
         if len(names) == 1:
@@ -67,7 +79,7 @@ def _classes(source: ClassSource | None, count: int) -> list[str]:
         names = [match[1] for match in numbered if match] if all(numbered) else names
     else:
         names = [str(name).strip() for name in (source.split(",") if isinstance(source, str) else source)]
-    if len(names) != count:
+    if count is not None and len(names) != count:
         raise ArenacError(f"--classes has {len(names):,} names, and the model has {count:,} classes")
     return names
 
