@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import arenac
+from arenac.graph import read_model
+from arenac.ops import sample_inputs, validate
+from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import DIGITS, EXTERNAL, assert_matches, scons, sections, succeed
 
 MLPERF_TINY = ["ad01_int8", "kws_ref_model", "pretrainedResnet_quant", "str_ww_ref_model", "vww_96_int8"]
@@ -16,11 +19,37 @@ CORE = [
     *("arm_ds_cnn_s", "case_a", "case_b", "case_d", "hello_world_int8", "micro_speech_quantized", "person_detect"),
     *("silabs_kws_on_off_v3", "str_ww_ref_model_logits", "mobilenet_v2_224"),
 ]
+WIDE = [
+    *("cnn_dynamic_range", "cnn_float16", "cnn_int16x8", "cnn_uint8_edges", "conv1d_dynamic_batch"),
+    *("dtln_noise_suppression", "gru_unrolled", "gru_while_float", "hello_world_float", "keyword_scrambled"),
+    *("keyword_scrambled_svdf", "lstm_fused", "lstm_unrolled", "lstm_while_float", "mcunet_detection"),
+    *("micro_speech_lstm", "micro_speech_lstm_logits", "micro_wake_word", "mnist_lstm_int8", "mnist_lstm_int8_logits"),
+    *("mobilenet_v2_quantized_1x3x224x224", "mobilenet_v2_uint8", "mobilenet_v3_like", "pretrainedResnet"),
+    *("tcn_dilated", "tcn_dynamic_batch_float16", "transformer_block", "two_inputs_two_outputs", "unet"),
+]
 
 
-def test_the_list_has_every_core_model(models):
-    manifest = json.loads((models / "manifest.json").read_text())
-    assert sorted(f"{name}.tflite" for name in CORE) == sorted(e["file"] for e in manifest if e["tier"] == "core")
+def manifest(models):
+    return {
+        entry["file"].removesuffix(".tflite"): entry for entry in json.loads((models / "manifest.json").read_text())
+    }
+
+
+@pytest.mark.parametrize(("tier", "names"), [("core", CORE), ("wide", WIDE)])
+def test_the_lists_have_every_model(tier, names, models):
+    assert sorted(names) == sorted(name for name, entry in manifest(models).items() if entry["tier"] == tier)
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
+    path, entry = models / f"{name}.tflite", manifest(models)[name]
+    model = validate(read_model(path))
+    runs = 30 if any(op.states for op in model.nodes) else 1 if path.stat().st_size > 2**20 else 4
+    outputs = [sample.outputs for sample in assert_matches(path, "host", vectors=runs).samples]
+    interpreter = {"micro": micro_sequence, "litert": litert_sequence}[entry["oracle"]]
+    expected = interpreter(path, [sample_inputs(model, number) for number in range(runs)], len(model.outputs))
+    # With dynamic-range weights LiteRT rounds each layer's input to 8 bits, which moves scores on noise by up to 6 %.
+    assert_same_sequence(outputs, expected, 0.1 if "tolerance" in entry else 1e-4)
 
 
 @pytest.mark.parametrize("name", CORE)
