@@ -46,7 +46,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
     path = model_path(model)
     as_read = with_frame(_validated(path, options), options)
-    simplified = simplify(as_read)
+    simplified = simplify(as_read, options.uses_cmsis_nn)
     plan = best_plan(simplified, chip, options, target)
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
         raise refusal(simplified, chip, options, target, budget)

@@ -9,7 +9,7 @@ from arenac.simplify.dilation import fold_dilation
 from arenac.simplify.lists import join_lists, limit_concatenations
 from arenac.simplify.moves import fold_into_weights, merge_moves
 from arenac.simplify.padding import fold_padding
-from arenac.simplify.tidying import drop_unused, fold_constants, number_parts, separate_outputs
+from arenac.simplify.tidying import drop_unused, fold_constants, number_parts, separate_outputs, skip_renames
 from arenac.simplify.transposes import cancel_transposes
 from arenac.simplify.wiring import origins
 
@@ -20,7 +20,7 @@ def simplify(model: Model, for_library: bool = True) -> Model:
     """`for_library` keeps a convolution's padding within what CMSIS-NN is made for."""
     for rewrite in (join_lists, fold_constants, fold_dilation, merge_moves, cancel_transposes, fold_into_weights):
         model = rewrite(drop_unused(model))
-    model = drop_unused(fold_padding(model, for_library))
+    model = drop_unused(skip_renames(fold_padding(model, for_library)))
     for rewrite in (prune_channels, limit_concatenations, separate_outputs, number_parts):
         model = rewrite(model)
     return model

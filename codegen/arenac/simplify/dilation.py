@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from arenac.graph import Tensor
 from arenac.ops import Model, Operator, Reshape, Window
-from arenac.ops.movement import Pad, Rearrange, dense_strides, like
+from arenac.ops.movement import Pad, Rearrange, like
 from arenac.simplify.kinds import Convolving, convolves, is_elementwise
 from arenac.simplify.wiring import Wiring, reshape, rewritten, without_ones
 
@@ -65,7 +65,9 @@ def _acts_on_each_pixel(op: Operator, source: Tensor) -> bool:
     if op.output.shape[-1:] != source.shape[-1:] or op.output.size != source.size:
         return False
     constants = [tensor for tensor in op.inputs if tensor is not source]
-    by_channel = all(each.data is not None and len(each.shape) <= 4 and not without_ones(each.shape[:-1]) for each in constants)
+    by_channel = all(
+        each.data is not None and len(each.shape) <= 4 and not without_ones(each.shape[:-1]) for each in constants
+    )
     return isinstance(op, Reshape) or (is_elementwise(op) and by_channel)
 
 

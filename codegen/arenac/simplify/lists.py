@@ -53,7 +53,11 @@ def _span(op: Operator, axis: int) -> range | None:
     extent, start = op.input.shape[axis], op.offset // dense_strides(op.input.shape)[axis]
     span = range(start, start + op.output.size * extent // op.input.size)
     same = section(op, op.input, op.output, axis, span)
-    is_section = isinstance(same, Rearrange) and (same.offset, same.extents, same.strides) == (op.offset, op.extents, op.strides)
+    is_section = isinstance(same, Rearrange) and (same.offset, same.extents, same.strides) == (
+        op.offset,
+        op.extents,
+        op.strides,
+    )
     return span if is_section and span.stop <= extent else None
 
 

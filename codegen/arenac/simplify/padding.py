@@ -26,7 +26,7 @@ def fold_padding(model: Model, for_library: bool) -> Model:
                 break
             rename, folded = further
             wiring.writers[rename.output] = rename
-            changes[op] = [rename, folded] if rename.input.shape != rename.output.shape else [replace(folded, inputs=(pad.input, *op.inputs[1:]))]
+            changes[op] = [rename, folded]
     return rewritten(model, changes)
 
 

@@ -32,6 +32,21 @@ def drop_unused(model: Model) -> Model:
     return replace(model, nodes=tuple(reversed(nodes)))
 
 
+def skip_renames(model: Model) -> Model:
+    """Lets each layer read the first tensor that has its input's bytes, shape and scale."""
+    origin = origins(model)
+    first: dict[object, Tensor] = {}
+
+    def earliest(tensor: Tensor) -> Tensor:
+        scaling = tensor.quantization and (
+            tensor.quantization.scales.tobytes(),
+            tensor.quantization.zero_points.tobytes(),
+        )
+        return first.setdefault((origin.get(tensor, tensor), tensor.shape, scaling), tensor)
+
+    return replace(model, nodes=tuple(replace(op, inputs=tuple(map(earliest, op.inputs))) for op in model.nodes))
+
+
 def separate_outputs(model: Model) -> Model:
     """Copies each output that would share its bytes with an input, a constant or another output."""
     origin = origins(model)

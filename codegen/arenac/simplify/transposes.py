@@ -7,16 +7,14 @@ other side of one of its transposes, it gets that order and a transpose on each 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from arenac.graph import Tensor
 from arenac.ops import Model, Operator, Reshape
 from arenac.ops.movement import Concatenate, MirrorPad, Pad, Rearrange, dense_strides, like, strided
 from arenac.ops.reduce import AlongAxes, Mean, QuantizedSum, RunningSum
 from arenac.simplify.kinds import is_elementwise
 from arenac.simplify.moves import composed, merge_moves
-from arenac.simplify.tidying import drop_unused, fold_constants
-from arenac.simplify.wiring import Wiring, reshape, rewritten, without_ones
+from arenac.simplify.tidying import drop_unused, fold_constants, skip_renames
+from arenac.simplify.wiring import Wiring, rewritten, without_ones
 
 _MOST_ROUNDS = 8
 
@@ -36,23 +34,30 @@ class _Region:
 
 
 def cancel_transposes(model: Model) -> Model:
+    model = _tidied(model)
     for _ in range(_MOST_ROUNDS):
         wiring = Wiring(model)
         changes: dict[Operator, list[Operator]] = {}
         claimed: set[Operator] = set()
         for region in _regions(model, wiring):
             edges = dict(_edges(region, wiring))
-            gains = {order: _gain(region, order, wiring) for order in edges.values() if order and _allows(region, order)}
+            gains = {
+                order: _gain(region, order, wiring) for order in edges.values() if order and _allows(region, order)
+            }
             if max(gains.values(), default=0) > 0 and claimed.isdisjoint(edges):
                 claimed.update(edges)
                 changes |= _reordered(region, max(gains, key=gains.__getitem__))
         if not changes:
             break
-        better = merge_moves(fold_constants(drop_unused(rewritten(model, changes))))
+        better = _tidied(merge_moves(fold_constants(drop_unused(rewritten(model, changes)))))
         if _moved_bytes(better) >= _moved_bytes(model):
             break
         model = better
     return model
+
+
+def _tidied(model: Model) -> Model:
+    return drop_unused(skip_renames(model))
 
 
 def _moved_bytes(model: Model) -> int:
@@ -197,6 +202,6 @@ def _reordered(region: _Region, order: _Order) -> dict[Operator, list[Operator]]
             layer = replace(layer, axis=order.index(layer.axis))
         elif isinstance(layer, AlongAxes):
             layer = replace(layer, axes=tuple(sorted(map(order.index, layer.axes))))
-        turned[op.output] = layer.output
+        turned |= {} if _reduces(op) else {op.output: layer.output}
         changes[op] = [*before, layer, after]
     return changes
