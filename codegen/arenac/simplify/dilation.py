@@ -1,4 +1,4 @@
-"""Turns SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND back into the dilated convolution that they stand for."""
+"""Turns SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND back into one dilated convolution."""
 
 from dataclasses import replace
 

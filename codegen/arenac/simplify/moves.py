@@ -13,7 +13,7 @@ from arenac.simplify.wiring import Wiring, origins, reshape, rewritten
 
 
 def composed(first: Rearrange, second: Rearrange) -> Reshape | Rearrange | None:
-    """The second on the first's input. None unless each of its axes stays within one axis of the first, or can be cut so."""
+    """The second on the first's input. None unless its axes can be cut so that each stays within one of the first."""
     places = dense_strides(first.extents)
     corner = [second.offset // place % extent for place, extent in zip(places, first.extents, strict=True)]
     lowest, highest = list(corner), list(corner)
