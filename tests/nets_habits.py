@@ -189,6 +189,7 @@ def recurrent(steps, update="slices", limit=None):
     if update == "slices":
         head = body.moved("SLICE", collected, [integers([0, 0, 0]), vector(time, -1)], (1, 1, 4))
         tail = body.moved("SLICE", collected, [vector(later, 0), integers([-1, -1, -1])], (1, 1, 4))
+        head.open_axes = tail.open_axes = (0,)
         collected = body.concatenate([head, item, tail], 0)
     else:
         collected = body.moved("DYNAMIC_UPDATE_SLICE", collected, [item, vector(time, 0)], collected.shape)

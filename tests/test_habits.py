@@ -42,7 +42,7 @@ def test_only_the_transpose_of_the_input_remains(type, tmp_path):
         model = assert_agrees(
             micro, net.save(tmp_path / "m.tflite", output), random_inputs(net.inputs), tolerance(type)
         )
-        moves = [op for op in model.nodes if isinstance(op, Rearrange) and op.strides[-1] != 1]
+        moves = [op for op in model.nodes if isinstance(op, Rearrange) and op.input.size == op.output.size]
         assert [op.input for op in moves] == list(model.inputs), f"seed {seed}"
 
 

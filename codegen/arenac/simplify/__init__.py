@@ -7,7 +7,7 @@ from arenac.ops import Model
 from arenac.prune import prune_channels
 from arenac.simplify.dilation import fold_dilation
 from arenac.simplify.lists import join_lists, limit_concatenations
-from arenac.simplify.moves import fold_into_weights, merge_moves
+from arenac.simplify.moves import merge_moves
 from arenac.simplify.padding import fold_padding
 from arenac.simplify.tidying import drop_unused, fold_constants, number_parts, separate_outputs, skip_renames
 from arenac.simplify.transposes import cancel_transposes
@@ -18,7 +18,7 @@ __all__ = ["origins", "simplify"]
 
 def simplify(model: Model, for_library: bool = True) -> Model:
     """`for_library` keeps a convolution's padding within what CMSIS-NN is made for."""
-    for rewrite in (join_lists, fold_constants, fold_dilation, merge_moves, cancel_transposes, fold_into_weights):
+    for rewrite in (join_lists, fold_constants, fold_dilation, merge_moves, cancel_transposes):
         model = rewrite(drop_unused(model))
     model = drop_unused(skip_renames(fold_padding(model, for_library)))
     for rewrite in (prune_channels, limit_concatenations, separate_outputs, number_parts):

@@ -2,12 +2,12 @@
 
 from arenac.ops import Convolution, Dense, Depthwise, Operator
 from arenac.ops.activation import Sigmoid16, TwoSlopes
-from arenac.ops.arithmetic import Arithmetic
 from arenac.ops.convert import Cast, Dequantize, Quantize, Requantize
 from arenac.ops.elementwise import Add, Aligned, Divide, Multiply, Prelu
 from arenac.ops.functions import FloatFunction
 from arenac.ops.general import GeneralConvolution, GeneralDepthwise
 from arenac.ops.lookup import Interpolation, Lookup
+from arenac.ops.plain import Arithmetic
 
 Convolving = Convolution | Depthwise | GeneralConvolution | GeneralDepthwise
 

@@ -1,9 +1,11 @@
 """Makes one move of two that follow each other, or none."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from arenac.graph import Array
 from arenac.graph.ir import MAX_RANK
 from arenac.ops import Dense, Model, Operator, Reshape
 from arenac.ops.general import GeneralDense
@@ -35,19 +37,26 @@ def composed(first: Rearrange, second: Rearrange) -> Reshape | Rearrange | None:
     if min(lowest) < 0 or np.greater_equal(highest, first.extents).any() or len(axes) > 2 * MAX_RANK:
         return None
     offset = first.offset + sum(index * stride for index, stride in zip(corner, first.strides, strict=True))
-    return strided(second, first.input, second.output, offset, reversed(axes))
+    layer = first if second.name == "TRANSPOSE" and first.input.size != first.output.size else second
+    return strided(layer, first.input, second.output, offset, reversed(axes))
+
+
+def merged(first: Rearrange, readers: Sequence[Operator], must_stay: bool) -> tuple[dict[Operator, Operator], bool]:
+    """What takes the place of some readers, and whether the first is still needed."""
+    pairs = {op: both for op in readers if isinstance(op, Rearrange) and (both := composed(first, op))}
+    stays = must_stay or len(pairs) < len(readers)
+    # Where the first stays, a slice of its output is cheaper than one with its strides.
+    return {op: both for op, both in pairs.items() if not stays or isinstance(both, Reshape)}, stays
 
 
 def merge_moves(model: Model) -> Model:
     while True:
         model = _without_reshapes_around_moves(model)
-        wiring, changes = Wiring(model), {}
+        wiring = Wiring(model)
+        changes: dict[Operator, list[Operator]] = {}
         for first in (op for op in model.nodes if isinstance(op, Rearrange) and op not in changes):
-            readers = wiring.readers[first.output]
-            pairs = {op: both for op in readers if isinstance(op, Rearrange) and (both := composed(first, op))}
-            # Where the first must stay, a slice of its output is cheaper than one with its strides.
-            vanishes = len(pairs) == len(readers) and first.output not in wiring.outputs
-            changes |= {op: [both] for op, both in pairs.items() if vanishes or isinstance(both, Reshape)}
+            pairs, _ = merged(first, wiring.readers[first.output], must_stay=first.output in wiring.outputs)
+            changes |= {op: [both] for op, both in pairs.items()}
         if not changes:
             return model
         model = drop_unused(rewritten(model, changes))
@@ -72,17 +81,27 @@ def fold_into_weights(model: Model) -> Model:
     """A dense layer takes its inputs in any order, as after PyTorch's flattening of channels-first images."""
     wiring = Wiring(model)
     changes: dict[Operator, list[Operator]] = {}
-    for op in model.nodes:
-        if not isinstance(op, Dense | GeneralDense) or op.weights is None:
-            continue
-        move = wiring.private_source(op.input)
-        if not isinstance(move, Rearrange) or move.input.size != move.output.size or 0 in move.strides:
-            continue
-        depth = op.weights.shape[3]
-        rows = move.evaluate(np.arange(move.input.size, dtype=np.int32)).reshape(-1, depth)
-        order = np.argsort(rows[0])
-        if np.array_equal(rows[:, order].ravel(), np.arange(rows.size)):
+    for move in (op for op in model.nodes if isinstance(op, Rearrange)):
+        if found := dense_after(move, wiring):
+            op, order = found
             unmoved = replace(op.input)
-            dense = replace(op, inputs=(unmoved, *op.inputs[1:]), weights=np.take(op.weights, order, 3))
-            changes[op] = [reshape(op, move.input, unmoved), dense]
-    return rewritten(model, changes)
+            weights = np.take(np.asarray(op.weights), order, 3)
+            changes[op] = [reshape(op, move.input, unmoved), replace(op, inputs=(unmoved,), weights=weights)]
+    return drop_unused(rewritten(model, changes))
+
+
+def dense_after(move: Rearrange, wiring: Wiring) -> tuple[Dense | GeneralDense, Array] | None:
+    """The layer that alone reads the move, if that only shuffles each of its rows, and the order for its weights."""
+    tensor = move.output
+    while isinstance(op := wiring.only_reader(tensor), Reshape):
+        tensor = op.output
+    if (
+        not isinstance(op, Dense | GeneralDense)
+        or op.weights is None
+        or op.inputs[1:]
+        or move.input.size != tensor.size
+    ):
+        return None
+    rows = move.evaluate(np.arange(tensor.size, dtype=np.int32)).reshape(-1, op.weights.shape[3])
+    order = np.argsort(rows[0])
+    return (op, order) if np.array_equal(rows[:, order].ravel(), np.arange(rows.size)) else None

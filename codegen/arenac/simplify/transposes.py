@@ -1,6 +1,6 @@
 """Cancels the transposes that converters from PyTorch and ONNX put around each layer.
 
-Layers that work in any order of the axes form regions. Where fewer bytes would move if a region used the order on the
+Layers that work in any order of the axes form regions. Where moving would cost less if a region used the order on the
 other side of one of its transposes, it gets that order and a transpose on each edge. merge_moves() then cancels pairs.
 """
 
@@ -12,11 +12,12 @@ from arenac.ops import Model, Operator, Reshape
 from arenac.ops.movement import Concatenate, MirrorPad, Pad, Rearrange, dense_strides, like, strided
 from arenac.ops.reduce import AlongAxes, Mean, QuantizedSum, RunningSum
 from arenac.simplify.kinds import is_elementwise
-from arenac.simplify.moves import composed, merge_moves
+from arenac.simplify.moves import dense_after, fold_into_weights, merge_moves, merged
 from arenac.simplify.tidying import drop_unused, fold_constants, skip_renames
 from arenac.simplify.wiring import Wiring, rewritten, without_ones
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 16
+_COST_OF_A_RUN = 8
 
 _Order = tuple[int, ...]
 """For each new axis, the old one."""
@@ -50,18 +51,21 @@ def cancel_transposes(model: Model) -> Model:
         if not changes:
             break
         better = _tidied(merge_moves(fold_constants(drop_unused(rewritten(model, changes)))))
-        if _moved_bytes(better) >= _moved_bytes(model):
+        if sum(map(_cost, better.nodes)) >= sum(map(_cost, model.nodes)):
             break
         model = better
     return model
 
 
 def _tidied(model: Model) -> Model:
-    return drop_unused(skip_renames(model))
+    return drop_unused(skip_renames(fold_into_weights(model)))
 
 
-def _moved_bytes(model: Model) -> int:
-    return sum(op.output.nbytes for op in model.nodes if isinstance(op, Rearrange))
+def _cost(op: Operator) -> int:
+    """Of its move, if it is one: the bytes, and more for each run of them."""
+    if not isinstance(op, Rearrange):
+        return 0
+    return op.output.nbytes + _COST_OF_A_RUN * op.output.size // (op.extents[-1] if op.strides[-1] == 1 else 1)
 
 
 def _reduces(op: Operator) -> bool:
@@ -80,12 +84,11 @@ def _regions(model: Model, wiring: Wiring) -> Iterator[_Region]:
         if not is_free or any(len(tensor.shape) > _rank(op) for tensor in op.inputs):
             continue
         members[op] = [op]
-        for writer in (wiring.writers.get(tensor) for tensor in op.inputs):
-            if writer in members and writer and not _reduces(writer) and _rank(writer) == _rank(op):
-                smaller, larger = sorted((members[op], members[writer]), key=len)
-                if smaller is not larger:
-                    larger += smaller
-                    members |= dict.fromkeys(smaller, larger)
+        for other in _neighbours(op, wiring):
+            if other in members and _rank(other) == _rank(op) and members[other] is not members[op]:
+                smaller, larger = sorted((members[op], members[other]), key=len)
+                larger += smaller
+                members |= dict.fromkeys(smaller, larger)
     position = {op: number for number, op in enumerate(model.nodes)}
     for group in {id(group): group for group in members.values()}.values():
         layers, within = sorted(group, key=position.__getitem__), set(group)
@@ -99,6 +102,16 @@ def _regions(model: Model, wiring: Wiring) -> Iterator[_Region]:
         yield _Region(layers, _rank(layers[0]), list(sources), results, inner)
 
 
+def _neighbours(op: Operator, wiring: Wiring) -> Iterator[Operator]:
+    """A transpose can go only if all of its readers change together."""
+    for tensor in op.inputs:
+        writer = wiring.writers.get(tensor)
+        if isinstance(writer, Rearrange):
+            yield from wiring.readers[tensor]
+        elif writer and not _reduces(writer):
+            yield writer
+
+
 def _edges(region: _Region, wiring: Wiring) -> Iterator[tuple[Operator, _Order | None]]:
     """The moves next to the region. For a transpose, the order that would make it needless."""
     for tensor in region.sources:
@@ -107,7 +120,7 @@ def _edges(region: _Region, wiring: Wiring) -> Iterator[tuple[Operator, _Order |
     for tensor in region.results:
         for move in (op for op in wiring.readers[tensor] if isinstance(op, Rearrange)):
             back = _inverse(move) if tensor in region.inner else None
-            yield move, back and _order(back, tensor.shape)
+            yield move, _order(back, tensor.shape) if back else None
 
 
 def _is_transpose(move: Rearrange) -> bool:
@@ -125,12 +138,12 @@ def _inverse(move: Rearrange) -> Rearrange | None:
 
 def _order(move: Rearrange, shape: tuple[int, ...]) -> _Order | None:
     """In which the axes of the move's output lie in its input. Axes of 1 go where that has its own."""
-    strides = move.strides_over(shape) if _is_transpose(move) else None
+    strides = move.strides_over(shape) if min(move.strides) > 0 else None
     if strides is None:
         return None
     long = sorted((axis for axis, extent in enumerate(shape) if extent > 1), key=lambda axis: -strides[axis])
     ones, other = [axis for axis, extent in enumerate(shape) if extent == 1], move.input.shape
-    if len(other) != len(shape) or without_ones(other) != [shape[axis] for axis in long]:
+    if len(other) != len(shape) or len(without_ones(other)) != len(long):
         return (*ones, *long)
     return tuple((ones if extent == 1 else long).pop(0) for extent in other)
 
@@ -171,21 +184,25 @@ def _out_of(layer: Operator, order: _Order) -> Reshape | Rearrange:
 
 
 def _gain(region: _Region, order: _Order, wiring: Wiring) -> int:
-    """How many fewer bytes would move."""
+    """How much less the moves would cost, once merged."""
     gain, within = 0, set(region.layers)
     for tensor in (tensor for tensor in region.sources if tensor.data is None):
         old, new = wiring.writers.get(tensor), _into(region.layers[0], tensor, order)
-        if isinstance(new, Rearrange):
-            both = composed(old, new) if isinstance(old, Rearrange) else None
-            vanishes = both is not None and tensor not in wiring.outputs and within.issuperset(wiring.readers[tensor])
-            gain += tensor.nbytes * (vanishes - (not isinstance(both, Reshape)))
+        if isinstance(old, Rearrange) and isinstance(new, Rearrange):
+            is_private = tensor not in wiring.outputs and within.issuperset(wiring.readers[tensor])
+            gain += _cost(old) - _cost_of_merged(old, [new], must_stay=not is_private)
+        else:
+            gain -= _cost(new)
     for tensor in region.results:
-        if isinstance(new := _out_of(wiring.writers[tensor], order), Rearrange):
+        if isinstance(new := _out_of(wiring.writers[tensor], order), Rearrange) and not dense_after(new, wiring):
             readers = [op for op in wiring.readers[tensor] if op not in within or tensor not in region.inner]
-            pairs = [composed(new, op) if isinstance(op, Rearrange) else None for op in readers]
-            stays = None in pairs or tensor in wiring.outputs
-            gain += tensor.nbytes * (sum(isinstance(both, Reshape) for both in pairs) - stays)
+            gain += sum(map(_cost, readers)) - _cost_of_merged(new, readers, must_stay=tensor in wiring.outputs)
     return gain
+
+
+def _cost_of_merged(first: Rearrange, readers: Sequence[Operator], must_stay: bool) -> int:
+    pairs, stays = merged(first, readers, must_stay)
+    return _cost(first) * stays + sum(_cost(pairs.get(op, op)) for op in readers)
 
 
 def _reordered(region: _Region, order: _Order) -> dict[Operator, list[Operator]]:

@@ -27,14 +27,6 @@ class Wiring:
             tensor = op.input
         return op
 
-    def private_source(self, tensor: Tensor) -> Operator | None:
-        """The same, if only one layer sees those bytes."""
-        while self.only_reader(tensor):
-            if not isinstance(op := self.writers.get(tensor), Reshape):
-                return op
-            tensor = op.input
-        return None
-
 
 def origins(model: Model) -> dict[Tensor, Tensor]:
     """For the result of each reshape, the tensor whose bytes it renames."""
