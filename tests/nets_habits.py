@@ -33,7 +33,7 @@ class ExportedNet(MovementNet):
         return self.moved("RELU", x, [], x.shape)
 
     def reduce(self, operator, x, axes, keep_dims):
-        shape = np.empty(x.shape).sum(tuple(axes), keepdims=keep_dims).shape
+        shape = np.zeros(x.shape).sum(tuple(axes), keepdims=keep_dims).shape
         return self.moved(operator, x, [integers(axes)], shape, table="ReducerOptions", keep_dims=keep_dims)
 
     def channels_last(self, x, layer):

@@ -198,6 +198,8 @@ def random_concatenation(net):
     x = net.source(net.shape())
     axis = net.any_axis(len(x.shape))
     others = [net.pick(x, net.another(x, _resized(x.shape, axis, net.between(1, 5)))) for _ in range(net.between(0, 3))]
+    for other in others if x.type == "uint8" else ():
+        other.scale, other.zero_point = net.rng.uniform(0.02, 0.3), net.between(0, 255)
     return net.concatenate([x, *others], axis)
 
 
