@@ -79,6 +79,8 @@ class Kernel:
     """The output may be an input of the same size."""
     overread: int = 0
     """Bytes that it may load, and ignore, past the end of an input."""
+    otherwise: "Kernel | None" = None
+    """The library call to make if the user's copy cannot make this one."""
 
     @property
     def is_library_call(self) -> bool:

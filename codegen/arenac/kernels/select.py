@@ -25,7 +25,9 @@ def candidates(op: Operator, target: Target, layouts: Layouts | None = None) -> 
     layouts = {tensor: layouts[tensor] for tensor in (*op.inputs, op.output) if layouts and tensor in layouts}
     if target.use_cmsis_nn and not layouts:
         kernel = cmsis_nn.kernel(op, target.core)
-        if kernel and _can_make(kernel.call, target):
+        while kernel and not _can_make(kernel.call, target):
+            kernel = kernel.otherwise
+        if kernel:
             return [kernel]
     return sorted(
         native.kernels(op, native.Request(target.core, layouts, target.goal)), key=lambda kernel: kernel.cycles
