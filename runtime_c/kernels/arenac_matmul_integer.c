@@ -122,8 +122,8 @@ void arenac_matmul_int16(const arenac_matmul_layer *layer, const void *left, con
             const arenac_short *second = (const arenac_short *)right + other * layer->right.column;
             int64_t a = 0, b = 0;
             for (int32_t k = 0; k < depth; k++) {
-                a += (int64_t)x[k * left_step] * first[k * right_step];
-                b += (int64_t)x[k * left_step] * second[k * right_step];
+                a += x[k * left_step] * first[k * right_step];
+                b += x[k * left_step] * second[k * right_step];
             }
             target[column] = (int16_t)arenac_into_range(arenac_scale_long_sum(a, layer->factor), &layer->range);
             target[other] = (int16_t)arenac_into_range(arenac_scale_long_sum(b, layer->factor), &layer->range);

@@ -2,6 +2,8 @@
 
 from arenac.board import Core
 from arenac.ops import Add, Convolution, Depthwise, Operator, Pool
+from arenac.ops.general import GeneralDepthwise, GeneralSum
+from arenac.ops.matmul import MatrixProduct
 
 
 def cycles(op: Operator, core: Core) -> int:
@@ -11,6 +13,10 @@ def cycles(op: Operator, core: Core) -> int:
     match op:
         case Convolution():
             return int(op.macs * on_core(9, 2.2, 0.2) + op.output.size * on_core(130, 60, 18))
+        case GeneralDepthwise():
+            return int(op.macs * on_core(30, 12, 4))
+        case GeneralSum() | MatrixProduct():
+            return int(op.macs * on_core(10, 3, 0.6) + op.output.size * on_core(130, 60, 30))
         case Depthwise():
             return int(op.macs * on_core(51, 10, 2.3))
         case Pool():

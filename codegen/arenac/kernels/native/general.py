@@ -67,7 +67,8 @@ def general_sums(op: GeneralSum, request: Request) -> list[Kernel]:
     if set(request.layouts) & {*op.inputs[1:], *([op.output] if is_transposed else [])}:
         return []
     weights = _weights(op, request.goal)
-    is_one_pixel = weights.by_taps or math.prod(op.output_image[1:3]) == 1
+    lacks_registers = request.core.is_arm and not request.core.dsp
+    is_one_pixel = weights.by_taps or lacks_registers or math.prod(op.output_image[1:3]) == 1
     tiles = [1] if is_one_pixel else [4 if op.input.type == "float32" else 2, 1]
     tables = _tables(op, weights)
     return [_kernel(op, request, weights, tables, tile) for tile in tiles]
@@ -214,13 +215,17 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
 
 
 def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
-    """Cores with the DSP extension are taken to have an FPU too."""
-    is_fast, each = core.dsp or not core.is_arm, op.channels // op.groups
-    if op.input.type == "float32":
-        per_mac = (3.2 + (4 if weights.item_size == 4 else 5) / tile if is_fast else 130) * max(1, 4 / each)
-        per_mac, per_output = (9 if is_fast else 130) if weights.by_taps else per_mac, 30 if is_fast else 200
+    """From counts of instructions. Cores with the DSP extension are taken to have an FPU too."""
+    each, is_fast = op.channels // op.groups, core.dsp or not core.is_arm
+    if op.input.type == "float32" and not is_fast:
+        per_product, per_output = 190 * (1 if weights.by_taps else max(1, 4 / each)), 300
+    elif op.input.type == "float32":
+        loads = (2 if weights.item_size == 4 else 4) / tile
+        per_product, per_output = 6 if weights.by_taps else (3.2 + loads) * max(1, 4 / each), 25
+    elif weights.by_taps:
+        per_product, per_output = (6, 50) if is_fast else (14, 110)
     else:
-        per_mac = (0.8 + 1.4 / tile + 3 / each if is_fast else 6 + 3 / tile + 16 / each) * max(1, 2 / each)
-        per_mac, per_output = (6 if is_fast else 18) if weights.by_taps else per_mac, 75 if is_fast else 170
-    aimed = op.macs / op.depth / (op.channels if weights.by_taps else each)
-    return int(op.macs * per_mac + op.output.size * per_output + 14 * aimed)
+        products, widening, per_output = (0.7 + 1.4 / tile, 4, 60) if is_fast else (7, 16, 130)
+        per_product = products * max(1, 2 / each) + widening / each
+    aimed_taps = op.macs / op.depth / (op.channels if weights.by_taps else each)
+    return int(op.macs * per_product + op.output.size * per_output + 14 * aimed_taps)

@@ -10,7 +10,7 @@ from arenac.kernels.views import operand
 from arenac.ops.arithmetic import IntegerArithmetic
 from arenac.ops.matmul import MatrixProduct
 
-_CYCLES = {"int8": (4, 7, 45), "int16": (6, 45, 45), "float32": (4.5, 130, 8)}
+_CYCLES = {"int8": (4, 7, 45), "int16": (6, 16, 45), "float32": (4.5, 190, 8)}
 """For a product with and without the DSP extension and an FPU, and for an output."""
 
 
