@@ -6,10 +6,7 @@ from enum import Enum
 import numpy as np
 
 from arenac.graph import Array, Node
-from arenac.ops.fixed_point import Multiplier, round_half_away, wrap
-
-_BOUNDS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+from arenac.ops.fixed_point import Multiplier, activation_range, plain_activation_range, round_half_away, wrap
 
 
 class Rounding(Enum):
@@ -19,6 +16,9 @@ class Rounding(Enum):
     """A 64-bit sum times a mantissa of 15 bits."""
     ONCE = "ONCE"
     """A 32-bit sum times a double: LiteRT's uint8 dense layer."""
+
+
+_LARGEST_EXPONENTS = {Rounding.TWICE: 30, Rounding.WIDE: 13, Rounding.ONCE: 7}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +65,10 @@ class IntegerArithmetic:
 Arithmetic = FloatArithmetic | IntegerArithmetic
 
 
-def _bounds(node: Node) -> Array:
-    return np.array(_BOUNDS.get(node.options.get("fused_activation_function", ""), (-np.inf, np.inf)), np.float32)
-
-
 def float_arithmetic(node: Node, scales: Array | None = None) -> FloatArithmetic:
-    low, high = np.clip(_bounds(node), -_LARGEST_FLOAT, _LARGEST_FLOAT)
-    return FloatArithmetic(float(low), float(high), scales)
+    return FloatArithmetic(*plain_activation_range(node), scales)
 
 
 def integer_arithmetic(node: Node, rounding: Rounding, factors: Array) -> IntegerArithmetic:
-    output, limits = node.output, np.iinfo(node.output.type)
-    with np.errstate(over="ignore"):
-        steps = round_half_away(_bounds(node) / np.float32(output.scale))
-    low, high = np.clip(steps + output.zero_point, limits.min, limits.max)
-    multiplier = Multiplier.from_real(factors, {Rounding.TWICE: 30, Rounding.WIDE: 13, Rounding.ONCE: 7}[rounding])
-    return IntegerArithmetic(rounding, factors, multiplier, output.zero_point, int(low), int(high))
+    multiplier = Multiplier.from_real(factors, _LARGEST_EXPONENTS[rounding])
+    return IntegerArithmetic(rounding, factors, multiplier, node.output.zero_point, *activation_range(node))
