@@ -1,36 +1,19 @@
 """Runs a model file in either interpreter, and in arenac's reference."""
 
-import importlib.util
-
 import numpy as np
 
 from arenac.graph import read_model
 from arenac.ops import evaluate, validate
 from arenac.simplify import simplify
-from support import need
+from sequences import litert_sequence, micro_sequence
 
 
 def micro(path, inputs, count):
-    need(importlib.util.find_spec("tflite_micro"), "tflite-micro")
-    from tflite_micro.python.tflite_micro import runtime
-
-    interpreter = runtime.Interpreter.from_file(str(path), arena_size=16 << 20)
-    for index, values in enumerate(inputs):
-        interpreter.set_input(values, index)
-    interpreter.invoke()
-    return [np.array(interpreter.get_output(index)) for index in range(count)]
+    return next(micro_sequence(path, [inputs], count))
 
 
 def litert(path, inputs, count):
-    need(importlib.util.find_spec("ai_edge_litert"), "ai-edge-litert")
-    from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-    interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
-    interpreter.allocate_tensors()
-    for detail, values in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(detail["index"], values)
-    interpreter.invoke()
-    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()[:count]]
+    return next(litert_sequence(path, [inputs], count))
 
 
 def random_inputs(tensors, seed=0):
