@@ -1,4 +1,4 @@
-"""The calls for int8 SVDF. The library's LSTM is not used: up to 7.0.0, it forgets its state at each call."""
+"""The calls for int8 SVDF. The library's LSTM is not used: in 7.0.0 it clears its state at each call."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from arenac.ops.fixed_point import Multiplier
 from arenac.ops.svdf import IntegerSvdf
 
 _RELEASE_7 = (18, 0, 0)
-"""arm_svdf_s8 takes other arguments in 4, and other sums of the weights in 5 and 6."""
+"""arm_svdf_s8 has changed its arguments, and what its sums of the weights hold, in earlier releases."""
 
 
 def _scaling(name: str, multiplier: Multiplier) -> Declaration:
