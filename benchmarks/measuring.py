@@ -47,8 +47,11 @@ def _link(folder, source):
 
 
 def compare(model, board, cmsis_nn, optimize):
-    """With CMSIS-NN and with native kernels."""
-    library, native = measure(model, board, cmsis_nn=cmsis_nn), measure(model, board, optimize=optimize)
+    """With one CMSIS-NN call for each layer, and with native kernels."""
+    library, native = (
+        measure(model, board, cmsis_nn=cmsis_nn, optimize="speed"),
+        measure(model, board, optimize=optimize),
+    )
     if not all(map(np.array_equal, library.outputs, native.outputs)):
         raise SystemExit(f"{model} gives other outputs with each back end on {board}")
     return library, native

@@ -9,6 +9,7 @@ void ARENAC_RUNTIME_SYMBOL(void)
 const char *arenac_status_name(int status)
 {
     switch (status) {
+    case ARENAC_NEXT_BAND: return "ARENAC_NEXT_BAND";
     case ARENAC_MORE: return "ARENAC_MORE";
     case ARENAC_OK: return "ARENAC_OK";
     case ARENAC_ERROR_INDEX: return "ARENAC_ERROR_INDEX";

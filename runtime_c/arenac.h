@@ -10,6 +10,7 @@ extern "C" {
 
 /* Every function that returns an int returns one of these. */
 enum arenac_status {
+    ARENAC_NEXT_BAND = 2, /* with --input-rows: the run goes on when it is given the next band */
     ARENAC_MORE = 1, /* from net_step(): the run goes on */
     ARENAC_OK = 0,
     ARENAC_ERROR_INDEX = -1,       /* the model has no input or output of that number */

@@ -69,10 +69,12 @@ class TestIndustrialCamera:
         arenac.generate(models / "person_detect.tflite", CAMERA, tmp_path)
         return tmp_path
 
-    def test_the_next_frame_arrives_during_inference(self, project):
-        """Part of the next frame arrives in each layer, and the UART's bytes must equal those of a run from the CPU."""
-        declarations = """
-        enum { FRAMES = 3, BYTES = NET_INPUT_0_BYTES, PER_LAYER = BYTES / 40 };
+    def test_the_next_frame_arrives_during_inference(self, models, project):
+        """Part of the next frame arrives in each call, and the UART's bytes must equal those of a run from the CPU."""
+        calls = compile_model(models / "person_detect.tflite", CAMERA, {}).plan.actions
+        declarations = f"#define CALLS {sum(isinstance(action, Compute) for action in calls)}"
+        declarations += """
+        enum { FRAMES = 3, BYTES = NET_INPUT_0_BYTES, PER_CALL = BYTES * 4 / 5 / CALLS };
         static uint8_t frames[FRAMES + 1][BYTES], expected[FRAMES][2], sent[FRAMES][2];
         static size_t fed, messages;
         static int streaming;
@@ -82,7 +84,7 @@ class TestIndustrialCamera:
             (void)is_layer, (void)tag;
             memcpy(sent[messages++], bytes, size);
         }
-        """ + TRACE_HOOK.format("if (streaming) { feed(PER_LAYER); }")
+        """ + TRACE_HOOK.format("if (streaming) { feed(PER_CALL); }")
         body = """
         for (size_t i = 0; i < sizeof frames; i++) {
             ((uint8_t *)frames)[i] = (uint8_t)(i % 800 * (i / 800) >> (3 + 2 * (i / BYTES)));
@@ -180,14 +182,14 @@ def test_placement_by_hand_on_the_h7(large, edges, models, arm, tmp_path):
 def test_placement_by_default_gives_the_hottest_bytes_the_tcm(models):
     data = arenac.analyze(models / "case_d.tflite", EXTERNAL)
     assert homes(data, "activation") == homes(data, "scratch") == {("dtcm", None)}
-    crowded = arenac.analyze(models / "case_d.tflite", EXTERNAL, reserve="dtcm=116K")
+    crowded = arenac.analyze(models / "case_d.tflite", EXTERNAL, reserve="dtcm=116K", optimize="speed")
     assert homes(crowded, "scratch") == {("dtcm", None)}
     assert ("axi", "write-back") in homes(crowded, "activation")
 
 
 def test_a_second_core_supplies_watches_and_takes(tmp_path):
-    assert_matches(DIGITS, "stm32h747", output=tmp_path, **SECOND_CORE)
-    data = arenac.analyze(DIGITS, "stm32h747", **SECOND_CORE)
+    assert_matches(DIGITS, "stm32h747", **SECOND_CORE)
+    data = arenac.generate(DIGITS, "stm32h747", tmp_path, optimize="speed", **SECOND_CORE)
     assert not {"dtcm", "d2"} & {
         memory for role in ("input", "output", "activation") for memory, _ in homes(data, role)
     }

@@ -14,7 +14,7 @@ from support import DIGITS, EXTERNAL
 
 
 def plan_for(board, **options):
-    return compile_model(DIGITS, board, options).plan
+    return compile_model(DIGITS, board, {"optimize": "speed"} | options).plan
 
 
 def moved(plan, name, **where):

@@ -168,4 +168,4 @@ def test_wrong_options_name_the_cause(board, options, message):
 
 def test_a_pin_that_does_not_fit_suggests_dropping_it():
     with pytest.raises(arenac.DoesNotFitError, match=r"(?s)found no room in sram4.*without --place"):
-        arenac.analyze(DIGITS, "stm32h743", place="activations=sram4", reserve="sram4=63K")
+        arenac.analyze(DIGITS, "stm32h743", place="activations=sram4", reserve="sram4=65400")

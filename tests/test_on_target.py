@@ -152,15 +152,16 @@ def test_the_log_lists_what_analyze_does(tmp_path):
     }
     """
     body = "net_set_log(show); CHECK(net_init() == ARENAC_OK && net_run() == ARENAC_OK);"
-    offsets = {each["name"]: each["offset"] for each in data["allocations"]}
+    buffers = {each["name"]: each for each in data["allocations"]}
     assert succeed(run_application(tmp_path, body, declarations=declarations)).splitlines() == [
-        f"{each['index']} {each['operator']} {offsets[each['output_buffer']]} {np.prod(each['output_shape'])}"
+        f"{each['index']} {each['operator']} {held['offset']} {min(held['size'], np.prod(each['output_shape']))}"
         for each in data["layers"]
+        for held in [buffers[each["output_buffer"]]]
     ]
 
 
 def test_the_profile_counts_what_qemu_does(arm, tmp_path):
-    result = arenac.run(DIGITS, "qemu-m4", np.zeros((8, 8)), output=tmp_path, profile=True)
+    result = arenac.run(DIGITS, "qemu-m4", np.zeros((8, 8)), output=tmp_path, profile=True, optimize="speed")
     checks = "".join(
         f"if (net_profile()[{i}] * 40 - {layer.cost - 200}u > 400) {{ return {i + 1}; }}\n"  # a tick is 40 instructions
         for i, layer in enumerate(result.profile)

@@ -24,7 +24,7 @@ def test_buffers_alive_together_never_overlap(specifications):
         Buffer("b", Role.ACTIVATION, 16 * lines): Lifetime(first, first + length)
         for lines, first, length in specifications
     }
-    offsets = allocate(list(lifetimes), lifetimes)
+    offsets = allocate(list(lifetimes), lifetimes, effort=2000).offsets
     assert all(offset % 16 == 0 for offset in offsets.values())
     for a, b in combinations(lifetimes, 2):
         if lifetimes[a].first <= lifetimes[b].last and lifetimes[b].first <= lifetimes[a].last:
@@ -56,7 +56,7 @@ def test_reshapes_alias_and_element_wise_layers_work_in_place(tmp_path):
     net = Net()
     x = net.conv(net.input(1, 4, 4, 2), 8)
     y = net.quantize(net.reshape(net.add(x, x), 1, 128))
-    data = arenac.analyze(net.save(tmp_path / "m.tflite", net.dense(y, 2)), "host")
+    data = arenac.analyze(net.save(tmp_path / "m.tflite", net.dense(y, 2)), "host", optimize="speed")
     assert [layer["operator"] for layer in data["layers"]] == ["CONV_2D", "ADD", "QUANTIZE", "FULLY_CONNECTED"]
     assert len({layer["output_buffer"] for layer in data["layers"][:3]}) == 1
 
@@ -79,21 +79,21 @@ def test_what_overflows_the_fastest_memory_goes_to_the_next(tmp_path):
     net = Net()
     x = net.depthwise(net.conv(net.input(1, 100, 100, 1), 10))
     model = net.save(tmp_path / "m.tflite", net.mean(x, [1, 2]))
-    assert memories(arenac.analyze(model, "stm32h743"), "activation") == {"dtcm", "axi"}
-    assert_matches(model, "stm32h743", vectors=1)
+    assert memories(arenac.analyze(model, "stm32h743", optimize="speed"), "activation") == {"dtcm", "axi"}
+    assert_matches(model, "stm32h743", vectors=1, optimize="speed")
 
 
 def test_a_budget_trades_speed_for_ram():
-    fastest, smallest = (arenac.analyze(DIGITS, "qemu-m4", optimize=goal)["ram_bytes"] for goal in ("balanced", "ram"))
+    fastest, smallest = (arenac.analyze(DIGITS, "qemu-m4", optimize=goal)["ram_bytes"] for goal in ("speed", "ram"))
     assert smallest < fastest
-    assert arenac.analyze(DIGITS, "qemu-m4", ram=fastest)["ram_bytes"] == fastest
+    assert arenac.analyze(DIGITS, "qemu-m4", optimize="speed", ram=fastest)["ram_bytes"] == fastest
     assert smallest <= arenac.analyze(DIGITS, "qemu-m4", ram=fastest - 1)["ram_bytes"] < fastest
 
 
 @pytest.mark.parametrize("budget", ["ram", "flash"])
 def test_a_refusal_offers_a_budget_that_fits(budget, tmp_path):
     with pytest.raises(arenac.DoesNotFitError, match="too many") as refusal:
-        arenac.generate(DIGITS, "qemu-m4", tmp_path / "out", **{budget: "1K"})
+        arenac.generate(DIGITS, "qemu-m4", tmp_path / "out", **{budget: 256})
     assert not (tmp_path / "out").exists()
     kibibytes = int(re.search(rf"--{budget} (\d+)K", str(refusal.value))[1])
     assert arenac.analyze(DIGITS, "qemu-m4", **{budget: f"{kibibytes}K"})

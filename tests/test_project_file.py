@@ -128,14 +128,14 @@ def test_the_budget_of_a_keyword_spotter_on_the_f407(models):
 
 
 def test_an_overflow_says_by_how_much_and_what_fits(models):
-    crowded = CASE_B | {"globals": ["72K", "ccm=50K"]}
+    crowded = CASE_B | {"globals": ["78K", "ccm=50K"]}
     with pytest.raises(arenac.DoesNotFitError) as refusal:
         arenac.analyze(models / "case_b.tflite", "stm32f407", **crowded)
     excess = int(re.search(r"too many +([\d,]+) B", str(refusal.value))[1].replace(",", ""))
     margin = int(re.search(r"--margin (\d+)%", str(refusal.value))[1])
-    for change in ({"margin": margin}, {"globals": [72 * 1024 - excess * 4 // 5 - 16, "ccm=50K"]}):
+    for change in ({"margin": margin}, {"globals": [78 * 1024 - excess * 4 // 5 - 16, "ccm=50K"]}):
         assert arenac.analyze(models / "case_b.tflite", "stm32f407", **crowded | change)["budget"]["fits"]
-    for change in ({"margin": margin + 1}, {"globals": [72 * 1024 - excess * 4 // 5 + 64, "ccm=50K"]}):
+    for change in ({"margin": margin + 1}, {"globals": [78 * 1024 - excess * 4 // 5 + 64, "ccm=50K"]}):
         with pytest.raises(arenac.DoesNotFitError):
             arenac.analyze(models / "case_b.tflite", "stm32f407", **crowded | change)
 

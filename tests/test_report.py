@@ -87,7 +87,7 @@ def assert_draws_each_buffer(page, data):
             assert drawn[name]["bottom"] == pytest.approx(offset / size, abs=0.002)
             assert drawn[name]["top"] == pytest.approx((offset + length) / size, abs=0.035)
         for a, b in combinations(expected, 2):
-            if expected[a][0] < sum(expected[b]) and expected[b][0] < sum(expected[a]):
+            if not data["stages"] and expected[a][0] < sum(expected[b]) and expected[b][0] < sum(expected[a]):
                 assert min(drawn[a]["right"], drawn[b]["right"]) <= max(drawn[a]["left"], drawn[b]["left"]) + 1
 
 
@@ -106,11 +106,11 @@ def test_peak_and_saving(tmp_path, capsys):
     x = net.input(1, 16, 16, 8)
     small = net.pool(x)
     model = net.save(tmp_path / "m.tflite", net.pool(net.pool(net.pad(small, [(0, 0), (4, 4), (8, 8), (0, 0)]))))
-    data = arenac.analyze(model, "host")
+    data = arenac.analyze(model, "host", optimize="speed")
     peak = {"bytes": 3072 + 768, "layers": [2], "buffers": ["pad_1", "max_pool_2"]}
     assert data["peak"] == peak | {"arenas": {"net_arena_ram": peak}}
     assert data["saving"]["per_tensor_bytes"] == 2048 + 512 + 3072 + 768 + 192
-    assert main(["analyze", str(model), "--board", "host"]) == 0
+    assert main(["analyze", str(model), "--board", "host", "--optimize", "speed"]) == 0
     assert "Peak: 3,840 B alive at layer 2. The plan takes 41.7% less than a buffer" in capsys.readouterr().out
 
 
@@ -142,7 +142,9 @@ def test_each_arena_of_a_memory_is_drawn(page, show):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_graphs(seed, page, show, tmp_path):
-    assert_draws_each_buffer(page, show(tangled_graph(tmp_path / "m.tflite", seed), "host", kernels="cmsis-nn"))
+    assert_draws_each_buffer(
+        page, show(tangled_graph(tmp_path / "m.tflite", seed), "host", kernels="cmsis-nn", optimize="speed")
+    )
     data = show(tall_graph(tmp_path / "m.tflite", seed), EXTERNAL, **hierarchy_options(seed))
     assert_draws_each_buffer(page, data)
     transfers = sum(transfer["count"] for layer in data["layers"] for transfer in layer["transfers"])
@@ -150,7 +152,7 @@ def test_random_graphs(seed, page, show, tmp_path):
 
 
 def test_pointing_at_a_buffer_describes_it(page, show):
-    data = show(DIGITS, "stm32h743")
+    data = show(DIGITS, "stm32h743", optimize="speed")
     buffer = next(each for each in data["allocations"] if each["name"] == "conv_2")
     page.hover(".buffer.activation[data-tip^='conv_2']")
     tip = page.inner_text("#tip")

@@ -24,7 +24,7 @@ from arenac.plan.buffers import Zone
 from arenac.plan.check import check
 from arenac.refusal import refusal
 from arenac.rules import with_reserves
-from arenac.search import best_plan, flash_bytes
+from arenac.search import Search, flash_bytes
 from arenac.simplify import simplify
 
 EXAMPLE = "example:"
@@ -47,12 +47,15 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     path = model_path(model)
     as_read = with_frame(_validated(path, options), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
-    plan = best_plan(simplified, chip, options, target)
+    search = Search(simplified, chip, options, target)
+    plan = search.best()
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
-        raise refusal(simplified, chip, options, target, budget)
+        raise refusal(search, budget)
     check(plan)
     model_hash = int.from_bytes(hashlib.sha256(path.read_bytes()).digest()[:8], "big")
-    compilation = Compilation(as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget)
+    compilation = Compilation(
+        as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget, search=search
+    )
     return share_arenas([compilation])[0]
 
 

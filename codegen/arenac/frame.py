@@ -1,11 +1,12 @@
-"""Puts a layer in front of a model whose first input arrives as a camera sends it: larger, or unsigned."""
+"""Puts a layer in front of a model whose first input arrives as a camera sends it: larger, unsigned, or by rows."""
 
+import math
 from dataclasses import replace
 
 from arenac.errors import OptionError
 from arenac.graph import Tensor
-from arenac.ops import Crop, Model
-from arenac.options import Options
+from arenac.ops import Crop, Model, Operator, Reshape
+from arenac.options import Options, flag
 from arenac.units import format_shape
 
 MAX_FRAME_ELEMENTS = 1 << 26
@@ -20,11 +21,53 @@ def with_frame(model: Model, options: Options) -> Model:
         frame, left, top = _larger(tensor, options.input_frame, options.input_window)
     if options.input_unsigned and tensor.type != "uint8":
         frame = _unsigned(frame)
-    if (frame.shape, frame.type) == (tensor.shape, tensor.type):
+    if options.input_rows is not None:
+        _require_bands_to_suit(model, options)
+    elif (frame.shape, frame.type) == (tensor.shape, tensor.type):
         return model
     index = max((op.index for op in model.nodes), default=-1) + 1
-    crop = Crop(index, "FRAME", (frame,), tensor, top, left)
-    return replace(model, nodes=(crop, *model.nodes), inputs=(frame, *others))
+    picture = tensor
+    if options.input_rows is not None and frame.shape == tensor.shape:
+        shape = _shape_with_rows(model)
+        frame, picture = replace(frame, shape=shape), tensor if shape == tensor.shape else replace(tensor, shape=shape)
+    front: list[Operator] = [Crop(index, "FRAME", (frame,), picture, top, left)]
+    front += [Reshape(index, "RESHAPE", (picture,), tensor, part=1)] * (picture is not tensor)
+    return replace(model, nodes=(*front, *model.nodes), inputs=(frame, *others))
+
+
+def band_count(model: Model, options: Options) -> int:
+    """`model` has its frame."""
+    if options.input_rows is None:
+        return 1
+    shape = model.inputs[0].shape
+    height = _height(shape)
+    if height % options.input_rows or options.input_rows == height:
+        divisors = [str(rows) for rows in range(1, min(height, 256)) if height % rows == 0]
+        way_out = f"Choose from {', '.join(divisors)}" if divisors else "Leave the option out"
+        raise OptionError(
+            f"--input-rows {options.input_rows}: the input is {format_shape(shape)}, and its {height} row(s) "
+            f"must make two or more equal bands. {way_out}"
+        )
+    return height // options.input_rows
+
+
+def _height(shape: tuple[int, ...]) -> int:
+    return math.prod(shape[: -2 if len(shape) > 3 else -1])
+
+
+def _shape_with_rows(model: Model) -> tuple[int, ...]:
+    """A flat input has the rows that the model gives it first."""
+    tensor = model.inputs[0]
+    shapes = [op.output.shape for op in model.nodes if isinstance(op, Reshape) and op.input is tensor]
+    return next((shape for shape in (tensor.shape, *shapes) if _height(shape) > 1), tensor.shape)
+
+
+def _require_bands_to_suit(model: Model, options: Options) -> None:
+    if len(model.inputs) > 1:
+        raise OptionError(f"--input-rows is for a model with one input, and {model.name} has {len(model.inputs)}")
+    for key in ("keep_inputs", "share_io", "step_cycles", "monitor"):
+        if getattr(options, key):
+            raise OptionError(f"--input-rows cannot be used with {flag(key)}: drop one of them")
 
 
 def _larger(tensor: Tensor, size: tuple[int, int], corner: tuple[int, int] | None) -> tuple[Tensor, int, int]:

@@ -126,6 +126,10 @@ class Options(Strict):
     input_frame: Pair | None = Field(None, description="the input is part of a larger picture, such as 800x600")
     input_window: Pair | None = Field(None, description="the left and top of that part (default: the centre)")
     input_unsigned: bool = Field(False, description="the input arrives as bytes from 0 to 255, as from a camera")
+    input_rows: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="you supply the input so many rows at a time, and it is never stored whole"
+    )
+    share_io: bool = Field(False, description="outputs may reuse the inputs' bytes: read them before the next refill")
     arena: Annotated[Literal["own", "caller", "shared"], lower_case] = Field(
         "own", description="who has the working memory: own (default), caller, or shared by the models of arenac.yaml"
     )

@@ -13,18 +13,23 @@ from arenac.kernels import Target
 from arenac.ops import Model
 from arenac.options import Options, flag
 from arenac.plan import Plan, make_plan
-from arenac.plan.allocate import live_bytes
 from arenac.plan.buffers import NoRoomError
 from arenac.plan.build import flash_limit
+from arenac.plan.lifetimes import bytes_at, live_bytes
 from arenac.plan.steps import Compute
-from arenac.search import attempts, best_plan, flash_bytes
+from arenac.rules import read_rules
+from arenac.search import Search, flash_bytes
 from arenac.units import divide_up, format_bytes
 
 _LARGE = 1 << 40
 
 
-def refusal(model: Model, board: Board, options: Options, target: Target, budget: Budget | None) -> DoesNotFitError:
-    tried = list(attempts(model, board, options, target))
+def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
+    return Search(model, board, options, target).best()
+
+
+def refusal(search: Search, budget: Budget | None) -> DoesNotFitError:
+    model, board, options, target, tried = search.model, search.board, search.options, search.target, search.attempts()
     plans = [plan for plan in tried if isinstance(plan, Plan)]
     if not plans:
         assert isinstance(tried[-1], NoRoomError)
@@ -48,10 +53,10 @@ def _peak(plan: Plan) -> str:
     alive = live_bytes(list(plan.lifetimes), plan.lifetimes)
     layers = [(time, step) for time, step in enumerate(plan.actions) if isinstance(step, Compute)]
     time, step = max(layers, key=lambda item: alive[item[0] + 1])
-    buffers = [buffer for buffer, life in plan.lifetimes.items() if life.first <= time <= life.last]
-    largest = sorted(buffers, key=lambda buffer: -buffer.total_size)[:4]
+    used = {buffer: size for buffer, life in plan.lifetimes.items() if (size := bytes_at(buffer, life, time))}
+    largest = sorted(used, key=lambda buffer: -used[buffer])[:4]
     op = step.kernel.op
-    listed = ", ".join(f"{buffer.name} ({format_bytes(buffer.total_size)})" for buffer in largest)
+    listed = ", ".join(f"{buffer.name} ({format_bytes(used[buffer])})" for buffer in largest)
     return f"The peak is at layer {op.index}, {op.name} {op.output.name[:60]!r}: {listed}."
 
 
@@ -101,7 +106,9 @@ def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str)
         larger = board.memories[memory].model_copy(update={"size": board.memories[memory].size + extra})
         with suppress(NoRoomError, OptionError):
             changed = board.model_copy(update={"memories": board.memories | {memory: larger}})
-            return make_plan(smallest.model, smallest.kernels, changed, options)
+            return make_plan(
+                smallest.storage, smallest.stages, changed, options, read_rules(options, board, smallest.model)
+            )
         return None
 
     amounts = range(0, 2 * smallest.ram + board.memories[memory].size, 16)

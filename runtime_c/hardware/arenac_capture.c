@@ -50,7 +50,7 @@ int arenac_capture_start(const arenac_capture *capture)
     if ((state->frame = acquire(capture)) == 0) {
         return ARENAC_ERROR_NO_SLOT;
     }
-    state->chunk = 0;
+    state->chunk = state->band = 0;
     state->in_second_register = false;
     state->status = ARENAC_OK;
     arenac_write(stream + STREAM_PAR, channel->peripheral.data);
@@ -96,6 +96,14 @@ static bool advance(const arenac_capture *capture)
     }
     state->in_second_register = !state->in_second_register;
     const bool frame_ended = ++state->chunk == capture->chunks, is_kept = frame_ended && state->next_frame != state->frame;
+    if (frame_ended && capture->bands != 0 && !is_kept) {
+        return fail(capture, ARENAC_ERROR_OVERRUN);
+    }
+    if (frame_ended && capture->bands != 0 && ++state->band == capture->bands) {
+        (void)arenac_input_submit(capture->port, ARENAC_DMA);
+        arenac_capture_stop(capture);
+        return true;
+    }
     if (frame_ended) {
         state->overruns += is_kept ? 0u : 1u;
         state->frame = state->next_frame;

@@ -2,7 +2,9 @@
  *
  * A frame is cut into equal chunks. While one is filled, the interrupt aims the other address register at the next.
  * So the next frame's slot is chosen as the last chunk begins. If none is free then, the next frame overwrites
- * this one, which counts as an overrun. A slot that a run is reading is never written. */
+ * this one, which counts as an overrun. A slot that a run is reading is never written.
+ *
+ * Where a slot holds a band of a frame, none may be lost. So an overrun ends capture, as does the last band. */
 #ifndef ARENAC_CAPTURE_H
 #define ARENAC_CAPTURE_H
 
@@ -13,7 +15,7 @@ typedef struct {
     volatile int status; /* why capture stopped, if it did */
     volatile bool active;
     uint32_t frame, next_frame; /* bus addresses */
-    uint32_t chunk;
+    uint32_t chunk, band;
     bool in_second_register;
 } arenac_capture_state;
 
@@ -21,6 +23,7 @@ typedef struct {
     const arenac_dma_channel *channel;
     const arenac_port *port;
     uint32_t chunks, chunk_bytes;
+    uint32_t bands; /* of a frame; 0 if a slot holds all of it */
     arenac_capture_state *state;
 } arenac_capture;
 

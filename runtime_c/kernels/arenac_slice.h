@@ -44,4 +44,7 @@ ARENAC_INLINE int32_t arenac_row_offset(const arenac_view *view, int32_t row, in
     return (row - first_row) * view->row_stride;
 }
 
+/* Moves the rows that a line buffer still needs to its start. `to` lies below `from`, and they may overlap. */
+void arenac_shift(void *to, const void *from, int32_t size);
+
 #endif

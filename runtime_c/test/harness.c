@@ -4,7 +4,9 @@
 
 const char *harness_pass = "with inputs that the CPU filled";
 void (*harness_observer)(int layer);
+void (*harness_next_band)(int vector, int band);
 static uint32_t layer_start;
+static int calls;
 
 void harness_print_number(uint32_t value)
 {
@@ -56,7 +58,21 @@ void harness_trace(int layer, const void *output, const arenac_slice *slice)
     if (harness_observer != NULL) {
         harness_observer(layer);
     }
+    if (model.after_call != NULL) {
+        model.after_call(calls++);
+    }
     layer_start = platform_ticks();
+}
+
+void harness_poison(const harness_range *ranges, void *const *arenas, int call)
+{
+    static const harness_range *next;
+    for (next = call == 0 ? ranges : next; next->call == call; next++) {
+        uint8_t *bytes = (uint8_t *)arenas[next->arena] + next->offset;
+        for (uint32_t i = 0; i < next->size; i++) {
+            bytes[i] = (uint8_t)(0xA5u + 29u * i);
+        }
+    }
 }
 
 void harness_run_model(int vector)
@@ -66,29 +82,55 @@ void harness_run_model(int vector)
     if (harness_observer != NULL) {
         harness_observer(-1);
     }
-    layer_start = platform_ticks();
-    harness_require(model.run(), vector);
+    calls = 0;
+    for (int band = 1; band <= model.bands; band++) {
+        layer_start = platform_ticks();
+        const int status = model.run();
+        if (band == model.bands || status < 0) {
+            harness_require(status, vector);
+        } else if (status == ARENAC_NEXT_BAND) {
+            harness_next_band(vector, band);
+        } else {
+            harness_fail("the run ended before the last band", vector);
+        }
+    }
     harness_layers_done(vector);
 }
 
-void harness_load(int vector, int index, void *buffer)
+uint32_t harness_band_bytes(int index)
 {
-    const void *bytes = harness_input(vector, index, buffer);
+    return model.inputs[index].bytes / (uint32_t)model.bands;
+}
+
+const void *harness_band(int vector, int index, int band)
+{
+    return (const uint8_t *)harness_input(vector, index, NULL) + (uint32_t)band * harness_band_bytes(index);
+}
+
+void harness_load(int vector, int index, int band, void *buffer)
+{
+    const void *bytes = model.bands > 1 ? harness_band(vector, index, band) : harness_input(vector, index, buffer);
     if (bytes != buffer) {
-        memcpy(buffer, bytes, model.inputs[index].bytes);
+        memcpy(buffer, bytes, harness_band_bytes(index));
     }
+}
+
+static void load_band(int vector, int band)
+{
+    harness_load(vector, 0, band, model.input(0));
 }
 
 void harness_run_plain(int vectors)
 {
+    harness_next_band = load_band;
     harness_require(model.init(), 0);
     for (int vector = 0; vector < vectors; vector++) {
         for (int i = 0; i < model.input_count; i++) {
-            harness_load(vector, i, model.input(i));
+            harness_load(vector, i, 0, model.input(i));
         }
         harness_run_model(vector);
-        for (int i = 0; i < model.input_count; i++) { /* the outputs must outlive a refill */
-            memset(model.input(i), 0x5A, model.inputs[i].bytes);
+        for (int i = 0; i < model.input_count && !model.shares_io; i++) { /* the outputs must outlive a refill */
+            memset(model.input(i), 0x5A, harness_band_bytes(i));
         }
         for (int i = 0; i < model.output_count; i++) {
             harness_output(vector, i, model.output(i));

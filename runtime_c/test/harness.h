@@ -36,6 +36,14 @@ typedef struct {
 } harness_slot_functions;
 
 typedef struct {
+    int call, arena;
+    uint32_t offset, size;
+} harness_range;
+
+typedef struct {
+    int bands; /* of the input */
+    bool shares_io;
+    void (*after_call)(int call); /* or NULL */
     int input_count, output_count, layer_count;
     harness_port *inputs, *outputs;
     const harness_layer *layers;
@@ -52,6 +60,8 @@ typedef struct {
 /* ---- From model.c */
 
 extern const harness_model model;
+/* Room for an input that comes in bands. Only a test that reads its vectors from a file links it. */
+extern uint8_t harness_frame[];
 
 /* ---- From harness.c */
 
@@ -60,7 +70,13 @@ void harness_run_plain(int vectors);
 /* Is told of each call of a layer, and with -1 that a run begins. */
 extern void (*harness_observer)(int layer);
 void harness_run_model(int vector);
-void harness_load(int vector, int index, void *buffer);
+/* Is called when a run wants another band. */
+extern void (*harness_next_band)(int vector, int band);
+uint32_t harness_band_bytes(int index);
+const void *harness_band(int vector, int index, int band);
+void harness_load(int vector, int index, int band, void *buffer);
+/* Overwrites the ranges of one call. Calls come in order, from 0. */
+void harness_poison(const harness_range *ranges, void *const *arenas, int call);
 void harness_trace(int layer, const void *output, const arenac_slice *slice);
 /* What is being tried just now. */
 extern const char *harness_pass;
@@ -80,7 +96,7 @@ void harness_run_on_hardware(int vectors);
 
 /* ---- From selftest.c or runner.c */
 
-/* Returns the input's bytes: in `buffer`, or anywhere else. `buffer` is NULL on a chip with slots. */
+/* Returns the input's bytes: in `buffer`, or anywhere else. `buffer` is NULL for bands, and on a chip with slots. */
 const void *harness_input(int vector, int index, void *buffer);
 void harness_layers_done(int vector);
 void harness_output(int vector, int index, const void *bytes);

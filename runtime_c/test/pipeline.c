@@ -14,8 +14,9 @@ static arenac_master master_of(int frame)
 
 #if ARENAC_ON_CHIP
 
-static void capture_frame(int vector)
+static void capture_band(int vector, int band)
 {
+    (void)band;
     harness_fail("capture needs a real source", vector);
 }
 
@@ -43,48 +44,52 @@ static void receive_output(bool is_layer, uint32_t tag, const void *bytes, uint3
     output_on_its_way = (output_on_its_way + (bytes_arrived == 0)) % model.output_count;
 }
 
-/* Half of a second frame follows, into the other slot, and is given up. */
-static void capture_frame(int vector)
+/* After a whole frame, half of a second follows into the other slot, and is given up. After bands, capture stops. */
+static void capture_band(int vector, int band)
 {
-    harness_require(model.slots->capture_start(), vector);
-    arenac_model_feed(model.inputs[0].buffer, model.inputs[0].bytes);
+    if (band == 0) {
+        harness_require(model.slots->capture_start(), vector);
+    }
+    arenac_model_feed(model.inputs[0].buffer, harness_band_bytes(0));
     if (!model.slots->input_ready(0)) {
         harness_fail("a captured frame was not submitted", vector);
     }
-    arenac_model_feed(model.inputs[0].buffer, model.inputs[0].bytes / 2);
-    model.slots->capture_stop();
+    if (model.bands == 1) {
+        arenac_model_feed(model.inputs[0].buffer, model.inputs[0].bytes / 2);
+        model.slots->capture_stop();
+    }
 }
 
 #endif
 
 /* Ports queue on their channel, so only the last one's wait matters. They take turns to be last. */
-static void start_inputs(int frame, int vector)
+static void start_inputs(int frame, int vector, int band)
 {
     const harness_slot_functions *slots = model.slots;
     for (int turn = 0; turn < model.input_count; turn++) {
         const int i = (turn + frame) % model.input_count;
         harness_port *port = &model.inputs[i];
         if (port->buffer != NULL) {
-            harness_load(vector, i, port->buffer);
+            harness_load(vector, i, band, port->buffer);
         }
         if (master_of(frame) == ARENAC_DMA && slots->capture_start != NULL) {
             continue;
         }
-        const void *source = port->buffer != NULL ? port->buffer : harness_input(vector, i, NULL);
+        const void *source = port->buffer != NULL ? port->buffer : harness_band(vector, i, band);
         void *slot = slots->input_acquire(i);
         harness_require(slot != NULL ? ARENAC_OK : ARENAC_ERROR_NO_SLOT, vector);
         if (master_of(frame) == ARENAC_CPU) {
-            memcpy(slot, source, port->bytes);
+            memcpy(slot, source, harness_band_bytes(i));
         } else {
             harness_require(slots->input_fetch != NULL ? slots->input_fetch(i, source) : slots->input_request(i), vector);
         }
     }
 }
 
-static void submit_inputs(int frame, int vector)
+static void submit_inputs(int frame, int vector, int band)
 {
     if (master_of(frame) == ARENAC_DMA && model.slots->capture_start != NULL) {
-        capture_frame(vector);
+        capture_band(vector, band);
         return;
     }
     for (int i = 0; i < model.input_count; i++) {
@@ -122,20 +127,35 @@ static void release_outputs(int frame, int vector)
     }
 }
 
+static struct {
+    int frame, frames, vectors;
+} stream;
+
+/* Submits a band, which is all of most inputs, and starts the one after it. */
+static void hand_over(int vector, int band)
+{
+    const int next = stream.frame + (band + 1) / model.bands;
+    submit_inputs(stream.frame, vector, band);
+    if (next < stream.frames) {
+        start_inputs(next, next % stream.vectors, (band + 1) % model.bands);
+    }
+}
+
 void harness_stream(int vectors)
 {
     const int frames = vectors > FEWEST_FRAMES ? vectors : FEWEST_FRAMES;
+    stream.frames = frames;
+    stream.vectors = vectors;
+    harness_next_band = hand_over;
 #if !ARENAC_ON_CHIP
     arenac_model_connect(supply_input, receive_output);
     layers_shown = 0;
 #endif
     harness_require(model.init(), 0);
-    start_inputs(0, 0);
+    start_inputs(0, 0, 0);
     for (int frame = 0; frame < frames; frame++) {
-        submit_inputs(frame, frame % vectors);
-        if (frame + 1 < frames) {
-            start_inputs(frame + 1, (frame + 1) % vectors);
-        }
+        stream.frame = frame;
+        hand_over(frame % vectors, 0);
         if (frame > 0 && frame % vectors == 0 && model.reset != NULL) { /* the vectors are one sequence */
             model.reset();
         }

@@ -22,6 +22,7 @@ static void record(uint32_t kind, int vector, int index, const void *bytes, size
 const void *harness_input(int vector, int index, void *buffer)
 {
     uint32_t position = sizeof header;
+    buffer = model.bands > 1 ? harness_frame : buffer;
     for (int i = 0; i < model.input_count; i++) {
         position += model.inputs[i].bytes * (uint32_t)(vector + (i < index));
     }

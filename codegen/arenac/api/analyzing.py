@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from arenac.compiler import compile_model
-from arenac.emit import summary
+from arenac.emit import Compilation, summary
 from arenac.emit.names import Names
 from arenac.emit.usage import usage
+from arenac.search import Point
 
 
 def analyze(
@@ -18,9 +19,18 @@ def analyze(
     """
     compilation = compile_model(model, board, options)
     names = Names(compilation.options.name, compilation.plan)
-    data = summary(compilation) | usage(names)
+    data = summary(compilation) | usage(names, compilation.as_read) | {"trade": _trade(compilation)}
     if html is not None:
         from arenac.emit.html import report_page, write_report
 
         write_report(Path(html), report_page(names, data), force)
     return data
+
+
+def _trade(compilation: Compilation) -> list[dict[str, Any]]:
+    plan = compilation.plan
+    assert compilation.search is not None
+    return [
+        {"ram_bytes": point.ram, "estimated_cycles": point.cycles, "is_chosen": point == Point(plan.ram, plan.cycles)}
+        for point in compilation.search.trade(plan)
+    ]

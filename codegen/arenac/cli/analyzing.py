@@ -6,7 +6,7 @@ import json
 from arenac import api
 from arenac.cli.arguments import Commands, add_command, add_compile_options, keywords
 from arenac.emit.table import table
-from arenac.emit.usage import usage_line
+from arenac.emit.usage import trade_lines, usage_line
 
 
 def register(commands: Commands) -> None:
@@ -22,7 +22,7 @@ def _analyze(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(data, indent=1))
     else:
-        print(table(data), usage_line(data), sep="\n")
+        print(table(data), usage_line(data), *trade_lines(data), sep="\n")
         if arguments.html:
             print(f"Wrote {arguments.html}")
     return 0

@@ -7,6 +7,7 @@ from arenac.ops import Model
 from arenac.options import Options
 from arenac.plan import Plan
 from arenac.plan.buffers import Zone
+from arenac.search import Search
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,5 @@ class Compilation:
     """The first 64 bits of the SHA-256 of the model file."""
     budget: Budget | None = None
     shared_arenas: Mapping[Zone, SharedArena] = field(default_factory=dict)
+    search: Search | None = None
+    """It can tell what other plans would take."""

@@ -53,6 +53,7 @@ class LayerFunction:
     guarded: list[str]
     """The arguments that describe each buffer with guards that it writes."""
     log_record: dict[str, Any]
+    summed_rows: int
 
 
 def describe(kernel: Kernel) -> str:
@@ -147,12 +148,14 @@ def _layer_function(
         number=kernel.op.index,
         operator=kernel.op.name,
         guarded=_guarded(names, first),
-        log_record=_log_record(first),
+        log_record=_log_record(min(calls, key=lambda call: call.slice.first_row)),
+        summed_rows=kernel.summed_rows,
     )
 
 
 def _guarded(names: Names, step: Compute) -> list[str]:
-    written = [(step.output, step.kernel.op.output.nbytes), (step.scratch, step.kernel.scratch)]
+    lines, result = step.output.buffer, names.plan.storage.root(step.kernel.op.output)
+    written = [(step.output, min(lines.size, result.nbytes)), (step.scratch, step.kernel.scratch)]
     return [
         f"{names.in_arena(Address(address.buffer))}, {size}"
         for address, size in written

@@ -1,13 +1,16 @@
 """What the templates need to save a run that is paused: which bytes of the work arenas are alive at each pause."""
 
 from bisect import bisect_left, bisect_right
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from arenac.plan import Plan
-from arenac.plan.buffers import Role
+from arenac.plan.buffers import Buffer, Role
 from arenac.plan.steps import Compute
 
+_Range = tuple[int, int, int]
+"""An arena's number, and the start and the end of some of its bytes."""
 _HEADER_BYTES = 8
 """As arenac_save() writes it."""
 
@@ -16,12 +19,31 @@ def pause_context(plan: Plan) -> dict[str, Any]:
     """Pause n comes after n calls of layers. Scratch holds nothing from one call to the next."""
     calls = [time for time, action in enumerate(plan.actions) if isinstance(action, Compute)]
     zones = [arena.zone for arena in plan.arenas if arena.zone.is_work]
-    ranges, changes = [], [0] * (len(calls) + 2)
+    changes: dict[int, list[tuple[Buffer, _Range]]] = defaultdict(list)
     for buffer, home in plan.homes.items():
         life = plan.lifetimes[buffer]
-        first, last = bisect_right(calls, life.first), min(bisect_left(calls, life.last), len(calls) - 1)
-        if home.zone.is_work and buffer.role != Role.SCRATCH and max(first, 1) <= last:
-            ranges.append([zones.index(home.zone), home.offset, buffer.size, first, last])
-            changes[max(first, 1)] += buffer.size
-            changes[last + 1] -= buffer.size
-    return {"live_ranges": ranges, "save_bytes": _HEADER_BYTES + max(accumulate(changes)), "step_count": len(calls)}
+        first, last = max(1, bisect_right(calls, life.first)), min(bisect_left(calls, life.last), len(calls) - 1)
+        if home.zone.is_work and buffer.role != Role.SCRATCH and first <= last:
+            for pause in (first, last + 1):
+                changes[pause].append((buffer, (zones.index(home.zone), home.offset, home.offset + buffer.size)))
+
+    alive: set[tuple[Buffer, _Range]] = set()
+    since: dict[_Range, int] = {}
+    ranges, most = [], 0
+    for pause in sorted(changes):
+        alive ^= set(changes[pause])
+        now = {each: since.pop(each, pause) for each in _merged(place for _, place in alive)}
+        ranges += [[arena, start, end - start, first, pause - 1] for (arena, start, end), first in since.items()]
+        since, most = now, max(most, sum(end - start for _, start, end in now))
+    return {"live_ranges": ranges, "save_bytes": _HEADER_BYTES + most, "step_count": len(calls)}
+
+
+def _merged(ranges: Iterable[_Range]) -> list[_Range]:
+    """Buffers that overlap are saved once."""
+    merged: list[_Range] = []
+    for arena, start, end in sorted(ranges):
+        if merged and merged[-1][0] == arena and start < merged[-1][2]:
+            _, start, earlier_end = merged.pop()
+            end = max(end, earlier_end)
+        merged.append((arena, start, end))
+    return merged

@@ -85,6 +85,8 @@ def port_text(port: Port, statements: Statements) -> PortText:
         "SIZE": tensor.size,
         "BYTES": tensor.nbytes,
     }
+    if port.bands > 1:
+        macros |= {"BAND_COUNT": port.bands, "BAND_BYTES": port.bytes}
     if scaling := quantization(tensor):
         macros |= {"SCALE": c_float(scaling[0]), "ZERO_POINT": f"({scaling[1]})"}
     stages = {}
@@ -101,7 +103,7 @@ def port_text(port: Port, statements: Statements) -> PortText:
         address=names.in_arena(Address(port.buffer)),
         macros=macros,
         slot_bytes=port.buffer.size,
-        line_bytes=round_up(tensor.nbytes, 32),
+        line_bytes=round_up(port.bytes, 32),
         stages=stages,
         stage_notes=_STAGE_NOTES[port.buffer.role],
         transfer_function=transfer_function(names.plan, port),

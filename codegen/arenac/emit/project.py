@@ -19,6 +19,7 @@ from arenac.emit.layers import assembly_functions, constant_arrays, layer_functi
 from arenac.emit.manifest import library_functions, manifest
 from arenac.emit.names import Names
 from arenac.emit.pauses import pause_context
+from arenac.emit.poison import dead_ranges
 from arenac.emit.ports import drain_alignment, index_macros, port_text
 from arenac.emit.rendering import render
 from arenac.emit.sections import sections_context
@@ -92,6 +93,8 @@ def _runtime_id() -> str:
 def _runtime_sources(compilation: Compilation) -> list[str]:
     plan = compilation.plan
     needed = {"arenac.c"} | {f"kernels/{source}" for kernel in plan.kernels for source in kernel.sources}
+    if any(isinstance(action, CpuCopy) for action in plan.actions):
+        needed.add("kernels/arenac_lines.c")
     if touches_hardware(plan):
         needed |= {path for path in _runtime() if path.startswith(("hardware/", "host/")) and path.endswith(".c")}
     if compilation.options.has_work_arenas:
@@ -111,6 +114,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
     plan, name, core = compilation.plan, compilation.options.name, compilation.plan.board.second_core
     names = Names.of(compilation)
     pauses = compilation.options.step_cycles is not None
+    bands = plan.inputs[0].bands
     assembly = assembly_functions(names)
     layers = layer_functions(names, assembly)
     statements = Statements(names, layers)
@@ -139,9 +143,11 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "slot_arguments": c_text.wrap(slots.values(), len("    const int status = compute(")),
         "setup": replace(statements, within="setup").write(plan.setup),
         "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
-        "schedule": replace(statements, pauses=pauses).write(plan.steps),
+        "schedule": replace(statements, pauses=pauses, resumes=pauses or bands > 1).write(plan.steps),
         "states": state_texts(names),
         "pauses": pauses,
+        "bands": bands,
+        "dead_ranges": dead_ranges(plan),
         "counters": counters(plan.steps),
         "options": compilation.options,
         "index_macros": index_macros(plan),

@@ -12,6 +12,7 @@ from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, MpuRegion
 from arenac.plan.code import routine_bytes
 from arenac.plan.model import Port
+from arenac.plan.stages import Stage
 from arenac.plan.steps import Channel, Compute, DmaStart
 from arenac.plan.tiling import bands, least_bytes
 from arenac.plan.weights import weight_bytes
@@ -41,15 +42,17 @@ def summary(compilation: Compilation) -> Data:
         "optimize": compilation.options.optimize,
         "coherency": compilation.options.coherency,
         "macs": sum(kernel.op.macs for kernel in plan.kernels),
-        "estimated_cycles": sum(kernel.cycles for kernel in plan.kernels),
+        "estimated_cycles": plan.cycles,
         "clock_hertz": plan.board.clock,
         "ram_bytes": plan.ram,
+        "packing_slack_bytes": plan.slack,
         "constant_bytes": plan.constant_bytes,
         "estimated_flash_bytes": compilation.estimated_flash,
         "budget": compilation.budget and compilation.budget.account(plan.bytes_by_memory),
         "inputs": [_port(plan, port) for port in plan.inputs],
         "outputs": [_port(plan, port) for port in plan.outputs],
         "layers": [_layer(step, holders) | _movement(plan, k, transfers[k]) for k, step in first_calls.items()],
+        "stages": [_stage(stage) for stage in plan.stages if stage.rows and stage.kernels[0] not in plan.tilings],
         "memories": [_memory(names, name) for name in plan.board.memories],
         "allocations": [_allocation(names, buffer) for buffer in plan.buffers],
         "dma": [_descriptor(plan, port) for port in (*plan.inputs, *plan.outputs) if port.handoff],
@@ -64,6 +67,10 @@ def summary(compilation: Compilation) -> Data:
     }
 
 
+def _stage(stage: Stage) -> Data:
+    return {"layers": [kernel.op.index for kernel in stage.kernels], "rows": stage.rows}
+
+
 def _port(plan: Plan, port: Port) -> Data:
     tensor = port.tensor
     scale, zero_point = quantization(tensor) or (None, None)
@@ -73,6 +80,7 @@ def _port(plan: Plan, port: Port) -> Data:
         "type": tensor.type,
         "shape": list(tensor.shape),
         "bytes": tensor.nbytes,
+        "bands": port.bands,
         "scale": scale,
         "zero_point": zero_point,
         "buffer": port.buffer.name,
@@ -162,6 +170,7 @@ def _allocation(names: Names, buffer: Buffer) -> Data:
         "caching": home.zone.caching.value if home and plan.board.is_cached(home.zone.memory) else None,
         "offset": home.offset if home else None,
         "size": buffer.size,
+        "is_partial": buffer.is_partial,
         "slots": buffer.slots,
         "alignment": buffer.alignment,
         "first_step": lifetime.first if lifetime else None,
@@ -179,6 +188,6 @@ def _descriptor(plan: Plan, port: Port) -> Data:
         "controller_address": plan.board.dma[channel.controller].address,
         "channel": channel.number,
         "peripheral": channel.peripheral,
-        "bytes": port.tensor.nbytes,
+        "bytes": port.bytes,
         "stages": {stage: [type(step).__name__ for step in steps] for stage, steps in port.handoff.stages.items()},
     }

@@ -12,7 +12,6 @@ from arenac.emit.names import Names
 from arenac.kernels import Kernel
 from arenac.plan.buffers import Address, Role
 from arenac.plan.steps import (
-    Action,
     Clean,
     Compute,
     CpuCopy,
@@ -20,6 +19,7 @@ from arenac.plan.steps import (
     DmaWait,
     Formula,
     Invalidate,
+    NextBand,
     Repeat,
     Show,
     Step,
@@ -67,6 +67,8 @@ class Statements:
     """A stage of a handoff works on one slot, and the set-up on both."""
     pauses: bool = False
     """The run can return before each call of a layer, and go on there later."""
+    resumes: bool = False
+    """It returns for that reason or for the next band, so its counters are static."""
 
     def write(self, steps: Sequence[Step]) -> list[str]:
         return with_comments(self._lines(steps, 0, count(1)))
@@ -75,10 +77,12 @@ class Statements:
         for step in steps:
             if isinstance(step, Repeat):
                 i = _COUNTERS[depth]
-                yield f"for ({'' if self.pauses else 'int32_t '}{i} = 0; {i} < {step.count}; {i}++) {{", ""
+                yield f"for ({'' if self.resumes else 'int32_t '}{i} = 0; {i} < {step.count}; {i}++) {{", ""
                 body = step.with_numbers(partial(_number, i))
                 yield from ((f"    {code}", note) for code, note in self._lines(body, depth + 1, places))
                 yield "}", ""
+            elif isinstance(step, NextBand):
+                yield f"NEXT_BAND({next(places)})", ""
             else:
                 if self.pauses and isinstance(step, Compute):
                     yield f"PAUSE({next(places)})", ""
@@ -91,10 +95,12 @@ class Statements:
             return self.names.in_arena(address)
         return self.names.address(address, "slot->bytes" if self.within == "handoff" else None)
 
-    def _line(self, action: Action) -> tuple[str, str]:
+    def _line(self, action: Compute | CpuCopy | DmaStart | DmaWait | Show | Clean | Invalidate) -> tuple[str, str]:
         match action:
             case Compute():
                 return self._compute(action), describe(action.kernel)
+            case CpuCopy() if self.within == "run":
+                return f"arenac_shift({self._ends(action)});", f"makes room in {action.source.buffer.name}"
             case CpuCopy():
                 return f"memcpy({self._ends(action)});", action.destination.buffer.name
             case Invalidate() if action.rows != 1:

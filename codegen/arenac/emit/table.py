@@ -71,6 +71,7 @@ def table(data: Data) -> str:
         "",
         *columns(("memory", "address", "size", "reserved", "used", "free"), memories),
         "",
+        *_stages(data),
         *_movement(data),
         *_regions(data),
         *(budget_lines(data["budget"]) if data["budget"] else ()),
@@ -87,6 +88,14 @@ def _latency(data: Data) -> list[str]:
     cycles, clock = data["estimated_cycles"], data["clock_hertz"]
     time = f"{float(f'{1000 * cycles / clock:.2g}'):,g} ms at {clock / 1e6:g} MHz"
     return [f"A run takes about {int(float(f'{cycles:.2g}')):,} cycles, or {time}: an estimate, without wait states."]
+
+
+def _stages(data: Data) -> list[str]:
+    def layers(numbers: Sequence[int]) -> str:
+        return f"{numbers[0]} to {numbers[-1]}, depth first" if len(numbers) > 1 else str(numbers[0])
+
+    rows = [[layers(stage["layers"]), stage["rows"]] for stage in data["stages"]]
+    return [*columns(("layers that run by rows", "rows a call"), rows), ""] if rows else []
 
 
 def _movement(data: Data) -> list[str]:

@@ -1,15 +1,18 @@
 """How well a plan uses RAM: its peak, and its saving against a buffer per tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arenac.emit.names import Names
 from arenac.emit.report import Data
+from arenac.emit.table import columns
 from arenac.kernels import Kernel
+from arenac.ops import Model
 from arenac.plan import Plan
-from arenac.plan.allocate import live_bytes
 from arenac.plan.buffers import Buffer, Role, Zone
+from arenac.plan.lifetimes import bytes_at, live_bytes
 from arenac.plan.steps import Channel, Compute, DmaStart, DmaWait, Show
+from arenac.search.order import lifetime_bound
 from arenac.units import format_bytes
 
 _MOST_LAYERS_NAMED = 6
@@ -20,8 +23,8 @@ class Peak:
     size: int
     layers: tuple[Kernel, ...]
     """All those during which that much is alive."""
-    buffers: tuple[Buffer, ...]
-    """What is alive the first time, largest first."""
+    buffers: Mapping[Buffer, int]
+    """What is alive the first time, with the bytes in use, largest first."""
 
 
 def step_layers(plan: Plan) -> list[Kernel]:
@@ -44,7 +47,8 @@ def residents(plan: Plan, zone: Zone | None = None) -> list[Buffer]:
 
 
 def bytes_at_steps(plan: Plan, buffers: Sequence[Buffer]) -> list[int]:
-    return (live_bytes(buffers, plan.lifetimes)[1:] + [0] * len(plan.actions))[: len(plan.actions)]
+    alive: list[int] = live_bytes(buffers, plan.lifetimes)[1:].tolist()
+    return (alive + [0] * len(plan.actions))[: len(plan.actions)]
 
 
 def peak(plan: Plan, buffers: Sequence[Buffer], layers: Sequence[Kernel]) -> Peak:
@@ -52,12 +56,12 @@ def peak(plan: Plan, buffers: Sequence[Buffer], layers: Sequence[Kernel]) -> Pea
     alive = bytes_at_steps(plan, buffers)
     size = max(alive, default=0)
     steps = [step for step, count in enumerate(alive) if count == size]
-    held = [b for b in buffers for step in steps[:1] if plan.lifetimes[b].first <= step <= plan.lifetimes[b].last]
-    held.sort(key=lambda buffer: -buffer.total_size)
-    return Peak(size, tuple(dict.fromkeys(layers[step] for step in steps)), tuple(held))
+    held = [(b, used) for b in buffers for step in steps[:1] if (used := bytes_at(b, plan.lifetimes[b], step))]
+    held.sort(key=lambda item: -item[1])
+    return Peak(size, tuple(dict.fromkeys(layers[step] for step in steps)), dict(held))
 
 
-def usage(names: Names) -> Data:
+def usage(names: Names, as_read: Model) -> Data:
     """The keys that `analyze` adds to the summary."""
     plan, layers = names.plan, step_layers(names.plan)
 
@@ -70,7 +74,11 @@ def usage(names: Names) -> Data:
         }
 
     arenas = {names.arena(arena.zone): peak_data(arena.zone) for arena in plan.arenas}
-    return {"saving": _saving(plan), "peak": peak_data(None) | {"arenas": arenas}}
+    return {
+        "lifetime_bound_bytes": lifetime_bound(as_read),
+        "saving": _saving(plan),
+        "peak": peak_data(None) | {"arenas": arenas},
+    }
 
 
 def _saving(plan: Plan) -> Data:
@@ -98,8 +106,27 @@ def saving_text(saving: Data) -> str:
 
 
 def usage_line(data: Data) -> str:
-    saving, most = data["saving"], data["peak"]
+    saving, most, slack = data["saving"], data["peak"], data["packing_slack_bytes"]
     return (
         f"Peak: {format_bytes(most['bytes'])} alive at {name_layers(most['layers'])}. "
-        f"The plan takes {saving_text(saving)} than a buffer per tensor ({format_bytes(saving['per_tensor_bytes'])})."
+        f"The plan takes {saving_text(saving)} than a buffer per tensor ({format_bytes(saving['per_tensor_bytes'])}).\n"
+        f"Whole tensors would take at least {format_bytes(data['lifetime_bound_bytes'])}, the lifetime bound. "
+        + (
+            f"A better packing could save at most {format_bytes(slack)}."
+            if slack
+            else "No packing of this plan is smaller."
+        )
     )
+
+
+def trade_lines(data: Data) -> list[str]:
+    fastest = min(point["estimated_cycles"] for point in data["trade"])
+    rows = [
+        [
+            *(point["ram_bytes"], point["estimated_cycles"]),
+            f"{point['estimated_cycles'] / fastest - 1:+7.1%}",
+            "this plan" * point["is_chosen"],
+        ]
+        for point in data["trade"]
+    ]
+    return ["", *columns(("--ram", "cycles (est.)", "   time", ""), rows)] if len(rows) > 1 else []

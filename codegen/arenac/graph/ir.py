@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -50,15 +51,15 @@ class Tensor:
         """Of its values on the PC, where each int4 has a byte of its own."""
         return np.dtype("int8" if self.type == "int4" else self.type)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def item_size(self) -> int:
         return self.dtype.itemsize
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return self.size * self.item_size
 

@@ -1,4 +1,7 @@
-"""Estimates the flash that code takes. The figures are rough, and meant for gcc at -O2 on Armv7E-M."""
+"""Estimates the flash that code takes, and the cycles between kernels.
+
+The figures are rough, and meant for gcc at -O2 on Armv7E-M.
+"""
 
 from collections.abc import Sequence
 
@@ -30,3 +33,12 @@ def code_bytes(kernels: Sequence[Kernel], has_drivers: bool) -> int:
         + int(sum(_PER_INSTRUCTION[routine.isa] * len(routine.instructions) for routine in routines))
         + sum(_LIBRARY.get(function, _OTHER_LIBRARY_CALL) for function in library_calls)
     )
+
+
+def call_cycles(kernel: Kernel) -> int:
+    """What each call costs before its first pixel."""
+    return 250 if kernel.is_library_call else 110
+
+
+def shift_cycles(size: float) -> float:
+    return 40 + size

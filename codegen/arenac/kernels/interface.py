@@ -81,6 +81,11 @@ class Kernel:
     """Bytes that it may load, and ignore, past the end of an input."""
     otherwise: "Kernel | None" = None
     """The library call to make if the user's copy cannot make this one."""
+    rows: int | None = None
+    """If its scratch and cycles suit calls of this many rows, rather than one for the whole layer."""
+    summed_rows: int = 0
+    """If not 0, slices count this many rows of the input, in order. Scratch keeps the sums from one call to the
+    next, and the last call writes the output."""
 
     @property
     def is_library_call(self) -> bool:
@@ -90,8 +95,13 @@ class Kernel:
     def constants(self) -> tuple[Constant, ...]:
         return self.tables if self.weights is None else (self.weights, *self.tables)
 
+    @property
+    def height(self) -> int:
+        """The rows that slices divide."""
+        return self.summed_rows or self.output.view.height
+
     def whole(self, batch: int = 0) -> Slice:
-        return Slice(batch, 0, self.output.view.height, 0, self.output.view.channels)
+        return Slice(batch, 0, self.height, 0, self.output.view.channels)
 
     def weight_bytes(self, piece: Slice) -> range:
         assert self.weights is not None

@@ -7,6 +7,7 @@ from arenac.board import Core
 from arenac.kernels import cmsis_nn, native
 from arenac.kernels.cmsis_nn.library import Library
 from arenac.kernels.interface import Call, Kernel
+from arenac.kernels.native.summing import summing_kernel
 from arenac.kernels.views import Layouts
 from arenac.ops import Operator
 
@@ -20,7 +21,9 @@ class Target:
     goal: Literal["flash", "balanced", "speed"] = "balanced"
 
 
-def candidates(op: Operator, target: Target, layouts: Layouts | None = None) -> list[Kernel]:
+def candidates(
+    op: Operator, target: Target, layouts: Layouts | None = None, call_rows: tuple[int, ...] = ()
+) -> list[Kernel]:
     """Fastest first. The list is empty only if no kernel can use the layouts."""
     layouts = {tensor: layouts[tensor] for tensor in (*op.inputs, op.output) if layouts and tensor in layouts}
     if target.use_cmsis_nn and not layouts:
@@ -30,7 +33,8 @@ def candidates(op: Operator, target: Target, layouts: Layouts | None = None) -> 
         if kernel:
             return [kernel]
     return sorted(
-        native.kernels(op, native.Request(target.core, layouts, target.goal)), key=lambda kernel: kernel.cycles
+        native.kernels(op, native.Request(target.core, layouts, target.goal, call_rows)),
+        key=lambda kernel: kernel.cycles,
     )
 
 
@@ -38,3 +42,8 @@ def _can_make(call: Call, target: Target) -> bool:
     if target.library is None:
         return not call.since
     return target.library.revision >= call.since and target.library.is_usable(call.function, target.core.helium)
+
+
+def summing_candidate(usual: Kernel, target: Target, row_bytes: int) -> Kernel | None:
+    """For a layer that reduces all rows to one: a kernel that takes them as they come. The library has none."""
+    return None if usual.is_library_call else summing_kernel(usual.op, target.core, row_bytes)

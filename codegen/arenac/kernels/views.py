@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from arenac.graph import Tensor
 from arenac.ops import Axis
@@ -39,7 +39,7 @@ class View:
     pixel_stride: int
 
     def fields(self) -> dict[str, int]:
-        return asdict(self)
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)

@@ -1,83 +1,130 @@
 """Packs buffers into one arena.
 
-Buffers are taken in some order, and each goes to the lowest offset that no earlier buffer alive at the same
-time holds. A few orders are tried, the best is kept, and the search ends early at the lifetime bound.
+Two buffers that are alive together must keep a distance, in one order or the other. It is less than their size where
+one is written as the other is used up. Buffers are first taken in some order, and each goes to the lowest offset that
+keeps all distances. Unless one of a few such orders reaches the most bytes alive, packing.py searches for better.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from dataclasses import dataclass
 
-from arenac.plan.buffers import Buffer, Lifetime, Role
+from arenac.plan.buffers import ALIGNMENT, Buffer, Lifetime, Role
+from arenac.plan.lifetimes import FAR, Lifetimes, live_bytes
+from arenac.plan.packing import Distances, Packer
 from arenac.units import round_up
 
-Lifetimes = Mapping[Buffer, Lifetime]
 _REPAIRS = 24
+_PLACEMENTS = 12_000
+"""Of one buffer beside another, for all repairs together."""
 
 
-def live_bytes(buffers: Sequence[Buffer], lifetimes: Lifetimes) -> list[int]:
-    """The bytes alive at each step. Item 0 is before the run."""
-    changes = [0] * (max((lifetimes[buffer].last for buffer in buffers), default=0) + 3)
-    for buffer in buffers:
-        changes[lifetimes[buffer].first + 1] += buffer.total_size
-        changes[lifetimes[buffer].last + 2] -= buffer.total_size
-    return list(accumulate(changes))
+@dataclass(frozen=True, eq=False)
+class Packing:
+    offsets: Mapping[Buffer, int]
+    least: int
+    """No packing of these buffers is smaller."""
 
 
 def extent(offsets: Mapping[Buffer, int]) -> int:
     return max((offset + buffer.total_size for buffer, offset in offsets.items()), default=0)
 
 
-def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes) -> dict[Buffer, int]:
-    """Slots come first, so that one MPU region can cover them, and then all else that is never freed."""
-    conflicts = _conflicts(buffers, lifetimes)
-    permanent = sorted((each for each in buffers if each.is_permanent), key=lambda each: (-each.slots, -each.alignment))
+def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool = False, effort: int = 0) -> Packing:
+    """Slots come first, so that one MPU region can cover them, and then all else that is never freed.
+
+    `effort` limits the steps of the search.
+    """
+    floor, offsets = 0, {}
+    for buffer in sorted((b for b in buffers if b.is_permanent), key=lambda each: (-each.slots, -each.alignment)):
+        offsets[buffer] = round_up(floor, buffer.alignment)
+        floor = offsets[buffer] + buffer.total_size
     rest = [buffer for buffer in buffers if not buffer.is_permanent]
-    bound = max(live_bytes(buffers, lifetimes))
+    if not rest:
+        return Packing(offsets, floor)
+    distances = _distances(rest, lifetimes, shares_io)
+    least = floor + max(int(live_bytes(rest, lifetimes).max()), *(buffer.total_size for buffer in rest))
+    best = _best_first_fit(rest, lifetimes, distances, floor, least)
+
+    # Each probe either finds a smaller packing, shows that there is none, or gives up.
+    packer, untried, limit = Packer(rest, distances, floor), least, least
+    while effort and untried < extent(best):
+        found = packer.within(limit, effort)
+        if found:
+            best = found
+        else:
+            untried = limit + ALIGNMENT
+            least = untried if packer.was_exhaustive else least
+        limit = (untried + extent(best) - ALIGNMENT) // (2 * ALIGNMENT) * ALIGNMENT
+    return Packing(offsets | best, least)
+
+
+def _distances(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool) -> Distances:
+    distances: dict[Buffer, dict[Buffer, int]] = {buffer: {} for buffer in buffers}
+    alive: list[Buffer] = []
+    for buffer in sorted(buffers, key=lambda buffer: lifetimes[buffer].first):
+        alive = [other for other in alive if lifetimes[other].last >= lifetimes[buffer].first]
+        for other in alive:
+            if apart := _apart(buffer, lifetimes[buffer], other, lifetimes[other]):
+                distances[buffer][other], distances[other][buffer] = apart
+        alive.append(buffer)
+    # Outputs stay valid while the application refills the inputs.
+    for output in (buffer for buffer in buffers if buffer.role == Role.OUTPUT and not shares_io):
+        for source in (buffer for buffer in buffers if buffer.role == Role.INPUT):
+            distances[output][source], distances[source][output] = output.total_size, source.total_size
+    return distances
+
+
+def _apart(one: Buffer, life: Lifetime, other: Buffer, other_life: Lifetime) -> tuple[int, int] | None:
+    """How far above `one` the other must start, and the reverse. None if they are never in use together."""
+    if life.bounds is None and other_life.bounds is None:
+        return one.total_size, other.total_size
+    first, end = max(life.first, other_life.first), min(life.last, other_life.last) + 1
+    (start, stop), (other_start, other_stop) = (
+        (0, buffer.total_size) if each.bounds is None else each.bounds[first - each.first : end - each.first].T
+        for buffer, each in ((one, life), (other, other_life))
+    )
+    above = int((stop - other_start).max())  # type: ignore[union-attr]
+    return (above, int((other_stop - start).max())) if above > -FAR // 2 else None  # type: ignore[union-attr]
+
+
+def _best_first_fit(
+    buffers: Sequence[Buffer], lifetimes: Lifetimes, distances: Distances, floor: int, least: int
+) -> dict[Buffer, int]:
     priorities: list[Callable[[Buffer], int]] = [
         lambda buffer: -buffer.size,
         lambda buffer: lifetimes[buffer].first,
         lambda buffer: -lifetimes[buffer].last,
     ]
+    repairs = min(_REPAIRS, 1 + _PLACEMENTS // (1 + sum(map(len, distances.values()))))
     best: dict[Buffer, int] = {}
+    smallest = FAR
     for priority in priorities:
-        order = sorted(rest, key=priority)
-        for _ in range(_REPAIRS):
-            offsets = _first_fit(permanent + order, conflicts)
-            if not best or extent(offsets) < extent(best):
-                best = offsets
-            if extent(best) <= bound or not order:
-                return best
-            # The buffer that sticks out furthest was placed too late: let it choose first.
+        order = sorted(buffers, key=priority)
+        for _ in range(repairs):
+            offsets = _first_fit(order, distances, floor)
             ends = {buffer: offsets[buffer] + buffer.size for buffer in order}
             highest = max(ends, key=ends.__getitem__)
+            if ends[highest] < smallest:
+                best, smallest = offsets, ends[highest]
+            if smallest <= least:
+                return best
+            # The buffer that sticks out furthest was placed too late: let it choose first.
             order = [highest, *(buffer for buffer in order if buffer is not highest)]
     return best
 
 
-def _conflicts(buffers: Sequence[Buffer], lifetimes: Lifetimes) -> dict[Buffer, list[Buffer]]:
-    conflicts: dict[Buffer, list[Buffer]] = {buffer: [] for buffer in buffers}
-    alive: list[Buffer] = []
-    inputs: list[Buffer] = []
-    for buffer in sorted(buffers, key=lambda buffer: lifetimes[buffer].first):
-        alive = [other for other in alive if lifetimes[other].last >= lifetimes[buffer].first]
-        # Outputs stay valid while the application refills the inputs.
-        for other in alive + inputs if buffer.role == Role.OUTPUT else alive:
-            conflicts[buffer].append(other)
-            conflicts[other].append(buffer)
-        alive.append(buffer)
-        if buffer.role == Role.INPUT:
-            inputs.append(buffer)
-    return conflicts
-
-
-def _first_fit(order: Sequence[Buffer], conflicts: Mapping[Buffer, list[Buffer]]) -> dict[Buffer, int]:
+def _first_fit(order: Sequence[Buffer], distances: Distances, floor: int) -> dict[Buffer, int]:
     offsets: dict[Buffer, int] = {}
     for buffer in order:
-        taken = sorted((offsets[other], other.total_size) for other in conflicts[buffer] if other in offsets)
-        offset = 0
-        for start, size in taken:
-            if offset + buffer.total_size <= start:
+        forbidden = sorted(
+            (offsets[other] - below, offsets[other] + distances[other][buffer])
+            for other, below in distances[buffer].items()
+            if other in offsets
+        )
+        offset = round_up(floor, buffer.alignment)
+        for start, end in forbidden:
+            if offset <= start:
                 break
-            offset = max(offset, round_up(start + size, buffer.alignment))
+            offset = max(offset, round_up(end, buffer.alignment))
         offsets[buffer] = offset
     return offsets

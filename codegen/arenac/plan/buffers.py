@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Literal
 
 from arenac.board import Board
-from arenac.graph import Tensor
+from arenac.graph import Array, Tensor
 from arenac.kernels import Constant
 from arenac.ops import State
 from arenac.rules import Caching
@@ -48,11 +48,14 @@ class Buffer:
     is_kept: bool = False
     """An input that must outlive the run."""
     state: State | None = None
+    is_partial: bool = False
+    """It holds only some rows of its tensor at a time."""
 
     @property
     def is_permanent(self) -> bool:
         """The application has the other slot throughout, and weights are copied only once."""
-        return self.slots > 1 or self.role in (Role.WEIGHT, Role.STATE) or self.is_kept
+        takes_bands = self.role == Role.INPUT and self.is_partial
+        return self.slots > 1 or self.role in (Role.WEIGHT, Role.STATE) or self.is_kept or takes_bands
 
     @property
     def total_size(self) -> int:
@@ -71,12 +74,15 @@ class Address:
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lifetime:
     """Step numbers, both included. -1 is before the run, and the number of steps is after it."""
 
     first: int
     last: int
+    bounds: Array | None = None
+    """For each of these steps, the start and the end of the bytes that are in use. None if all are, throughout.
+    Where none is, the start lies far above the end."""
 
 
 @dataclass(frozen=True)

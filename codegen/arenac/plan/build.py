@@ -3,31 +3,35 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from arenac.board import Board
 from arenac.errors import OptionError
+from arenac.frame import band_count
 from arenac.graph import Tensor
 from arenac.kernels import Kernel
 from arenac.kernels.cost import code_bytes
 from arenac.ops import Model
 from arenac.options import Options
-from arenac.plan.allocate import live_bytes
 from arenac.plan.buffers import ALIGNMENT, GUARD_BYTES, NoRoomError
 from arenac.plan.channels import Channels, choose_channels, require_apart_from_slots
 from arenac.plan.code import place_code
 from arenac.plan.coherency import Coherent, make_coherent
 from arenac.plan.handoffs import input_handoff, output_handoff
+from arenac.plan.lifetimes import lifetimes_of, live_bytes
 from arenac.plan.model import Plan, Port
 from arenac.plan.mpu import Protection, fixed_regions
-from arenac.plan.place import Placement, place
-from arenac.plan.roll import roll
-from arenac.plan.schedule import Schedule, lifetimes_of, make_schedule
+from arenac.plan.place import Placement, Wishes, place
+from arenac.plan.schedule import Schedule, make_schedule
+from arenac.plan.stages import Stage
 from arenac.plan.steps import Compute
+from arenac.plan.storage import Storage
+from arenac.plan.tensors import Edges
 from arenac.plan.tiling import choose_tiling
-from arenac.plan.weights import choose_weight_uses, make_image
+from arenac.plan.weights import WeightUse, choose_weight_uses, make_image
 from arenac.plan.work import Movement
 from arenac.plan.zones import bus_masters, zone_choices
-from arenac.rules import Rules, WeightMode, read_rules
+from arenac.rules import Rules, WeightMode
 from arenac.units import round_up
 
 _SHARES_FOR_TILES = (1, 0.9, 0.7, 0.4, 0.2)
@@ -39,16 +43,26 @@ def flash_limit(board: Board, options: Options) -> int:
     return available if options.flash is None else min(available, options.flash)
 
 
-def plain_schedule(model: Model, kernels: Sequence[Kernel], board: Board, options: Options) -> Schedule:
-    """With the slots, and no other movement of data."""
-    return make_schedule(
-        model, kernels, Movement(choose_channels(board, options), _line(board), keeps_inputs=options.keep_inputs)
-    )
+def edges_of(model: Model, board: Board, options: Options) -> Edges:
+    has_slots = choose_channels(board, options).fill is not None
+    return Edges(has_slots, options.keep_inputs, options.share_io, band_count(model, options))
 
 
-def make_plan(model: Model, kernels: Sequence[Kernel], board: Board, options: Options) -> Plan:
-    """Raises NoRoomError if the board's memories are too small."""
-    planner = _Planner(model, tuple(kernels), board, options, read_rules(options, board, model))
+def shows_layers(board: Board, options: Options) -> bool:
+    return options.coherency == "every-layer" and bool(board.cache or board.second_core)
+
+
+def weight_uses(
+    storage: Storage, stages: Sequence[Stage], board: Board, options: Options, rules: Rules
+) -> Mapping[Kernel, WeightUse]:
+    return _Planner(storage, tuple(stages), board, options, rules, 0).first_movement().weights
+
+
+def make_plan(
+    storage: Storage, stages: Sequence[Stage], board: Board, options: Options, rules: Rules, effort: int = 0
+) -> Plan:
+    """Its steps are not rolled into loops yet. Raises NoRoomError if the board's memories are too small."""
+    planner = _Planner(storage, tuple(stages), board, options, rules, effort)
     draft = planner.draft(planner.first_movement(), {})
     return planner.finish(planner.tiled(draft) if options.tiling == "on" else draft)
 
@@ -67,11 +81,20 @@ class _Draft:
 
 @dataclass(frozen=True, eq=False)
 class _Planner:
-    model: Model
-    kernels: tuple[Kernel, ...]
+    storage: Storage
+    stages: tuple[Stage, ...]
     board: Board
     options: Options
     rules: Rules
+    effort: int
+
+    @property
+    def model(self) -> Model:
+        return self.storage.model
+
+    @cached_property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return tuple(kernel for stage in self.stages for kernel in stage.kernels)
 
     def first_movement(self) -> Movement:
         board, options = self.board, self.options
@@ -82,16 +105,18 @@ class _Planner:
                 "Start your own transfers between net_input_acquire() and net_input_submit()"
             )
         room = self._flash_for_weights()
-        uses = choose_weight_uses(self.kernels, board, self.rules, channels.weights, options.weight_slice, room)
-        shows_layers = options.coherency == "every-layer" and bool(board.cache or board.second_core)
+        by_rows = {kernel for stage in self.stages if stage.rows for kernel in stage.kernels}
+        uses = choose_weight_uses(
+            self.kernels, by_rows, board, self.rules, channels.weights, options.weight_slice, room
+        )
         return Movement(
             channels,
             _line(board),
             uses,
             options.weight_slice,
             {},
-            shows_layers,
-            options.keep_inputs,
+            shows_layers(board, options),
+            edges_of(self.model, board, options),
             options.step_cycles,
         )
 
@@ -105,15 +130,15 @@ class _Planner:
 
     def draft(self, movement: Movement, settled: Mapping[Tensor, str]) -> _Draft:
         board, options = self.board, self.options
-        schedule = make_schedule(self.model, self.kernels, movement)
+        schedule = make_schedule(self.storage, self.stages, movement)
         masters = bus_masters(schedule, movement.channels)
         choices = zone_choices(schedule, board, self.rules, masters, options, settled)
         cores = sorted({name for names in masters.values() for name in names if board.dma[name].is_core})
         fixed = fixed_regions(board, options, cores, {use.storage for use in movement.weights.values()})
         protection = Protection(board, options.mpu_region or 0, fixed, masters)
-        return _Draft(
-            movement, schedule, protection, place(schedule, choices, protection, GUARD_BYTES * options.guards)
-        )
+        ram = 0 if options.optimize == "ram" else options.ram
+        wishes = Wishes(GUARD_BYTES * options.guards, options.share_io, ram, self.effort)
+        return _Draft(movement, schedule, protection, place(schedule, choices, protection, wishes))
 
     def tiled(self, draft: _Draft) -> _Draft:
         """The draft shows which tensors live in external RAM, and how much fast memory each layer has left."""
@@ -125,10 +150,12 @@ class _Planner:
             for tensor in buffer.tensors
         }
         rooms = self._free_bytes(draft, reached) if outside else {}
+        movable = {tensor for tensor in outside if self.storage.root(tensor) not in self.storage.divided}
+        movable -= set(self.model.inputs if draft.movement.edges.bands > 1 else ())
         for share in _SHARES_FOR_TILES:
             chosen = {
                 kernel: choose_tiling(
-                    kernel, outside, int(room * share), draft.movement.mode(kernel) == WeightMode.STREAM
+                    kernel, movable, int(room * share), draft.movement.mode(kernel) == WeightMode.STREAM
                 )
                 for kernel, room in rooms.items()
             }
@@ -158,15 +185,17 @@ class _Planner:
                 times[action.kernel].append(time + 1)
 
         def free(name: str, kernel: Kernel) -> int:
-            return self.board.rams[name].available - max(
-                alive[name][times[kernel][0] : times[kernel][-1] + 1], default=0
+            return self.board.rams[name].available - int(
+                alive[name][times[kernel][0] : times[kernel][-1] + 1].max(initial=0)
             )
 
         def memories(kernel: Kernel) -> list[str]:
             pin = self.rules.pin("tile", [kernel.op.index], self.board.rams)
             return [pin.memory] if pin else [name for name in reached if not self.board.rams[name].external]
 
-        return {kernel: max((free(name, kernel) for name in memories(kernel)), default=0) for kernel in self.kernels}
+        takes_bands = self.stages[0] if draft.movement.edges.bands > 1 else None
+        alone = [stage.kernels[0] for stage in self.stages if len(stage.kernels) == 1 and stage is not takes_bands]
+        return {kernel: max((free(name, kernel) for name in memories(kernel)), default=0) for kernel in alone}
 
     def finish(self, draft: _Draft) -> Plan:
         schedule, placement, movement = draft.schedule, draft.placement, draft.movement
@@ -174,15 +203,18 @@ class _Planner:
         coherent = make_coherent(schedule, placement.homes, self.board)
         ports = list(self._ports(draft, coherent))
         plan = Plan(
-            model=self.model,
+            storage=self.storage,
             board=self.board,
             kernels=self.kernels,
             setup=coherent.setup,
-            steps=roll(coherent.actions),
+            stages=self.stages,
+            steps=coherent.actions,
             inputs=tuple(ports[: len(schedule.inputs)]),
             outputs=tuple(ports[len(schedule.inputs) :]),
             buffers=schedule.buffers,
-            lifetimes=lifetimes_of(coherent.actions, schedule.inputs, schedule.outputs),
+            lifetimes=schedule.lifetimes
+            if len(coherent.actions) == len(schedule.actions)
+            else lifetimes_of(coherent.actions, schedule.inputs, schedule.outputs),
             homes=placement.homes,
             arenas=placement.arenas,
             mpu=placement.regions,
@@ -192,6 +224,8 @@ class _Planner:
             code_homes=place_code(self.kernels, self.board, self.rules),
             shows_layers=movement.shows_layers,
             has_guards=self.options.guards,
+            shares_io=self.options.share_io,
+            slack=placement.slack,
         )
         require_apart_from_slots(movement.channels, set(plan.own_channels))
         return plan
@@ -200,8 +234,9 @@ class _Planner:
         board, fill, drain = self.board, draft.movement.channels.fill, draft.movement.channels.drain
         for tensor, buffer in zip(self.model.inputs, draft.schedule.inputs, strict=True):
             cached, run = draft.placement.homes[buffer].zone.is_cached(board), coherent.actions
-            handoff = input_handoff(buffer, tensor.nbytes, fill, board, cached, run) if fill else None
-            yield Port(tensor, buffer, handoff)
+            bands = draft.movement.edges.bands
+            handoff = input_handoff(buffer, tensor.nbytes // bands, fill, board, cached, run) if fill else None
+            yield Port(tensor, buffer, handoff, bands)
         for tensor, buffer in zip(self.model.outputs, draft.schedule.outputs, strict=True):
             dirty = buffer in coherent.left_dirty
             handoff = output_handoff(buffer, tensor.nbytes, drain, board, dirty) if drain else None

@@ -70,13 +70,15 @@ def _copying_channels(board: Board) -> list[Channel]:
 def _slot_channels(board: Board, options: Options) -> tuple[Channel, Channel] | tuple[None, None]:
     spare = _copying_channels(board)
     wish = next((flag(key) for key in ("input_source", "output_sink") if getattr(options, key)), None)
+    if options.share_io and (wish or options.io == "slots"):
+        raise OptionError(f"--share-io needs one plain buffer each, and {wish or '--io slots'} takes slots: drop one")
     if wish and options.io == "direct":
         raise OptionError(f"{wish} works through slots: drop --io direct")
     if not spare and (wish or options.io == "slots"):
         raise OptionError(
             f"{wish or '--io slots'} needs a DMA controller that copies memory, and {board.name} has none"
         )
-    if options.io == "direct" or not spare:
+    if options.io == "direct" or options.share_io or not spare:
         return None, None
     fill = _edge(board, "input", options.input_source, options.input_dma, spare[1 % len(spare)])
     drain = _edge(board, "output", options.output_sink, options.output_dma, spare[0])

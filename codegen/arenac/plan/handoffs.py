@@ -52,12 +52,17 @@ def _far_end(buffer: Buffer, size: int, channel: Channel, board: Board) -> Addre
 def _arrival(buffer: Buffer, run: Sequence[Action]) -> Actions:
     """Only the lines that the CPU reads: of a camera's frame, that is a window, and of a tiled input, none."""
     steps = [step for step in run if isinstance(step, Compute)]
-    reads = {(address, footprint) for step in steps for address, footprint in step.reads() if address.buffer is buffer}
+    reads = {
+        (address, operand.footprint(step.slice), 0 if operand.is_dense else operand.view.row_stride)
+        for step in steps
+        for address, operand in zip(step.inputs, step.kernel.inputs, strict=True)
+        if address.buffer is buffer
+    }
     if not reads:
         return ()
     reason = "DMA -> CPU: the input has arrived"
-    first, end = min(at.offset for at, _ in reads), max(at.offset + footprint.span for at, footprint in reads)
-    shapes = {(at.offset % (part.stride or 1), part.size, part.stride) for at, part in reads}
+    first, end = min(at.offset for at, _, _ in reads), max(at.offset + part.span for at, part, _ in reads)
+    shapes = {(at.offset % (stride or 1), part.size, stride) for at, part, stride in reads}
     _, size, stride = shapes.pop()
     if not shapes and stride >= size + 64:
         return (Invalidate(Address(buffer, first), size, reason, (end - first - size) // stride + 1, stride),)

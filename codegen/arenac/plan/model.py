@@ -7,9 +7,12 @@ from functools import cached_property
 from arenac.board import Board
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Routine
+from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.ops import Model
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion
-from arenac.plan.steps import Action, Channel, Step, channel_of, unrolled
+from arenac.plan.stages import Stage
+from arenac.plan.steps import Action, Channel, Compute, CpuCopy, Step, channel_of, unrolled
+from arenac.plan.storage import Storage
 from arenac.plan.tiling import Tiling
 from arenac.plan.weights import WeightUse
 
@@ -42,13 +45,20 @@ class Port:
     tensor: Tensor
     buffer: Buffer
     handoff: Handoff | None = None
+    bands: int = 1
+
+    @property
+    def bytes(self) -> int:
+        """What the application hands over at a time."""
+        return self.tensor.nbytes // self.bands
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    model: Model
+    storage: Storage
     board: Board
     kernels: tuple[Kernel, ...]
+    stages: tuple[Stage, ...]
     setup: tuple[Step, ...]
     """What net_init() does with buffers."""
     steps: tuple[Step, ...]
@@ -66,11 +76,25 @@ class Plan:
     code_homes: Mapping[Routine, str]
     shows_layers: bool
     has_guards: bool
+    shares_io: bool
+    slack: int
+    """The most bytes that a better packing of the same buffers could save."""
+
+    @property
+    def model(self) -> Model:
+        return self.storage.model
 
     @cached_property
     def actions(self) -> tuple[Action, ...]:
         """The steps of a run, with loops unrolled."""
         return tuple(unrolled(self.steps))
+
+    @cached_property
+    def cycles(self) -> int:
+        """An estimate, without waits for DMA."""
+        calls = sum(call_cycles(action.kernel) for action in self.actions if isinstance(action, Compute))
+        shifts = sum(shift_cycles(action.size) for action in self.actions if isinstance(action, CpuCopy))
+        return sum(kernel.cycles for kernel in self.kernels) + calls + int(shifts)
 
     def memory_of(self, buffer: Buffer) -> str | None:
         """None for the application's own."""
@@ -89,7 +113,7 @@ class Plan:
         of_slots = [port.handoff.channel for port in (*self.inputs, *self.outputs) if port.handoff]
         return list(dict.fromkeys([*of_slots, *self.own_channels]))
 
-    @property
+    @cached_property
     def own_channels(self) -> list[Channel]:
         """Those that the set-up and the run use."""
         return list(dict.fromkeys(filter(None, map(channel_of, (*unrolled(self.setup), *self.actions)))))

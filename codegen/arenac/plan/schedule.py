@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arenac.kernels import Kernel
-from arenac.ops import Model
 from arenac.plan.buffers import Address, Buffer, Lifetime
-from arenac.plan.steps import Action, Channel, DmaStart, DmaWait, Show, addresses
+from arenac.plan.lifetimes import lifetimes_of
+from arenac.plan.stages import Stage, weave
+from arenac.plan.steps import Action, Channel, DmaStart, DmaWait, Show
+from arenac.plan.storage import Storage
 from arenac.plan.tensors import tensor_buffers
 from arenac.plan.work import Cutter, Movement, Tile
 
@@ -22,17 +24,25 @@ class Schedule:
     lifetimes: Mapping[Buffer, Lifetime]
 
 
-def make_schedule(model: Model, kernels: Sequence[Kernel], movement: Movement) -> Schedule:
-    has_slots = movement.channels.fill is not None
+def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement) -> Schedule:
+    """A layer that has tiles is cut by them, whatever its stage says."""
+    model, kernels = storage.model, [kernel for stage in stages for kernel in stage.kernels]
+    weaves = {
+        stage: weave(stage, storage) for stage in stages if stage.rows and stage.kernels[0] not in movement.tilings
+    }
+    whole = {stage.kernels[0] for stage in stages if stage not in weaves}
+    line_bytes = {tensor: size for each in weaves.values() for tensor, size in each.line_bytes.items()}
     written_by_dma = {kernel.op.output for kernel, tiling in movement.tilings.items() if tiling.stores}
-    written_by_dma.update(model.inputs if has_slots else ())
-    buffer_of = tensor_buffers(model, kernels, has_slots, movement.keeps_inputs, written_by_dma, movement.line)
-    cutter = Cutter(kernels, buffer_of, movement)
-    layers = [cutter.cut(kernel) for kernel in kernels]
-    order = _Order(layers)
-    for position, (kernel, tiles) in enumerate(zip(kernels, layers, strict=True)):
-        order.add_layer(tiles, kernels[position : position + 2])
+    written_by_dma.update(model.inputs if movement.edges.has_slots else ())
+    buffer_of = tensor_buffers(storage, kernels, whole, line_bytes, movement.edges, written_by_dma, movement.line)
+    cutter = Cutter(storage, kernels, buffer_of, movement)
+    work = [cutter.cut_stage(s.kernels, weaves[s]) if s in weaves else cutter.cut(s.kernels[0]) for s in stages]
+    order = _Order(work)
+    for position, (stage, tiles) in enumerate(zip(stages, work, strict=True)):
+        this_and_next = [each.kernels[0] for each in stages[position : position + 2]]
+        order.add_layer(tiles, () if stage in weaves else this_and_next)
         if movement.shows_layers:
+            (kernel,) = stage.kernels
             result = kernel.op.output
             order.actions.append(Show(kernel, Address(buffer_of[result]), result.nbytes, movement.channels.watcher))
     inputs, outputs = (tuple(buffer_of[tensor] for tensor in edge) for edge in (model.inputs, model.outputs))
@@ -66,7 +76,7 @@ class _Order:
                 for i, load in enumerate(coming):
                     if i * len(tile.calls) // len(coming) == position:
                         self._start(load)
-                self.actions.append(call.compute)
+                self.actions.append(call.action)
             if tile.store:
                 self._start(tile.store)
         if tiles[-1].store:
@@ -88,23 +98,3 @@ class _Order:
         if self._running.get(transfer.channel) is transfer:
             del self._running[transfer.channel]
             self.actions.append(DmaWait(transfer.channel))
-
-
-def lifetimes_of(
-    actions: Sequence[Action], inputs: Sequence[Buffer], outputs: Sequence[Buffer]
-) -> dict[Buffer, Lifetime]:
-    """A transfer holds its buffers until its wait."""
-    uses = [(-1, buffer) for buffer in inputs]
-    running: dict[Channel, Action] = {}
-    for time, action in enumerate(actions):
-        if isinstance(action, DmaStart):
-            running[action.channel] = action
-        user = running.pop(action.channel) if isinstance(action, DmaWait) else action
-        uses += [(time, address.buffer) for address in addresses(user)]
-    uses += [(len(actions), buffer) for buffer in outputs]
-    lifetimes: dict[Buffer, Lifetime] = {}
-    for time, buffer in uses:
-        if buffer.needs_arena:
-            first = lifetimes[buffer].first if buffer in lifetimes else time
-            lifetimes[buffer] = Lifetime(-1, len(actions)) if buffer.is_permanent else Lifetime(first, time)
-    return lifetimes

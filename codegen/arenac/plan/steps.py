@@ -1,7 +1,7 @@
 """The steps of a schedule. The C, the reports and the checker all read these."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arenac.kernels import Footprint, Kernel, Slice
@@ -28,9 +28,16 @@ class Compute:
     scratch: Address | None
     states: tuple[Address, ...] = ()
 
+    @property
+    def fills_its_rows(self) -> bool:
+        view, item_size = self.kernel.output.view, self.kernel.output.tensor.item_size
+        return self.slice.channels * item_size == view.pixel_stride
+
     def reads(self) -> list[tuple[Address, Footprint]]:
         pairs = zip(self.inputs, self.kernel.inputs, strict=True)
         reads = [(address, operand.footprint(self.slice)) for address, operand in pairs] + self._state_bytes()
+        if self.scratch and self.kernel.summed_rows and self.slice.first_row:
+            reads.append((self.scratch, Footprint(self.kernel.scratch)))
         return reads + ([(self.weights, Footprint(len(self.kernel.weight_bytes(self.slice))))] if self.weights else [])
 
     def writes(self) -> list[tuple[Address, Footprint]]:
@@ -44,6 +51,8 @@ class Compute:
 
 @dataclass(frozen=True)
 class CpuCopy:
+    """In a run, it shifts the rows of a line buffer down."""
+
     source: Address
     destination: Address
     size: int
@@ -77,6 +86,11 @@ class Show:
 
 
 @dataclass(frozen=True)
+class NextBand:
+    """The run waits until the application has put the input's next rows in the place of the last."""
+
+
+@dataclass(frozen=True)
 class Clean:
     address: Address
     size: int
@@ -92,7 +106,7 @@ class Invalidate:
     stride: int = 0
 
 
-Action = Compute | CpuCopy | DmaStart | DmaWait | Show | Clean | Invalidate
+Action = Compute | CpuCopy | DmaStart | DmaWait | Show | NextBand | Clean | Invalidate
 
 
 @dataclass(frozen=True)
@@ -121,16 +135,19 @@ class Formula:
     """Stands where a step has a number."""
 
 
+_NUMBERS = (int, Formula)
+
+
 def map_numbers(value: Any, change: Callable[[Any], Any]) -> Any:
     """A step with each offset, size and slice bound changed, in a fixed order."""
-    if isinstance(value, int | Formula):
+    if isinstance(value, _NUMBERS):
         return change(value)
     if isinstance(value, tuple):
         return tuple(map_numbers(item, change) for item in value)
     if isinstance(value, Repeat):
         return replace(value, body=map_numbers(value.body, change))
     if isinstance(value, _HOLD_NUMBERS):
-        return replace(value, **{each.name: map_numbers(getattr(value, each.name), change) for each in fields(value)})
+        return type(value)(*[map_numbers(member, change) for member in vars(value).values()])
     return value
 
 

@@ -1,6 +1,6 @@
 """Decides, for each layer, where its weights are stored and how the kernel gets at them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from arenac.board import Board
@@ -44,11 +44,21 @@ def largest_slice(kernel: Kernel, groups: Sequence[range]) -> int:
 
 
 def choose_weight_uses(
-    kernels: Sequence[Kernel], board: Board, rules: Rules, channel: Channel | None, slice_bytes: int, flash_room: int
+    kernels: Sequence[Kernel],
+    by_rows: Collection[Kernel],
+    board: Board,
+    rules: Rules,
+    channel: Channel | None,
+    slice_bytes: int,
+    flash_room: int,
 ) -> dict[Kernel, WeightUse]:
-    """`flash_room` is what the chip's own flash has left for weights."""
+    """`flash_room` is what the chip's own flash has left for weights. A layer that runs `by_rows` would have to
+    stream them again for each call."""
     storage = _storage([kernel for kernel in kernels if kernel.weights], board, rules, flash_room)
-    return {kernel: _use(kernel, memory, board, rules, channel, slice_bytes) for kernel, memory in storage.items()}
+    uses = {kernel: _use(kernel, memory, board, rules, channel, slice_bytes) for kernel, memory in storage.items()}
+    return {
+        k: WeightUse(use.storage) if k in by_rows and use.mode == WeightMode.STREAM else use for k, use in uses.items()
+    }
 
 
 def _storage(kernels: Sequence[Kernel], board: Board, rules: Rules, room: int) -> dict[Kernel, str]:

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Operand, Slice
+from arenac.plan.bands import Bands
 from arenac.plan.buffers import ALIGNMENT, Address, Buffer, Role
 from arenac.plan.channels import Channels
-from arenac.plan.steps import Action, Compute, CpuCopy, DmaStart, DmaWait
-from arenac.plan.tensors import constant_buffer, layer_name
+from arenac.plan.stages import Shift, Weave
+from arenac.plan.steps import Action, Compute, CpuCopy, DmaStart, DmaWait, NextBand
+from arenac.plan.storage import Storage
+from arenac.plan.tensors import Edges, constant_buffer, layer_name
 from arenac.plan.tiling import Tiling, bands, half_bytes
 from arenac.plan.weights import WeightUse, channel_groups, largest_slice, weight_bytes
 from arenac.rules import WeightMode
@@ -26,7 +29,7 @@ class Movement:
     slice_bytes: int = 0
     tilings: Mapping[Kernel, Tiling] = field(default_factory=dict)
     shows_layers: bool = False
-    keeps_inputs: bool = False
+    edges: Edges = field(default_factory=Edges)
     step_cycles: int | None = None
     """The most that one call should take."""
 
@@ -36,8 +39,8 @@ class Movement:
 
 @dataclass(frozen=True)
 class Call:
-    compute: Compute
-    new_weights: DmaStart | None
+    action: Compute | CpuCopy | NextBand
+    new_weights: DmaStart | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def slices(kernel: Kernel) -> list[Slice]:
 
 def cycles_of(kernel: Kernel, piece: Slice) -> float:
     view = kernel.output.view
-    return kernel.cycles * piece.rows * piece.channels / (kernel.output.batches * view.height * view.channels)
+    return kernel.cycles * piece.rows * piece.channels / (kernel.output.batches * kernel.height * view.channels)
 
 
 def bounded(kernel: Kernel, piece: Slice, cycles: int) -> list[Slice]:
@@ -83,12 +86,21 @@ def _half(buffer: Buffer, turn: int) -> Address:
     return Address(buffer, turn % buffer.halves * (buffer.size // buffer.halves))
 
 
+@dataclass(frozen=True)
+class _Belongings:
+    weights: Buffer | None
+    scratch: Address | None
+    states: tuple[Address, ...]
+
+
 class Cutter:
-    def __init__(self, kernels: Sequence[Kernel], buffer_of: Mapping[Tensor, Buffer], movement: Movement) -> None:
+    def __init__(
+        self, storage: Storage, kernels: Sequence[Kernel], buffer_of: Mapping[Tensor, Buffer], movement: Movement
+    ) -> None:
         self.buffers = list(dict.fromkeys(buffer_of.values()))
         self.setup: list[Action] = []
         """What must happen once, before the first run."""
-        self._buffer_of, self._movement = buffer_of, movement
+        self._storage, self._buffer_of, self._movement = storage, buffer_of, movement
         self._groups = {k: self._channel_groups(k) for k in kernels if movement.mode(k) == WeightMode.STREAM}
         self._slice_buffers = self._make_slice_buffers()
         self._turns: Counter[Buffer] = Counter()
@@ -98,14 +110,39 @@ class Cutter:
             for i, state in enumerate(states)
         }
 
-    def cut(self, kernel: Kernel) -> list[Tile]:
-        name, tiling = layer_name(kernel), self._movement.tilings.get(kernel)
+    def _belongings(self, kernel: Kernel) -> _Belongings:
+        name = layer_name(kernel)
         constants = {each: self._add(constant_buffer(f"{name}_{each.name}", each)) for each in kernel.constants}
         weights = constants[kernel.weights] if kernel.weights else None
         if weights and self._movement.mode(kernel) == WeightMode.COPY:
             weights = self._copy(kernel, weights)
-        scratch = Address(self._own(kernel, "scratch", Role.SCRATCH, kernel.scratch)) if kernel.scratch else None
-        states = tuple(Address(self._states[state]) for state in kernel.op.states)
+        what, role = ("sums", Role.ACTIVATION) if kernel.summed_rows else ("scratch", Role.SCRATCH)
+        scratch = Address(self._own(kernel, what, role, kernel.scratch)) if kernel.scratch else None
+        return _Belongings(weights, scratch, tuple(Address(self._states[state]) for state in kernel.op.states))
+
+    def cut_stage(self, kernels: Sequence[Kernel], weave: Weave) -> list[Tile]:
+        """A stage that runs by rows is one tile. Its weights are not streamed."""
+        belongings = {kernel: self._belongings(kernel) for kernel in kernels}
+        feed = Bands(self._storage.model.inputs[0], self._movement.edges.bands)
+        calls: list[Call] = []
+        for step in weave.steps:
+            if isinstance(step, Shift):
+                lines = self._buffer_of[step.tensor]
+                calls.append(Call(CpuCopy(Address(lines, step.distance), Address(lines), step.size)))
+                continue
+            kernel, own = step.kernel, belongings[step.kernel]
+            for rows in feed.cut(kernel, step.slice):
+                calls += [Call(NextBand())] * feed.advance(kernel, rows)
+                starts = {**step.starts, **feed.starts}
+                for piece in self._bounded(kernel, rows):
+                    *inputs, output = (self._in_buffer(o, piece, starts) for o in (*kernel.inputs, kernel.output))
+                    weights = _weights_pointer(kernel, piece, own.weights, None) if own.weights else None
+                    calls.append(Call(Compute(kernel, piece, tuple(inputs), output, weights, own.scratch, own.states)))
+        return [Tile((), calls + [Call(NextBand())] * feed.unread(), None)]
+
+    def cut(self, kernel: Kernel) -> list[Tile]:
+        own, tiling = self._belongings(kernel), self._movement.tilings.get(kernel)
+        weights = own.weights
         tile_buffers = self._tile_buffers(kernel, tiling) if tiling else {}
 
         tiles: list[Tile] = []
@@ -120,7 +157,9 @@ class Cutter:
                 for piece in self._pieces(kernel, band, group, tiling):
                     *inputs, output = (self._pointer(o, piece, band, halves) for o in (*kernel.inputs, kernel.output))
                     source = _weights_pointer(kernel, piece, weights, arrived) if weights else None
-                    calls.append(Call(Compute(kernel, piece, tuple(inputs), output, source, scratch, states), transfer))
+                    calls.append(
+                        Call(Compute(kernel, piece, tuple(inputs), output, source, own.scratch, own.states), transfer)
+                    )
                     transfer = None
             tiles.append(self._tile(kernel, band, halves, calls))
         return tiles
@@ -128,7 +167,16 @@ class Cutter:
     def _pieces(self, kernel: Kernel, band: Slice, group: range, tiling: Tiling | None) -> Iterator[Slice]:
         for rows in self._rows_of(kernel, band, tiling):
             piece = replace(rows, first_channel=group.start, channels=len(group)) if group else rows
-            yield from bounded(kernel, piece, self._movement.step_cycles) if self._movement.step_cycles else [piece]
+            yield from self._bounded(kernel, piece)
+
+    def _bounded(self, kernel: Kernel, piece: Slice) -> list[Slice]:
+        return bounded(kernel, piece, self._movement.step_cycles) if self._movement.step_cycles else [piece]
+
+    def _in_buffer(self, operand: Operand, piece: Slice, starts: Mapping[Tensor, int]) -> Address:
+        tensor, storage = operand.tensor, self._storage
+        offset = storage.offset(tensor) + operand.offset(piece) - starts.get(storage.root(tensor), 0)
+        # The pointer of a slice that lies wholly in the padding is not used.
+        return Address(self._buffer_of[tensor], offset if operand.part(piece).rows else 0)
 
     @staticmethod
     def _rows_of(kernel: Kernel, band: Slice, tiling: Tiling | None) -> list[Slice]:
@@ -141,7 +189,7 @@ class Cutter:
 
     def _pointer(self, operand: Operand, piece: Slice, band: Slice, halves: Mapping[Operand, Address]) -> Address:
         if operand not in halves:
-            return Address(self._buffer_of[operand.tensor], operand.offset(piece))
+            return self._in_buffer(operand, piece, {})
         return replace(halves[operand], offset=halves[operand].offset + operand.offset(piece) - operand.offset(band))
 
     def _tile(self, kernel: Kernel, band: Slice, halves: Mapping[Operand, Address], calls: Sequence[Call]) -> Tile:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from arenac.emit.html.parts import Box, Chart, Tick, layer_shapes, layer_title, plain
+from arenac.emit.html.parts import Box, Chart, Tick, plain, stage_numbers, stage_shapes, stage_title
 from arenac.emit.names import Names
 from arenac.emit.usage import Peak, bytes_at_steps, name_layers, peak, residents, step_layers
 from arenac.kernels import Kernel
 from arenac.plan import Plan
-from arenac.plan.buffers import Arena, Buffer, Role
+from arenac.plan.buffers import Arena, Buffer, Lifetime, Role
+from arenac.plan.stages import Stage
 from arenac.plan.steps import Compute
-from arenac.units import format_bytes, format_shape
+from arenac.units import divide_up, format_bytes, format_shape
 
 ROLES = {
     Role.INPUT: "input",
@@ -26,6 +27,7 @@ ROLES = {
 _CALL_WIDTH = 10
 """Within a layer's column, a kernel call is this much wider than any other step."""
 _MOST_NAMED = 4
+_MOST_CORNERS = 48
 _TALLEST, _LOWEST, _PIXELS_PER_BUFFER = 300, 96, 40
 
 
@@ -40,17 +42,18 @@ class ArenaMap:
 
 
 class Columns:
-    """The axis of time: a column for each layer, between a narrow one for before the run and one for after it."""
+    """The axis of time: a column for each stage, between a narrow one for before the run and one for after it."""
 
     def __init__(self, plan: Plan) -> None:
         self.layers = step_layers(plan)
-        by_layer = groupby(range(len(self.layers)), key=self.layers.__getitem__)
-        self.columns = [(kernel, list(steps)) for kernel, steps in by_layer]
+        stage_of = {kernel: stage for stage in plan.stages for kernel in stage.kernels}
+        by_stage = groupby(range(len(self.layers)), key=lambda step: stage_of[self.layers[step]])
+        self.columns = [(stage, list(steps)) for stage, steps in by_stage]
         margin = 0.03
         self._edges = [0.0, margin]
-        for _, steps in self.columns:
+        for stage, steps in self.columns:
             widths = [_CALL_WIDTH if isinstance(plan.actions[step], Compute) else 1 for step in steps]
-            unit = (1 - 2 * margin) / len(self.columns) / sum(widths)
+            unit = (1 - 2 * margin) * len(stage.kernels) / len(plan.kernels) / sum(widths)
             for width in widths:
                 self._edges.append(self._edges[-1] + width * unit)
         self._edges.append(1.0)
@@ -59,7 +62,7 @@ class Columns:
         return self._edges[first + 1], self._edges[last + 2]
 
     def ticks(self) -> list[Tick]:
-        return [Tick(sum(self.span(steps[0], steps[-1])) / 2, str(kernel.op.index)) for kernel, steps in self.columns]
+        return [Tick(sum(self.span(steps[0], steps[-1])) / 2, stage_numbers(stage)) for stage, steps in self.columns]
 
     def life(self, first: int, last: int) -> str:
         if first < 0 and last == len(self.layers):
@@ -83,7 +86,11 @@ def _arena_map(names: Names, arena: Arena, columns: Columns) -> ArenaMap:
     boxes = [box for buffer in buffers for box in _buffer_boxes(names, buffer, arena, columns)]
     # Small buffers are drawn larger than they are, so they go on top.
     boxes.sort(key=lambda box: box.bottom - box.top)
-    marks = [Box("peak-mark", *columns.span(s[0], s[-1])) for kernel, s in columns.columns if kernel in most.layers]
+    marks = [
+        Box("peak-mark", *columns.span(s[0], s[-1]))
+        for stage, s in columns.columns
+        if set(stage.kernels) & set(most.layers)
+    ]
     is_constant = all(buffer.is_permanent for buffer in buffers)
     height = min(_TALLEST, max(_LOWEST, _PIXELS_PER_BUFFER * len(buffers)))
     caching = [zone.caching.value] if plan.board.is_cached(zone.memory) else []
@@ -102,9 +109,9 @@ def peak_text(most: Peak) -> str:
 
 
 def _sum(most: Peak) -> str:
-    terms = [f"{buffer.name} ({buffer.total_size:,})" for buffer in most.buffers[:_MOST_NAMED]]
-    if rest := most.buffers[_MOST_NAMED:]:
-        terms.append(f"{len(rest):,} more ({sum(buffer.total_size for buffer in rest):,})")
+    terms = [f"{buffer.name} ({size:,})" for buffer, size in most.buffers.items()][:_MOST_NAMED]
+    if rest := list(most.buffers.values())[_MOST_NAMED:]:
+        terms.append(f"{len(rest):,} more ({sum(rest):,})")
     return f"{format_bytes(most.size)} = {' + '.join(terms) or 'nothing'}"
 
 
@@ -118,13 +125,38 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
         label = buffer.name + (f", slot {slot}" if buffer.slots > 1 else "")
         tip = [
             label,
-            f"{ROLES[buffer.role]}, {format_bytes(buffer.size)}" + ", in two halves" * (buffer.halves == 2),
+            f"{ROLES[buffer.role]}, {format_bytes(buffer.size)}"
+            + ", in two halves" * (buffer.halves == 2)
+            + ", a few rows at a time" * buffer.is_partial,
             f"{names.arena(arena.zone)} + {start:#06x} to {start + buffer.size - 1:#06x}",
             f"alive: {columns.life(life.first, life.last)}",
             *held,
         ]
         place = (*columns.span(life.first, life.last), start / arena.size, (start + buffer.size) / arena.size)
-        yield Box(f"buffer {buffer.role.value}", *place, label, format_bytes(buffer.size), tip)
+        yield Box(
+            f"buffer {buffer.role.value}",
+            *place,
+            label,
+            format_bytes(buffer.size),
+            tip,
+            _outline(buffer, life, columns),
+        )
+
+
+def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:
+    """The bytes in use, step by step. Where there are many steps, neighbours are drawn as their hull."""
+    if life.bounds is None:
+        return []
+    left, right = columns.span(life.first, life.last)
+    lower, upper, size = [], [], divide_up(len(life.bounds), _MOST_CORNERS)
+    for first in range(0, len(life.bounds), size):
+        steps = life.bounds[first : first + size]
+        start, end = int(steps[:, 0].min()), int(steps[:, 1].max())
+        for edge in columns.span(life.first + first, life.first + first + len(steps) - 1):
+            x = (edge - left) / (right - left)
+            lower.append((x, 1 - start / buffer.size if start < end else 1))
+            upper.append((x, 1 - end / buffer.size if start < end else 1))
+    return lower + upper[::-1]
 
 
 def _offsets(size: int, height: int) -> list[Tick]:
@@ -145,11 +177,12 @@ def layer_peaks(plan: Plan, columns: Columns) -> dict[Kernel, int]:
 def alive_chart(columns: Columns, alive: dict[Kernel, int]) -> Chart:
     most = max(alive.values(), default=0)
 
-    def bar(kernel: Kernel, steps: Sequence[int]) -> Box:
-        size = format_bytes(alive[kernel])
-        tip = [layer_title(kernel), layer_shapes(kernel), f"{size} alive"]
+    def bar(stage: Stage, steps: Sequence[int]) -> Box:
+        kernel = max(stage.kernels, key=alive.__getitem__)
+        size, label = format_bytes(alive[kernel]), "depth first" if len(stage.kernels) > 1 else kernel.op.name
+        tip = [stage_title(stage), stage_shapes(stage), f"{size} alive"]
         kind = "alive at-peak" if alive[kernel] == most else "alive"
-        return Box(kind, *columns.span(steps[0], steps[-1]), 0, alive[kernel] / most, kernel.op.name, size, tip)
+        return Box(kind, *columns.span(steps[0], steps[-1]), 0, alive[kernel] / most, label, size, tip)
 
-    bars = [bar(kernel, steps) for kernel, steps in columns.columns]
+    bars = [bar(stage, steps) for stage, steps in columns.columns]
     return Chart(_LOWEST, bars, columns.ticks(), [Tick(0, "0"), Tick(1, format_bytes(most))])

@@ -13,6 +13,7 @@ from arenac.emit.html.memories import budget_gauges, memory_gauges
 from arenac.emit.html.parts import plain, with_prefix
 from arenac.emit.html.timeline import MOST_BARS, timeline
 from arenac.emit.html.timing import CYCLES_PER_LINE, estimate
+from arenac.emit.html.trade import trade_chart
 from arenac.emit.html.traffic import traffic
 from arenac.emit.names import Names
 from arenac.emit.report import Data
@@ -60,6 +61,7 @@ def _context(names: Names, data: Data) -> dict[str, Any]:
         "roles": [(role.value, text) for role, text in ROLES.items() if role in roles],
         "arenas": arena_maps(names, columns),
         "alive": alive_chart(columns, alive),
+        "trade": trade_chart(data),
         "memories": memory_gauges(data, plan.board.flash),
         "budget": budget,
         "budget_gauges": budget and budget_gauges(budget),

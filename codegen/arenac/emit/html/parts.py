@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arenac.emit.c_text import printable
-from arenac.kernels import Kernel
+from arenac.plan.stages import Stage
 from arenac.units import format_shape
 
 _LONGEST_NAME = 300
@@ -23,6 +23,8 @@ class Box:
     label: str = ""
     detail: str = ""
     tip: Sequence[str] = ()
+    outline: Sequence[tuple[float, float]] = ()
+    """If only a part is filled: its corners, in fractions of the rectangle from its upper left."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,20 @@ def plain(name: str) -> str:
     return printable(name, _LONGEST_NAME)
 
 
-def layer_title(kernel: Kernel) -> str:
-    return f"Layer {kernel.op.index}, {kernel.op.name}"
+def stage_numbers(stage: Stage) -> str:
+    return "\N{EN DASH}".join(dict.fromkeys(str(kernel.op.index) for kernel in (stage.kernels[0], stage.kernels[-1])))
 
 
-def layer_shapes(kernel: Kernel) -> str:
-    inputs = ", ".join(format_shape(tensor.shape) for tensor in kernel.op.inputs)
-    return f"{inputs} → {format_shape(kernel.op.output.shape)}"
+def stage_title(stage: Stage) -> str:
+    if len(stage.kernels) > 1:
+        return f"Layers {stage_numbers(stage)}, depth first"
+    return f"Layer {stage_numbers(stage)}, {stage.kernels[0].op.name}"
+
+
+def stage_shapes(stage: Stage) -> str:
+    inputs = ", ".join(format_shape(tensor.shape) for tensor in stage.kernels[0].op.inputs)
+    rows = f", {stage.rows} row{'s' * (stage.rows > 1)} a call" if stage.rows else ""
+    return f"{inputs} → {format_shape(stage.kernels[-1].op.output.shape)}{rows}"
 
 
 def with_prefix(value: float, unit: str) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from arenac.emit.html.parts import Box, Chart, Tick, layer_shapes, layer_title, with_prefix
+from arenac.emit.html.parts import Box, Chart, Tick, stage_shapes, stage_title, with_prefix
 from arenac.emit.html.timing import Span
 from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Address
-from arenac.plan.steps import Action, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, Show
+from arenac.plan.steps import Action, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 from arenac.plan.tensors import layer_name
 from arenac.units import divide_up, format_bytes
 
@@ -23,6 +23,7 @@ _KINDS: dict[type, tuple[str, str]] = {
     CpuCopy: ("copy", "CPU copy"),
     DmaStart: ("transfer", "DMA transfer"),
     DmaWait: ("wait", "CPU waits for DMA"),
+    NextBand: ("input", "next band of the input"),
     Show: ("show", "result shown"),
     Clean: ("clean", "cache clean"),
     Invalidate: ("invalidate", "cache invalidate"),
@@ -50,10 +51,11 @@ def timeline(plan: Plan, spans: Sequence[Span], layers: Sequence[Kernel]) -> Tim
         return Box(f"step {kind}", group[0].start / total, group[-1].end / total, low, high, label, tip=tip)
 
     boxes = []
-    for kernel, of_layer in groupby(spans, key=lambda span: layers[span.step]):
-        group = list(of_layer)
-        tip = [layer_title(kernel), layer_shapes(kernel), _about(group[-1].end - group[0].start)]
-        boxes.append(box("layer", "layer", group, tip, layer_name(kernel)))
+    stage_of = {kernel: stage for stage in plan.stages for kernel in stage.kernels}
+    for stage, of_stage in groupby(spans, key=lambda span: stage_of[layers[span.step]]):
+        group, names = list(of_stage), dict.fromkeys(map(layer_name, (stage.kernels[0], stage.kernels[-1])))
+        tip = [stage_title(stage), stage_shapes(stage), _about(group[-1].end - group[0].start)]
+        boxes.append(box("layer", "layer", group, tip, " to ".join(names)))
     for name, lane in lanes.items():
         size = divide_up(len(lane), MOST_BARS)
         for group in (lane[first : first + size] for first in range(0, len(lane), size)):
@@ -101,6 +103,8 @@ def describe(plan: Plan, action: Action) -> str:
             return f"{mover} moves {format_bytes(action.size)}\n{ends}"
         case DmaWait():
             return f"wait for {action.channel}"
+        case NextBand():
+            return "wait for the next band of the input"
         case Show():
             return f"show {format_bytes(action.size)}\nof {place(action.address)}"
         case Clean() | Invalidate():

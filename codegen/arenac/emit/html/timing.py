@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from arenac.emit.html.traffic import moved
+from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.plan import Plan
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate
+from arenac.plan.work import cycles_of
 from arenac.units import divide_up
 
 CYCLES_PER_LINE = 4
@@ -43,10 +45,9 @@ def _cycles(plan: Plan, action: Action) -> float:
     on_buses = [counts.total(name) / plan.board.memories[name].speed for name in counts.read | counts.written]
     match action:
         case Compute(kernel=kernel, slice=piece):
-            whole = kernel.output.batches * kernel.output.view.height * kernel.output.view.channels
-            return max(kernel.cycles * piece.rows * piece.channels / whole, sum(on_buses))
+            return max(cycles_of(kernel, piece) + call_cycles(kernel), sum(on_buses))
         case CpuCopy():
-            return sum(on_buses)
+            return max(shift_cycles(action.size), sum(on_buses))
         case DmaStart():
             return max(on_buses, default=0)
         case Clean() | Invalidate() if plan.board.cache:

@@ -1,7 +1,7 @@
 """What the native kernels share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from arenac.board import Core
@@ -88,12 +88,18 @@ def copy_routine(op: WeightedSum, view: View, channels: int, isa: InstructionSet
     return {"copy": routine} if routine else {}
 
 
-def band_moves(op: WeightedSum, channels: int) -> int:
-    """Each takes the room of one column's new rows."""
+def call_heights(op: WeightedSum, call_rows: Iterable[int]) -> dict[int | None, int]:
+    """The rows of a call, by Kernel.rows."""
+    height = op.output_image[1]
+    return {None: height, **{rows: rows for rows in call_rows if rows < height}}
+
+
+def band_moves(op: WeightedSum, channels: int, rows: int) -> int:
+    """In a call of so many rows. Each takes the room of one column's new rows."""
     down = op.window.y
     if down.dilation > 1 or down.stride >= down.size:
         return 0
-    return min(op.output_image[1] - 1, max(_FEWEST_MOVES, _ROOM_TO_MOVE // (down.stride * channels)))
+    return min(rows - 1, max(_FEWEST_MOVES, _ROOM_TO_MOVE // (down.stride * channels)))
 
 
 def band_fields(
@@ -101,7 +107,7 @@ def band_fields(
 ) -> dict[str, Any]:
     copy = routine_field("copy", "arenac_copy_pixels", routines)
     filling = {"zero_point": op.input.zero_point, "channels": channels, "moves": moves, "copy": copy}
-    return {"input": view.fields(), **asdict(op.window), **filling}
+    return {"input": view.fields(), "y": dict(vars(op.window.y)), "x": dict(vars(op.window.x)), **filling}
 
 
 def band_cycles(op: WeightedSum, columns: int, channels: int, moves: int, isa: InstructionSet) -> float:

@@ -1,7 +1,7 @@
 """Native kernels for convolution and dense layers: one for each way to find the windows, and each size of chunk."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from arenac.kernels.interface import Constant, Kernel, native_call
@@ -36,30 +36,40 @@ class _Way:
     routines: Multiplication
     cycles: int
     scratch: int
+    rows: int | None
 
 
 @kernels.register
 def convolutions(op: Convolution, request: Request) -> list[Kernel]:
-    """Each takes more scratch than the one before, and is faster by enough to be worth it."""
+    """For each height of call, each takes more scratch than the one before, and is faster by enough to be worth it."""
     core, layouts, style = request.core, request.layouts, request.style
     filters, isa = prepare(op), common.instruction_set(core)
     source, output = common.operands(op, layouts, outputs_per_channel=None)
     depth = op.window.taps * source.view.channels
 
-    def way(windows: _Windows, routines: Multiplication) -> _Way:
-        cycles = output.batches * _cycles(op, output.view, windows, routines, isa)
-        return _Way(windows, routines, int(cycles), windows.band_bytes + routines.converted_bytes)
+    @cache
+    def job(step: int, chunk: int) -> MultiplyJob:
+        return MultiplyJob(filters, depth, step, chunk, output.view.pixel_stride)
 
-    jobs = {
-        windows: MultiplyJob(filters, depth, windows.step, windows.chunk, output.view.pixel_stride)
-        for windows in _windows(op, source.view, output.view, depth)
-    }
-    ways = [way(windows, each) for windows, job in jobs.items() for each in isa.multiplications(job, style)]
-    ways = ways or [way(windows, portable.multiplication(job)) for windows, job in jobs.items()]
-    worthwhile: list[_Way] = []
-    for each in sorted(ways, key=lambda each: (each.scratch, each.cycles)):
-        if not worthwhile or each.cycles < _WORTH_MORE_SCRATCH[style.spends] * worthwhile[-1].cycles:
-            worthwhile.append(each)
+    @cache
+    def multiplications(job: MultiplyJob) -> list[Multiplication]:
+        return list(isa.multiplications(job, style))
+
+    def worthwhile(rows: int | None, height: int) -> list[_Way]:
+        view = replace(output.view, height=height)
+
+        def way(windows: _Windows, routines: Multiplication) -> _Way:
+            cycles = output.batches * output.view.height / height * _cycles(op, view, windows, routines, isa)
+            return _Way(windows, routines, int(cycles), windows.band_bytes + routines.converted_bytes, rows)
+
+        jobs = {windows: job(windows.step, windows.chunk) for windows in _windows(op, source.view, view, depth)}
+        ways = [way(windows, each) for windows, job in jobs.items() for each in multiplications(job)]
+        ways = ways or [way(windows, portable.multiplication(job)) for windows, job in jobs.items()]
+        kept: list[_Way] = []
+        for each in sorted(ways, key=lambda each: (each.scratch, each.cycles)):
+            if not kept or each.cycles < _WORTH_MORE_SCRATCH[style.spends] * kept[-1].cycles:
+                kept.append(each)
+        return kept
 
     @cache
     def weights(packing: Packing) -> Constant:
@@ -100,9 +110,11 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
             scratch=way.scratch,
             channel_step=way.routines.packing.block_channels,
             overread=0 if has_band else way.routines.overread,
+            rows=way.rows,
         )
 
-    return [kernel(each) for each in worthwhile]
+    heights = common.call_heights(op, request.call_rows)
+    return [kernel(each) for rows, height in heights.items() for each in worthwhile(rows, height)]
 
 
 def _windows(op: Convolution, source: View, output: View, depth: int) -> Iterator[_Windows]:
@@ -119,7 +131,7 @@ def _windows(op: Convolution, source: View, output: View, depth: int) -> Iterato
     for kind, step, joins_rows in kinds:
         run = output.width * (output.height if joins_rows else 1)
         whole = round_up(run, 2) if 1 < run < _CHUNKS[-1] else 1
-        moves = common.band_moves(op, source.channels) if kind == "SLIDING" else 0
+        moves = common.band_moves(op, source.channels, output.height) if kind == "SLIDING" else 0
         for chunk in sorted({whole, *(chunk for chunk in _CHUNKS if chunk <= run)}):
             size = (chunk - 1) * step + depth + moves * window.y.stride * source.channels
             yield _Windows(

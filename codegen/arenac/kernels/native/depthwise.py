@@ -1,7 +1,7 @@
 """Native kernels for depthwise layers."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from arenac.board import Core
 from arenac.kernels.interface import Constant, Kernel, native_call
@@ -17,6 +17,8 @@ _CYCLES_PER_PIXEL, _CYCLES_PER_AIMED_TAP = 25, 10
 _BYTES_PER_COLUMN, _BYTES_PER_PIXEL = 16, 42
 _WIDEST_BAND = 64
 _LARGEST_BAND = 2048
+_BAND_WIDTHS = 4
+_CYCLES_TO_AIM = 70
 
 
 @kernels.register
@@ -29,9 +31,17 @@ def depthwise(op: Depthwise, request: Request) -> list[Kernel]:
     window = op.window
     is_three_by_three = window.y.size == window.x.size == 3 and window.x.dilation == 1 and window.x.stride <= 3
     if core.dsp and not core.helium and is_three_by_three and op.depth_multiplier == 1 and filters.scaling.is_simple:
-        faster = [each for each in _sliding(op, filters, *operands, core, style) if each.cycles < general.cycles]
-        return [*sorted(faster, key=lambda each: each.cycles)[:1], general]
+        sliding = sorted(_sliding(op, filters, *operands, request), key=lambda each: (each.scratch, each.cycles))
+        return [
+            kernel
+            for rows in common.call_heights(op, request.call_rows)
+            for kernel in _ever_faster([replace(general, rows=rows), *(each for each in sliding if each.rows == rows)])
+        ]
     return [general]
+
+
+def _ever_faster(offered: list[Kernel]) -> list[Kernel]:
+    return [each for i, each in enumerate(offered) if all(each.cycles < earlier.cycles for earlier in offered[:i])]
 
 
 def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, core: Core, style: Style) -> Kernel:
@@ -67,40 +77,44 @@ def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
     )
 
 
-def _sliding(
-    op: Depthwise, filters: Filters, source: Operand, output: Operand, core: Core, style: Style
-) -> Iterator[Kernel]:
+def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, request: Request) -> Iterator[Kernel]:
     """One for each number of channels that a band can have, with the longest even chunks that fit."""
-    view, stride, isa = output.view, op.window.x.stride, common.instruction_set(core)
+    view, stride, isa = output.view, op.window.x.stride, common.instruction_set(request.core)
     weights = Constant("weights", pack_sliding(filters))
-    longest = style.loop_bytes // (_BYTES_PER_PIXEL + stride * _BYTES_PER_COLUMN)
-    for channels in [n for n in range(min(view.channels, _WIDEST_BAND), 0, -1) if view.channels % n == 0][:3]:
+    longest = request.style.loop_bytes // (_BYTES_PER_PIXEL + stride * _BYTES_PER_COLUMN)
+    for channels in [n for n in range(min(view.channels, _WIDEST_BAND), 0, -1) if view.channels % n == 0][
+        :_BAND_WIDTHS
+    ]:
         most = min(longest, (_LARGEST_BAND // (3 * channels) - 3) // stride + 1)
         chunks = divide_up(view.width, max(1, most))
         pixels = divide_up(view.width, chunks)
-        columns, moves = (pixels - 1) * stride + 3, common.band_moves(op, channels)
+        columns = (pixels - 1) * stride + 3
         slide = dsp.slide(filters.scaling, channels, pixels, stride, view.pixel_stride)
         if slide is None:
             continue
         routines = {"slide": slide, **common.copy_routine(op, source.view, channels, isa)}
-        layer = {
-            "band": common.band_fields(op, source.view, channels, moves, routines),
-            "output": view.fields(),
-            "chunk": pixels,
-            "range": filters.scaling.fields(),
-            "slide": common.routine_field("slide", "arenac_slide", routines),
-        }
-        each = channels * (5 * columns + 11 * pixels + 19) + 60 + common.band_cycles(op, columns, channels, moves, isa)
-        yield Kernel(
-            op,
-            f"depthwise {pixels}x1",
-            native_call("sliding", common.HEADER, layer, "input", "output", "weights", "scratch", "&slice"),
-            (source,),
-            output,
-            cycles=int(output.batches * view.height * chunks * (view.channels // channels) * each),
-            sources=("arenac_sliding.c", "arenac_band.c"),
-            weights=weights,
-            routines=tuple(routines.items()),
-            scratch=(3 * columns + moves * op.window.y.stride) * channels,
-            channel_step=channels,
-        )
+        for rows, height in common.call_heights(op, request.call_rows).items():
+            moves = common.band_moves(op, channels, height)
+            layer = {
+                "band": common.band_fields(op, source.view, channels, moves, routines),
+                "output": view.fields(),
+                "chunk": pixels,
+                "range": filters.scaling.fields(),
+                "slide": common.routine_field("slide", "arenac_slide", routines),
+            }
+            each = channels * (5 * columns + 11 * pixels + 19) + 60 + _CYCLES_TO_AIM / height
+            each += common.band_cycles(op, columns, channels, moves, isa)
+            yield Kernel(
+                op,
+                f"depthwise {pixels}x1",
+                native_call("sliding", common.HEADER, layer, "input", "output", "weights", "scratch", "&slice"),
+                (source,),
+                output,
+                cycles=int(output.batches * view.height * chunks * (view.channels // channels) * each),
+                sources=("arenac_sliding.c", "arenac_band.c"),
+                weights=weights,
+                routines=tuple(routines.items()),
+                scratch=(3 * columns + moves * op.window.y.stride) * channels,
+                channel_step=channels,
+                rows=rows,
+            )

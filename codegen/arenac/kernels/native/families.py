@@ -19,6 +19,8 @@ class Request:
     layouts: Layouts
     """Of the operands that are not dense."""
     goal: str
+    call_rows: tuple[int, ...] = ()
+    """A family may also offer kernels that are made for calls of so many rows."""
 
     @property
     def style(self) -> Style:

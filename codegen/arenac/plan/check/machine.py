@@ -1,6 +1,6 @@
 """Executes a plan's actions on numbered bytes instead of data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from arenac.ops import Reshape, State
 from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
 from arenac.plan.model import Plan
-from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, Show
+from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 from arenac.rules import Caching
 
 
@@ -40,6 +40,10 @@ def _arena_space(plan: Plan, arena: Arena) -> Space:
     return Space(arena.size, is_cached, arena.alignment, problem if is_unsafe else None)
 
 
+def _no_band_is_left() -> None:
+    raise ViolationError("the run waits for a band that the input does not have")
+
+
 class Machine:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -50,10 +54,14 @@ class Machine:
         """What a peripheral or the second core sends next."""
         self.outgoing: Array = np.zeros(0)
         """What one received last."""
+        self.on_next_band: Callable[[], None] = _no_band_is_left
         self._arenas = {arena.zone: _arena_space(plan, arena) for arena in plan.arenas}
         self._own_spaces: dict[Buffer, Space] = {}
         self._transfers: dict[Channel, _Transfer] = {}
         self._renamed = {op.output: op.input for op in plan.model.nodes if isinstance(op, Reshape)}
+        computed = {kernel.op.output for kernel in plan.kernels}
+        self._without_kernel = {op.output: op for op in plan.model.nodes if op.output not in computed}
+        self._moved: dict[Tensor, tuple[int, Array]] = {}
         self._numbers: dict[tuple[object, int], int] = {}
         self._next_number = 0
         for buffer in plan.buffers:
@@ -65,9 +73,23 @@ class Machine:
     def busy_channels(self) -> list[Channel]:
         return list(self._transfers)
 
+    def _original(self, tensor: Tensor) -> Tensor:
+        while tensor in self._renamed:
+            tensor = self._renamed[tensor]
+        return tensor
+
+    def _numbers_at(self, tensor: Tensor, places: Array, run: int) -> Array:
+        """A layer without a kernel must find its inputs' own bytes where its numpy reference would put them."""
+        tensor = self._original(tensor)
+        if tensor not in self._without_kernel:
+            return self.first_number(tensor, run) + places
+        if tensor not in self._moved or self._moved[tensor][0] != run:
+            op, item = self._without_kernel[tensor], tensor.item_size
+            firsts = op.evaluate(*(self.numbers(each, run)[::item].reshape(each.shape) for each in op.inputs))
+            self._moved[tensor] = run, (firsts.reshape(-1, 1) + np.arange(item)).ravel()
+        return np.asarray(self._moved[tensor][1][places])
+
     def first_number(self, value: Tensor | Constant, run: int) -> int:
-        while isinstance(value, Tensor) and value in self._renamed:
-            value = self._renamed[value]
         size = value.nbytes if isinstance(value, Tensor) else value.data.nbytes
         return self._reserve((value, run if value.data is None else 0), size)
 
@@ -81,12 +103,12 @@ class Machine:
         return self._numbers[key]
 
     def numbers(self, tensor: Tensor, run: int) -> Array:
-        return self.first_number(tensor, run) + np.arange(tensor.nbytes)
+        return self._numbers_at(tensor, np.arange(tensor.nbytes), run)
 
-    def write_tensor(self, address: Address, tensor: Tensor, run: int) -> None:
+    def write(self, address: Address, numbers: Array) -> None:
         with blaming(address.buffer.name):
-            space, where = self._locate(address, slice(0, tensor.nbytes))
-            space.cpu_write(where, self.numbers(tensor, run))
+            space, where = self._locate(address, slice(0, numbers.size))
+            space.cpu_write(where, numbers)
 
     def read_tensor(self, address: Address, tensor: Tensor, run: int) -> None:
         self._read(address, slice(0, tensor.nbytes), self.numbers(tensor, run))
@@ -108,7 +130,11 @@ class Machine:
             case CpuCopy():
                 with blaming(action.destination.buffer.name):
                     source, target = (self._run_of(end, action.size) for end in (action.source, action.destination))
+                    if source[0] is target[0] and source[1].start < target[1].start < source[1].stop:
+                        raise ViolationError("a copy overwrites bytes before it has read them")
                     target[0].cpu_write(target[1], source[0].cpu_read(source[1]))
+            case NextBand():
+                self.on_next_band()
             case Show():
                 self._show(action)
             case Clean() | Invalidate():
@@ -120,6 +146,8 @@ class Machine:
         reads = [(a, *self._touched(each, step.slice)) for a, each in zip(step.inputs, kernel.inputs, strict=True)]
         states = zip(step.states, kernel.op.states, strict=True)
         reads += [(address, slice(0, state.initial.nbytes), self._state_numbers(state)) for address, state in states]
+        if kernel.summed_rows and step.scratch and step.slice.first_row:
+            self._read(step.scratch, slice(0, kernel.scratch), self._sums(step, step.slice.first_row))
         if kernel.weights:
             if step.weights is None or step.weights.offset % (1 if kernel.is_library_call else 4):
                 raise ViolationError("its weights are missing or not aligned")
@@ -138,13 +166,21 @@ class Machine:
         if kernel.scratch:
             if step.scratch is None or step.scratch.offset % 16:
                 raise ViolationError("its scratch is missing or not aligned")
-            self.scribble(step.scratch, kernel.scratch)
+            if kernel.summed_rows:
+                self.write(step.scratch, self._sums(step, step.slice.first_row + step.slice.rows))
+            else:
+                self.scribble(step.scratch, kernel.scratch)
         for address in (step.output, step.scratch) if self.plan.has_guards else ():
             self._write_guards(address)
         self._read(step.output, offsets, numbers)
         for address, read_offsets, read_numbers in reads:
-            if not (kernel.in_place and self._same_bytes((address, read_offsets), (space, where))):
+            is_in_place = kernel.in_place and self._same_bytes((address, read_offsets), (space, where))
+            if not is_in_place and address.buffer.constant is None:
                 self._read(address, read_offsets, read_numbers)
+
+    def _sums(self, step: Compute, rows: int) -> Array:
+        """What a summing kernel keeps after so many rows."""
+        return self._reserve(((step.kernel, rows), self.run), step.kernel.scratch) + np.arange(step.kernel.scratch)
 
     def _write_guards(self, address: Address | None) -> None:
         if address and (home := self.plan.homes[address.buffer]).zone.is_work:
@@ -170,16 +206,14 @@ class Machine:
         part, view, item = operand.part(piece), operand.view, operand.tensor.item_size
         pixel_bytes, run = view.channels * item, len(part.channels) * item
         row_bytes = operand.tensor.nbytes // (operand.batches * view.height)
-        first = self.first_number(operand.tensor, self.run) + part.batch * view.height * row_bytes
-        first += operand.first_column * pixel_bytes
+        first = part.batch * view.height * row_bytes + operand.first_column * pixel_bytes
         if run * view.width == view.pixel_stride * view.width == view.row_stride == row_bytes:
-            numbers = np.arange(first + part.rows.start * row_bytes, first + part.rows.stop * row_bytes)
-            return slice(0, numbers.size), numbers
+            places = np.arange(first + part.rows.start * row_bytes, first + part.rows.stop * row_bytes)
+            return slice(0, places.size), self._numbers_at(operand.tensor, places, self.run)
         rows, columns, inner = np.ix_(np.arange(part.rows.start, part.rows.stop), np.arange(view.width), np.arange(run))
         offsets = (rows - part.rows.start) * view.row_stride + columns * view.pixel_stride + inner
-        return offsets.ravel(), (
-            first + rows * row_bytes + columns * pixel_bytes + part.channels.start * item + inner
-        ).ravel()
+        places = first + rows * row_bytes + columns * pixel_bytes + part.channels.start * item + inner
+        return offsets.ravel(), self._numbers_at(operand.tensor, places.ravel(), self.run)
 
     def _read(self, address: Address, offsets: Bytes, numbers: Array) -> None:
         with blaming(address.buffer.name):
