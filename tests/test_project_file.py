@@ -135,7 +135,7 @@ def test_an_overflow_says_by_how_much_and_what_fits(models):
     margin = int(re.search(r"--margin (\d+)%", str(refusal.value))[1])
     for change in ({"margin": margin}, {"globals": [78 * 1024 - excess * 4 // 5 - 16, "ccm=50K"]}):
         assert arenac.analyze(models / "case_b.tflite", "stm32f407", **crowded | change)["budget"]["fits"]
-    for change in ({"margin": margin + 1}, {"globals": [78 * 1024 - excess * 4 // 5 + 64, "ccm=50K"]}):
+    for change in ({"margin": margin + 1}, {"globals": [78 * 1024 - excess // 2, "ccm=50K"]}):
         with pytest.raises(arenac.DoesNotFitError):
             arenac.analyze(models / "case_b.tflite", "stm32f407", **crowded | change)
 

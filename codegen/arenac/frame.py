@@ -39,6 +39,8 @@ def band_count(model: Model, options: Options) -> int:
     """`model` has its frame."""
     if options.input_rows is None:
         return 1
+    if not any(model.inputs[0] in op.inputs for op in model.nodes):
+        raise OptionError(f"--input-rows: no output of {model.name} depends on its input. Leave the option out")
     shape = model.inputs[0].shape
     height = _height(shape)
     if height % options.input_rows or options.input_rows == height:

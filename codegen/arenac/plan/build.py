@@ -151,7 +151,6 @@ class _Planner:
         }
         rooms = self._free_bytes(draft, reached) if outside else {}
         movable = {tensor for tensor in outside if self.storage.root(tensor) not in self.storage.divided}
-        movable -= set(self.model.inputs if draft.movement.edges.bands > 1 else ())
         for share in _SHARES_FOR_TILES:
             chosen = {
                 kernel: choose_tiling(
@@ -193,9 +192,13 @@ class _Planner:
             pin = self.rules.pin("tile", [kernel.op.index], self.board.rams)
             return [pin.memory] if pin else [name for name in reached if not self.board.rams[name].external]
 
-        takes_bands = self.stages[0] if draft.movement.edges.bands > 1 else None
-        alone = [stage.kernels[0] for stage in self.stages if len(stage.kernels) == 1 and stage is not takes_bands]
-        return {kernel: max((free(name, kernel) for name in memories(kernel)), default=0) for kernel in alone}
+        banded = set(self.model.inputs if draft.movement.edges.bands > 1 else ())
+        alone = [stage.kernels[0] for stage in self.stages if len(stage.kernels) == 1]
+        return {
+            kernel: max((free(name, kernel) for name in memories(kernel)), default=0)
+            for kernel in alone
+            if banded.isdisjoint(kernel.op.inputs)
+        }
 
     def finish(self, draft: _Draft) -> Plan:
         schedule, placement, movement = draft.schedule, draft.placement, draft.movement

@@ -37,7 +37,7 @@ def lifetimes_of(
     shared: set[Buffer] = set()
     for time, action in enumerate(actions):
         for address, size, use in _uses(action, running):
-            if address.buffer.needs_arena and size:
+            if address.buffer.needs_arena and (size or use != _Use.READ):
                 accesses[address.buffer].append((time, address.offset, address.offset + size, use))
                 if not isinstance(action, Compute | CpuCopy):
                     shared.add(address.buffer)

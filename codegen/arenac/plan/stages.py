@@ -80,7 +80,8 @@ def _cut(kernel: Kernel, rows: int) -> Iterator[Slice]:
 class _Weaver:
     def __init__(self, kernels: Sequence[Kernel], rows: int, storage: Storage) -> None:
         self._kernels, self._rows, self._root = kernels, rows, storage.root
-        self._producers = {self._root(kernel.op.output): kernel for kernel in kernels}
+        written = {self._root(kernel.op.output): kernel for kernel in kernels}
+        self._producers = {root: kernel for root, kernel in written.items() if root not in storage.divided}
         self._done = dict.fromkeys(kernels, 0)
         self._steps: list[Piece | Shift] = []
         ops = {kernel.op.output for kernel in kernels}

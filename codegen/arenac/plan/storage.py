@@ -18,6 +18,12 @@ class Place:
     offset: int = 0
     pixel_stride: int | None = None
     """If it has only some of each pixel's channels."""
+    row_stride: int | None = None
+    """If it has only some of each row's pixels."""
+
+    @property
+    def layout(self) -> Layout | None:
+        return Layout(self.pixel_stride, self.row_stride) if self.pixel_stride or self.row_stride else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class Storage:
 
     @cached_property
     def layouts(self) -> dict[Tensor, Layout]:
-        return {tensor: Layout(place.pixel_stride) for tensor, place in self.places.items() if place.pixel_stride}
+        return {tensor: layout for tensor, place in self.places.items() if (layout := place.layout)}
 
     @cached_property
     def divided(self) -> frozenset[Tensor]:

@@ -12,7 +12,7 @@ from arenac.ops import Model
 from arenac.options import Options
 from arenac.plan import Plan, make_plan
 from arenac.plan.buffers import NoRoomError, Role
-from arenac.plan.build import edges_of, flash_limit
+from arenac.plan.build import edges_of, flash_limit, shows_layers
 from arenac.plan.roll import roll, statement_count
 from arenac.plan.stages import total_rows
 from arenac.plan.storage import Storage
@@ -21,6 +21,7 @@ from arenac.search.estimate import Estimator
 from arenac.search.frontier import Candidate, Frontier
 from arenac.search.offers import make_offers
 from arenac.search.order import lowest_peak_order
+from arenac.search.sharing import shared_storage
 
 Goal = Literal["speed", "balanced", "flash"]
 _GOALS: tuple[Goal, ...] = ("speed", "balanced", "flash")
@@ -158,8 +159,12 @@ class Search:
 
     @cached_property
     def _storages(self) -> list[Storage]:
+        """A tensor that shares its bytes exists whole, so copying a few rows at a time can take less RAM."""
         orders = dict.fromkeys([self.model, lowest_peak_order(self.model)])
-        return [Storage.of(model) for model in orders][-1 if len(self.model.nodes) > _MANY_LAYERS else 0 :]
+        models = list(orders)[-1 if len(self.model.nodes) > _MANY_LAYERS else 0 :]
+        shares = not shows_layers(self.board, self.options)
+        sharing = [shared_storage(model, self.target) for model in models if shares]
+        return [*map(Storage.of, models), *filter(None, sharing)]
 
     def _find_candidates(self, goal: Goal) -> list[Candidate]:
         """Smallest first, and each is faster than the last."""
@@ -167,7 +172,7 @@ class Search:
         for storage in self._storages:
             offers = make_offers(storage, self.board, self.options, self._rules, replace(self.target, goal=goal))
             estimator = Estimator(storage, offers, self._edges, overlaps=not self.options.guards)
-            found += Frontier(storage, offers, estimator, self._edges.bands > 1).candidates()
+            found += Frontier(storage, offers, estimator).candidates()
         kept: list[Candidate] = []
         for each in sorted(found, key=lambda each: (each.bytes, each.cost)):
             if not kept or each.cost < kept[-1].cost:

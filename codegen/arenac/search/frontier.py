@@ -50,8 +50,8 @@ def _scale(low: float, high: int, count: int) -> Array:
 
 
 class Frontier:
-    def __init__(self, storage: Storage, offers: Sequence[Offer], estimator: Estimator, starts_by_rows: bool) -> None:
-        self.storage, self._offers, self._estimator, self._starts_by_rows = storage, offers, estimator, starts_by_rows
+    def __init__(self, storage: Storage, offers: Sequence[Offer], estimator: Estimator) -> None:
+        self.storage, self._offers, self._estimator = storage, offers, estimator
         scratch = [max(kernel.scratch for each in offer.kernels.values() for kernel in each) for offer in offers]
         highest = max(estimator.whole(position) + size for position, size in enumerate(scratch))
         highest += highest // 8 + 4 * ALIGNMENT
@@ -86,7 +86,7 @@ class Frontier:
         def under_ceilings(price: Array, size: int) -> Array:
             return np.asarray(price[np.searchsorted(self._rooms, self._ceilings - size, "right")])
 
-        if not (last == 0 and self._starts_by_rows):
+        if not self._offers[last].takes_bands:
             size = self._estimator.whole(last)
             yield _Cut(last, None, size, (0,)), under_ceilings(self._price(last, None, 0, False), size)
         for rows in (rows for rows in reversed(CALL_ROWS) if rows in self._offers[last].kernels):
@@ -117,7 +117,7 @@ class Frontier:
         return self._prices[key]
 
     def stages(self, column: int) -> tuple[Stage, ...]:
-        stages: list[Stage] = []
+        stages: list[tuple[Stage, bool]] = []
         last = len(self._offers) - 1
         while last >= 0:
             cut = self._cuts[last][self._chosen[last][column]]
@@ -125,15 +125,15 @@ class Frontier:
             for position, before, after in zip(range(cut.first, last + 1), (0, *cut.passed), cut.passed, strict=False):
                 choices = self._choices(position, cut.rows, cut.first < position == last)
                 kernels.append(min((c for c in choices if c[1] + before + after <= room), key=lambda c: c[2])[0])
-            stages.append(Stage(tuple(kernels), cut.rows))
+            stages.append((Stage(tuple(kernels), cut.rows), cut.first == last and not self._offers[last].takes_bands))
             last = cut.first - 1
         return tuple(_in_turns(reversed(stages)))
 
 
-def _in_turns(stages: Iterator[Stage]) -> Iterator[Stage]:
+def _in_turns(stages: Iterator[tuple[Stage, bool]]) -> Iterator[Stage]:
     """Going down the rows, an output lies below its input. Going up and down in turn keeps a chain from drifting."""
     goes_down = False
-    for stage in stages:
-        upward = goes_down and stage.rows is not None and len(stage.kernels) == 1
+    for stage, may_turn in stages:
+        upward = goes_down and stage.rows is not None and may_turn
         goes_down = stage.rows is not None and not upward
         yield Stage(stage.kernels, stage.rows, upward)

@@ -37,6 +37,8 @@ class Offer:
     reread_bytes: int
     """The weights that each call would read from external flash instead."""
     saves_flash: bool
+    takes_bands: bool
+    """It reads an input that comes in bands, so it must run by rows, from the top."""
 
     @property
     def usual(self) -> Kernel:
@@ -74,14 +76,17 @@ def make_offers(storage: Storage, board: Board, options: Options, rules: Rules, 
 
     def offer(kernel: Kernel, following: Kernel, others: Sequence[Kernel]) -> Offer:
         op, whole = kernel.op, [each for each in others if each.rows is None]
+        takes_bands = options.input_rows is not None and storage.model.inputs[0] in op.inputs
         streams = kernel in slices
         slice_bytes = 2 * max((max(slices[each], shared) for each in (kernel, following) if each in slices), default=0)
-        alone = Offer({None: whole}, None, False, slice_bytes, weight_bytes(kernel) * streams, target.goal == "flash")
+        alone = Offer(
+            {None: whole}, None, False, slice_bytes, weight_bytes(kernel) * streams, target.goal == "flash", takes_bands
+        )
         must_stream = streams and rules.weights(op.index, board)[0] == WeightMode.STREAM
         has_tiles = any(
             each.is_dense and storage.root(each.tensor) in outside for each in (*kernel.inputs, kernel.output)
         )
-        if (op.states or must_stream or has_tiles) and not (options.input_rows and op is storage.layers[0]):
+        if (op.states or must_stream or has_tiles) and not takes_bands:
             return alone
         by_rows = {rows: [each for each in others if each.rows == rows] or whole for rows in (None, *CALL_ROWS)}
         source = storage.root(op.input) if op.inputs else None

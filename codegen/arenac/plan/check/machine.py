@@ -71,7 +71,8 @@ class Machine:
 
     @property
     def busy_channels(self) -> list[Channel]:
-        return list(self._transfers)
+        """With the plan's own transfers, not those of slots."""
+        return [channel for channel, transfer in self._transfers.items() if transfer.is_planned]
 
     def _original(self, tensor: Tensor) -> Tensor:
         while tensor in self._renamed:

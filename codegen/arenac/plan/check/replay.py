@@ -67,13 +67,11 @@ def _require_shows(plan: Plan) -> None:
 
 
 def _execute(machine: Machine, actions: Iterable[Action], step: str) -> None:
-    busy_before = machine.busy_channels
     for number, action in enumerate(actions):
         with blaming(f"{step} {number}"):
             machine.execute(action)
     for channel in machine.busy_channels:
-        if channel not in busy_before:
-            raise ViolationError(f"the last {step} is over, and a wait for {channel} is missing")
+        raise ViolationError(f"the last {step} is over, and a wait for {channel} is missing")
 
 
 def _read_outputs(machine: Machine, run: int) -> None:
