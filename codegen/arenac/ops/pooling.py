@@ -36,6 +36,10 @@ class TypedPool(Operator):
     low: float
     high: float
 
+    @property
+    def is_average(self) -> bool:
+        return self.name == "AVERAGE_POOL_2D"
+
     def evaluate(self, *inputs: Array) -> Array:
         with np.errstate(all="ignore"):
             return np.asarray(np.clip(_pooled(self, inputs[0]), self.low, self.high))

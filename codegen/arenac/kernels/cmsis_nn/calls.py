@@ -1,4 +1,4 @@
-"""The calls for int8 pooling, addition and softmax."""
+"""The calls for pooling and addition of int8 and int16, and for softmax of 8-bit inputs."""
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost, scratch
@@ -17,15 +17,20 @@ from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import image_shape, operand
 from arenac.ops import Add, Pool, Softmax
-from arenac.ops.elementwise import HEADROOM_BITS
+from arenac.ops.elementwise import HEADROOM_BITS, Aligned
+from arenac.ops.pooling import TypedPool
+from arenac.ops.softmax import ByteSoftmax
 
-_LARGEST_SOFTMAX = 511
-"""From 512 equal inputs on, its final shift exceeds 31 bits."""
+_LARGEST_SOFTMAX = {1: 511, 2: 4095}
+"""By the output's size. With more equal inputs, its final shift or its sum exceeds 31 bits."""
+_SUFFIXES = {"int8": "s8", "int16": "s16"}
+_SOFTMAX_SUFFIXES = {("int8", "int8"): "s8", ("int8", "int16"): "s8_s16", ("uint8", "uint8"): "u8"}
 
 
-@kernel.register
-def pool(op: Pool, core: Core) -> Kernel | None:
-    if max(*op.input.shape[1:], op.window.taps) > LARGEST_DIMENSION:
+@kernel.register(Pool)
+@kernel.register(TypedPool)
+def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
+    if op.output.type not in _SUFFIXES or max(*op.input.shape[1:], op.window.taps) > LARGEST_DIMENSION:
         return None
     source, output = operand(op.input, op.input.shape, {}, op.window.y), operand(op.output, op.output.shape, {})
     size = scratch.pool(op, core)
@@ -39,35 +44,42 @@ def pool(op: Pool, core: Core) -> Kernel | None:
         dims("output", n=1, h="slice.rows", w=output.view.width, c=output.view.channels),
     )
     arguments = ("&context", "&params", "&input_dims", "input", "&filter_dims", "&output_dims", "output")
-    call = Call(HEADER, declarations, "arm_avgpool_s8" if op.is_average else "arm_max_pool_s8", arguments, SUCCESS)
+    function = f"arm_{'avgpool' if op.is_average else 'max_pool'}_{_SUFFIXES[op.output.type]}"
+    call = Call(HEADER, declarations, function, arguments, SUCCESS)
     return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), scratch=size)
 
 
-@kernel.register
-def add(op: Add, core: Core) -> Kernel | None:
-    if op.inputs[0].shape != op.inputs[1].shape:
+@kernel.register(Add)
+@kernel.register(Aligned)
+def add(op: Add | Aligned, core: Core) -> Kernel | None:
+    if op.name != "ADD" or op.output.type not in _SUFFIXES or op.inputs[0].shape != op.inputs[1].shape:
         return None
     first, second, output = (operand(tensor, image_shape(tensor.shape), {}) for tensor in (*op.inputs, op.output))
-    scaling = op.requantization
+    scaling, headroom = op.requantization, op.headroom if isinstance(op, Aligned) else HEADROOM_BITS
+    assert scaling is not None
     arguments = ["first", "second"]
     for tensor, multiplier in zip(op.inputs, op.input_multipliers, strict=True):
         mantissa, shift = first_multiplier(multiplier)
         arguments += named(offset=-tensor.zero_point, multiplier=mantissa, shift=shift)
     mantissa, shift = first_multiplier(scaling.multiplier)
-    arguments += named(left_shift=HEADROOM_BITS, output="output", offset=scaling.zero_point, multiplier=mantissa)
-    arguments += named(shift=shift, min=scaling.low, max=scaling.high, count=f"slice.rows * {output.view.row_stride}")
-    call = Call(HEADER, (), "arm_elementwise_add_s8", tuple(arguments), SUCCESS)
+    arguments += named(left_shift=headroom, output="output", offset=scaling.zero_point, multiplier=mantissa)
+    count = f"slice.rows * {output.view.width * output.view.channels}"
+    arguments += named(shift=shift, min=scaling.low, max=scaling.high, count=count)
+    call = Call(HEADER, (), f"arm_elementwise_add_{_SUFFIXES[op.output.type]}", tuple(arguments), SUCCESS)
     return Kernel(op, call.function, call, (first, second), output, cost.cycles(op, core), in_place=True)
 
 
-@kernel.register
-def softmax(op: Softmax, core: Core) -> Kernel | None:
-    if op.depth > _LARGEST_SOFTMAX or op.multiplier.exponent[0] >= 31:
+@kernel.register(Softmax)
+@kernel.register(ByteSoftmax)
+def softmax(op: Softmax | ByteSoftmax, core: Core) -> Kernel | None:
+    suffix = _SOFTMAX_SUFFIXES.get((op.input.type, op.output.type))
+    if suffix is None or op.depth > _LARGEST_SOFTMAX[op.output.item_size] or op.multiplier.exponent[0] >= 31:
         return None
     source, output = (
         operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)
     )
     mantissa, shift = first_multiplier(op.multiplier)
     constants = named(row_size=op.depth, multiplier=mantissa, shift=shift, smallest_difference=-op.radius)
-    call = Call(HEADER, (), "arm_softmax_s8", ("input", "slice.rows", *constants, "output"))
-    return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), in_place=True)
+    call = Call(HEADER, (), f"arm_softmax_{suffix}", ("input", "slice.rows", *constants, "output"))
+    in_place = op.input.type == op.output.type
+    return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), in_place=in_place)

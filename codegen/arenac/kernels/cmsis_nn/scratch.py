@@ -6,6 +6,7 @@ The library's own size functions cannot be called ahead of time, and have disagr
 from arenac.board import Core
 from arenac.ops import Depthwise, Pool
 from arenac.ops.general import GeneralSum
+from arenac.ops.pooling import TypedPool
 from arenac.units import round_up
 
 _HELIUM_CHANNEL_BLOCK = 124
@@ -44,5 +45,5 @@ def transposed_convolution(op: GeneralSum) -> int:
     return 4 * op.channels * max(y.size, y.stride) * ((op.input.shape[2] - 1) * x.stride + max(x.size, x.stride))
 
 
-def pool(op: Pool, core: Core) -> int:
+def pool(op: Pool | TypedPool, core: Core) -> int:
     return 4 * op.output.shape[3] if op.is_average and core.dsp else 0

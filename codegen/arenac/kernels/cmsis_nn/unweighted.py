@@ -1,0 +1,75 @@
+"""The calls for products and extremes of equal shapes, and for softmax of int16."""
+
+from arenac.board import Core
+from arenac.kernels.cmsis_nn import cost
+from arenac.kernels.cmsis_nn.common import HEADER, SUCCESS, context, dims, first_multiplier, named
+from arenac.kernels.cmsis_nn.families import kernel
+from arenac.kernels.interface import Call, Constant, Declaration, Kernel
+from arenac.kernels.views import image_shape, operand
+from arenac.ops import Operator
+from arenac.ops.elementwise import Multiply
+from arenac.ops.plain import Arithmetic
+from arenac.ops.softmax import Softmax16, softmax_16_tables
+
+_SUFFIXES = {"int8": "s8", "int16": "s16"}
+_WITH_EXTREMES = (18, 0, 0)
+_LARGEST_SOFTMAX_16 = 8
+"""Above this, the sum can round up to a power of 2, where the library wraps and the reference saturates."""
+
+
+def _elementwise(op: Operator, core: Core, call: Call) -> Kernel | None:
+    if op.inputs[0].shape != op.inputs[1].shape:
+        return None
+    first, second, output = (operand(tensor, image_shape(tensor.shape), {}) for tensor in (*op.inputs, op.output))
+    return Kernel(op, call.function, call, (first, second), output, cost.cycles(op, core), in_place=True)
+
+
+def _count(op: Operator) -> str:
+    return f"slice.rows * {op.output.size // image_shape(op.output.shape)[1]}"
+
+
+@kernel.register
+def multiply(op: Multiply, core: Core) -> Kernel | None:
+    if op.output.type not in _SUFFIXES:
+        return None
+    scaling = op.requantization
+    mantissa, shift = first_multiplier(scaling.multiplier)
+    arguments = named(
+        first="first",
+        second="second",
+        first_offset=-op.inputs[0].zero_point,
+        second_offset=-op.inputs[1].zero_point,
+        output="output",
+        offset=scaling.zero_point,
+        multiplier=mantissa,
+        shift=shift,
+        min=scaling.low,
+        max=scaling.high,
+        count=_count(op),
+    )
+    return _elementwise(op, core, Call(HEADER, (), f"arm_elementwise_mul_{_SUFFIXES[op.output.type]}", arguments, SUCCESS))
+
+
+@kernel.register
+def extreme(op: Arithmetic, core: Core) -> Kernel | None:
+    if op.output.type != "int8" or op.function not in ("MAXIMUM", "MINIMUM"):
+        return None
+    declarations = (context(0), dims("flat", n=1, h=1, w=1, c=_count(op)))
+    arguments = ("&context", "first", "&flat_dims", "second", "&flat_dims", "output", "&flat_dims")
+    function = f"arm_{op.function.lower()}_s8"
+    return _elementwise(op, core, Call(HEADER, declarations, function, arguments, SUCCESS, _WITH_EXTREMES))
+
+
+@kernel.register
+def softmax_16(op: Softmax16, core: Core) -> Kernel | None:
+    if op.depth > _LARGEST_SOFTMAX_16:
+        return None
+    rows = (1, op.input.size // op.depth, 1, op.depth)
+    source, output = (operand(tensor, rows, {}) for tensor in (op.input, op.output))
+    tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables()))
+    both = {"exp_lut": "$exponentials", "one_by_one_lut": "$reciprocals"}
+    mantissa, shift = first_multiplier(op.multiplier)
+    arguments = ("input", "slice.rows", *named(row_size=op.depth, multiplier=mantissa, shift=shift), "&tables", "output")
+    declarations = (Declaration("static const cmsis_nn_softmax_lut_s16", "tables", both),)
+    call = Call(HEADER, declarations, "arm_softmax_s16", arguments, SUCCESS)
+    return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), tables=tables, in_place=True)
