@@ -47,7 +47,9 @@ def multiply(op: Multiply, core: Core) -> Kernel | None:
         max=scaling.high,
         count=_count(op),
     )
-    return _elementwise(op, core, Call(HEADER, (), f"arm_elementwise_mul_{_SUFFIXES[op.output.type]}", arguments, SUCCESS))
+    return _elementwise(
+        op, core, Call(HEADER, (), f"arm_elementwise_mul_{_SUFFIXES[op.output.type]}", arguments, SUCCESS)
+    )
 
 
 @kernel.register
@@ -69,7 +71,13 @@ def softmax_16(op: Softmax16, core: Core) -> Kernel | None:
     tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables()))
     both = {"exp_lut": "$exponentials", "one_by_one_lut": "$reciprocals"}
     mantissa, shift = first_multiplier(op.multiplier)
-    arguments = ("input", "slice.rows", *named(row_size=op.depth, multiplier=mantissa, shift=shift), "&tables", "output")
+    arguments = (
+        "input",
+        "slice.rows",
+        *named(row_size=op.depth, multiplier=mantissa, shift=shift),
+        "&tables",
+        "output",
+    )
     declarations = (Declaration("static const cmsis_nn_softmax_lut_s16", "tables", both),)
     call = Call(HEADER, declarations, "arm_softmax_s16", arguments, SUCCESS)
     return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), tables=tables, in_place=True)

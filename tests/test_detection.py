@@ -1,0 +1,98 @@
+"""TFLite_Detection_PostProcess."""
+
+import numpy as np
+import pytest
+
+import arenac
+from arenac.graph import read_model
+from arenac.ops import validate
+from interpreters import litert, micro, outputs_of
+from nets_math import MathNet
+from support import assert_matches
+from tflite_writer import Tensor
+
+
+def detection(net, kind="float32", stores_shapes=True, classes=None, **options):
+    """Scores have ties, unless `classes` is given: LiteRT puts a box's equal classes in any order."""
+    levels = 2**22 if classes else 64
+    anchors, classes = net.pick(1, 7, 60, 300), classes or net.pick(1, 3, 12)
+    options = {
+        "max_detections": net.pick(1, 5, 20),
+        "max_classes_per_detection": 1,
+        "detections_per_class": net.pick(1, 3, 100),
+        "use_regular_nms": net.pick(True, False),
+        "nms_score_threshold": net.pick(1e-8, 0.5, 0.95),
+        "nms_iou_threshold": net.pick(0.1, 0.3, 0.6),
+        "num_classes": classes,
+        **dict(zip(("y_scale", "x_scale", "h_scale", "w_scale"), (10.0, 9.0, 5.0, 4.0), strict=True)),
+    } | options
+
+    def table(reals, scale, zero_point, constant=False):
+        if kind == "float32":
+            return net.holding(Tensor(reals.shape, kind), reals.astype(kind), constant)
+        zero_point -= 128 * (kind == "int8")
+        return net.holding(
+            Tensor(reals.shape, kind, scale, zero_point), (reals / scale + zero_point).astype(kind), constant
+        )
+
+    inputs = [
+        table(net.rng.uniform(-3, 3, (1, anchors, 4)), 0.03, 120),
+        table(net.rng.integers(0, levels, (1, anchors, classes + net.pick(0, 1))) / levels, 1 / 256, 0),
+        table(net.rng.uniform(0.2, 0.7, (anchors, 4)), 0.004, 0, constant=True),
+    ]
+    places = options["max_detections"] * options["max_classes_per_detection"]
+    shapes = [(1, places, 4), (1, places), (1, places), (1,)] if stores_shapes else [()] * 4
+    outputs = [Tensor(shape, "float32") for shape in shapes]
+    return net.node("CUSTOM", inputs, outputs, custom="TFLite_Detection_PostProcess", **options)
+
+
+@pytest.mark.parametrize(
+    ("interpreter", "settings"),
+    [
+        (micro, {}),
+        (litert, {"kind": "uint8", "stores_shapes": False}),
+        (litert, {"max_classes_per_detection": 2, "use_regular_nms": False, "classes": 3}),
+    ],
+)
+def test_the_reference_equals_the_interpreter(interpreter, settings, tmp_path):
+    counts = set()
+    for seed in range(25):
+        net = MathNet(seed)
+        path = net.save(tmp_path / "m.tflite", *detection(net, **settings))
+        *found, count = outputs_of(validate(read_model(path)), net.values)
+        *wanted, wanted_count = interpreter(path, net.values, 4)
+        assert count == wanted_count
+        used = int(count[0]) * settings.get("max_classes_per_detection", 1)  # the interpreters leave the rest unset
+        for ours, theirs in zip(found, wanted, strict=True):
+            assert ours.shape == theirs.shape
+            np.testing.assert_allclose(ours[:, :used], theirs[:, :used], atol=1e-6)
+            assert not ours[:, used:].any()
+        counts.add(int(count[0]))
+    assert len(counts) > 3
+
+
+@pytest.mark.parametrize("board", ["host", "qemu-m4"])
+def test_the_c_equals_the_reference(board, tmp_path):
+    net = MathNet(len(board))
+    layers = [
+        detection(net, kind, max_classes_per_detection=net.pick(1, 1, 2, 4))
+        for kind in ("float32", "uint8", "int8")
+        for _ in range(5)
+    ]
+    path = net.save(tmp_path / "m.tflite", *(output for outputs in layers for output in outputs))
+    assert_matches(path, board, inputs=net.values)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"num_classes": 40}, "scores of 1xNx40"),
+        ({"max_detections": 10**9}, "max_detections must be a number from 1 to 10000"),
+        ({"y_scale": "ten"}, "y_scale must be a number"),
+    ],
+)
+def test_options_that_cannot_be_right_are_named(options, words, tmp_path):
+    net = MathNet()
+    path = net.save(tmp_path / "m.tflite", *detection(net, stores_shapes=False, **options))
+    with pytest.raises(arenac.ArenacError, match=words):
+        arenac.analyze(path, "host")
