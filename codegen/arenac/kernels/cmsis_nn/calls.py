@@ -25,6 +25,7 @@ _LARGEST_SOFTMAX = {1: 511, 2: 4095}
 """By the output's size. With more equal inputs, its final shift or its sum exceeds 31 bits."""
 _SUFFIXES = {"int8": "s8", "int16": "s16"}
 _SOFTMAX_SUFFIXES = {("int8", "int8"): "s8", ("int8", "int16"): "s8_s16", ("uint8", "uint8"): "u8"}
+"""arm_softmax_s16 is not among them: it wraps a probability of 1, which the reference saturates."""
 
 
 @kernel.register(Pool)

@@ -1,20 +1,17 @@
-"""The calls for products and extremes of equal shapes, and for softmax of int16."""
+"""The calls for products and extremes of equal shapes."""
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost
 from arenac.kernels.cmsis_nn.common import HEADER, SUCCESS, context, dims, first_multiplier, named
 from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.interface import Call, Constant, Declaration, Kernel
+from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.views import image_shape, operand
 from arenac.ops import Operator
 from arenac.ops.elementwise import Multiply
 from arenac.ops.plain import Arithmetic
-from arenac.ops.softmax import Softmax16, softmax_16_tables
 
 _SUFFIXES = {"int8": "s8", "int16": "s16"}
 _WITH_EXTREMES = (18, 0, 0)
-_LARGEST_SOFTMAX_16 = 8
-"""Above this, the sum can round up to a power of 2, where the library wraps and the reference saturates."""
 
 
 def _elementwise(op: Operator, core: Core, call: Call) -> Kernel | None:
@@ -60,24 +57,3 @@ def extreme(op: Arithmetic, core: Core) -> Kernel | None:
     arguments = ("&context", "first", "&flat_dims", "second", "&flat_dims", "output", "&flat_dims")
     function = f"arm_{op.function.lower()}_s8"
     return _elementwise(op, core, Call(HEADER, declarations, function, arguments, SUCCESS, _WITH_EXTREMES))
-
-
-@kernel.register
-def softmax_16(op: Softmax16, core: Core) -> Kernel | None:
-    if op.depth > _LARGEST_SOFTMAX_16:
-        return None
-    rows = (1, op.input.size // op.depth, 1, op.depth)
-    source, output = (operand(tensor, rows, {}) for tensor in (op.input, op.output))
-    tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables()))
-    both = {"exp_lut": "$exponentials", "one_by_one_lut": "$reciprocals"}
-    mantissa, shift = first_multiplier(op.multiplier)
-    arguments = (
-        "input",
-        "slice.rows",
-        *named(row_size=op.depth, multiplier=mantissa, shift=shift),
-        "&tables",
-        "output",
-    )
-    declarations = (Declaration("static const cmsis_nn_softmax_lut_s16", "tables", both),)
-    call = Call(HEADER, declarations, "arm_softmax_s16", arguments, SUCCESS)
-    return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), tables=tables, in_place=True)
