@@ -17,9 +17,9 @@ _SPAN = 6
 class MathNet(Net):
     """It keeps values for its inputs, which lie inside each operator's domain."""
 
-    def __init__(self, seed=0, most_dimensions=6):
+    def __init__(self, seed=0, most_dimensions=6, broadcasts=True):
         super().__init__(seed)
-        self.values, self.most_dimensions = [], most_dimensions
+        self.values, self.most_dimensions, self.broadcasts = [], most_dimensions, broadcasts
 
     def shape(self, least=1, most=6):
         rank = min(self.pick(least, 2, 3, 4, 4, 5, 6), most, self.most_dimensions)
@@ -61,6 +61,8 @@ class MathNet(Net):
 
     def broadcasting(self, count):
         shape = self.shape()
+        if not self.broadcasts:
+            return [shape] * count, shape
         smaller = [[self.pick(1, n) for n in shape][self.pick(0, self.between(0, len(shape))) :] for _ in range(count)]
         shapes = [self.pick(shape, shape, tuple(each), tuple(each), shape[-1:], ()) for each in smaller]
         return shapes, np.broadcast_shapes(*shapes)
