@@ -235,6 +235,11 @@ def _for_transposed(rule: Rule) -> Rule:
     return moved
 
 
+def _constant_weights(node: Node) -> str | None:
+    """Weights and bias must be constants"""
+    return base.constant_parameters(node)
+
+
 def _known_output_size(node: Node) -> str | None:
     """The output's shape must be four constant integers"""
     shape = node.input(0)
@@ -255,7 +260,7 @@ def _parse_transposed(as_read: Node) -> Operator:
 
 _TYPES = ("int8", "int16", "float32", "uint8")
 _RULES = (_activations, weight_type, _bias_type, _computed_operands, known_activation)
-_TRANSPOSED_RULES = (signed_activations, weight_type, _bias_type, base.constant_parameters, base.image_input)
+_TRANSPOSED_RULES = (signed_activations, weight_type, _bias_type, _constant_weights, base.image_input)
 
 PARSERS = (
     Parser("CONV_2D", 2, (*_RULES, base.image_input), _parse_convolution, _TYPES),
