@@ -281,6 +281,15 @@ def random_update(net):
     return net.moved("DYNAMIC_UPDATE_SLICE", x, [update, corner], x.shape)
 
 
+def random_one_hot(net):
+    shape, depth = net.shape(1, 2, 3), net.between(1, 5)
+    on, axis = net.source((), ("int32", "float32", "bool")), net.between(-1, len(shape))
+    positions = net.positions(net.rng.integers(-1, depth + 1, shape), net.pick("int32", "int64"))
+    output = net.like(on, np.stack([np.empty(shape)] * depth, axis).shape)
+    inputs = [positions, integers(depth), on, net.another(on, ())]
+    return net.node("ONE_HOT", inputs, output, table="OneHotOptions", axis=axis)
+
+
 FAMILIES = {name.removeprefix("random_"): make for name, make in list(globals().items()) if name.startswith("random_")}
 
 

@@ -7,8 +7,13 @@ import arenac
 from arenac.graph import read_model
 from arenac.ops import validate
 from nets import Net
+from nets_habits import recurrent
+from nets_movement import FAMILIES as MOVES
+from nets_movement import movement_zoo
 from support import DIGITS
 from tflite_writer import Tensor
+
+ROUNDS = 10
 
 
 def refusal(path):
@@ -75,3 +80,19 @@ def test_damage_is_refused_or_compiled_but_never_a_crash(tmp_path):
         except (arenac.ModelError, arenac.DoesNotFitError):
             refused += 1
     assert 0 < refused < 400
+
+
+def test_damaged_moves_and_loops_never_crash(tmp_path):
+    rng, refused = np.random.default_rng(1), 0
+    nets = [recurrent(2), *(movement_zoo([family], 1, seed=5) for family in MOVES)]
+    for net, outputs in nets:
+        whole = np.frombuffer(net.serialize(outputs), np.uint8)
+        for _ in range(ROUNDS):
+            damaged = whole.copy()
+            damaged[rng.choice(np.flatnonzero(whole), 1)] = rng.choice([0, 1, 2, 3, 7, 128, 255], 1)
+            (tmp_path / "m.tflite").write_bytes(damaged.tobytes())
+            try:
+                arenac.analyze(tmp_path / "m.tflite", "qemu-m4")
+            except (arenac.ModelError, arenac.DoesNotFitError):
+                refused += 1
+    assert 0 < refused < ROUNDS * len(nets)

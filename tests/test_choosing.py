@@ -1,5 +1,6 @@
 """The way in: kinds of file, signatures, open sizes and cuts."""
 
+import importlib.util
 import zipfile
 
 import flatbuffers
@@ -12,7 +13,7 @@ from arenac.cli import main
 from arenac.compiler import compile_model
 from arenac.graph import read_model
 from arenac.graph.choosing import cut_at
-from interpreters import litert, outputs_of, random_inputs
+from interpreters import assert_agrees, litert, outputs_of, random_inputs
 from nets_movement import MovementNet, integers
 from support import DIGITS, need
 from tflite_writer import Tensor
@@ -67,15 +68,18 @@ def test_other_formats_are_told_how_to_convert(name, content, message, tmp_path)
         read_model(tmp_path if name.endswith(".pb") else tmp_path / name)
 
 
-def test_buffers_after_the_flatbuffer(tmp_path):
-    schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
+@pytest.fixture
+def schema():
+    need(importlib.util.find_spec("ai_edge_litert"), "ai-edge-litert")
+    return importlib.import_module("ai_edge_litert.schema_py_generated")
+
+
+def test_buffers_after_the_flatbuffer(schema, tmp_path):
     model, tail, start = schema.ModelT.InitFromPackedBuf(DIGITS.read_bytes(), 0), b"", 1 << 16
     for buffer in (each for each in model.buffers if each.data is not None):
         buffer.offset, buffer.size = start + len(tail), len(buffer.data)
         tail, buffer.data = tail + bytes(buffer.data), None
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    (tmp_path / "m.tflite").write_bytes(bytes(builder.Output()).ljust(start) + tail)
+    (tmp_path / "m.tflite").write_bytes(repacked(model).ljust(start) + tail)
     assert constants(tmp_path / "m.tflite") == constants(DIGITS)
 
 
@@ -172,3 +176,30 @@ def test_real_refusals(name, words, models, capsys):
     assert main(["analyze", str(models / f"{name}.tflite"), "--board", "host"]) == 2
     message = capsys.readouterr().err
     assert [word for word in words if word not in message] == []
+
+
+def repacked(model):
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+@pytest.mark.parametrize("block", [1, 4])
+def test_sparse_weights(block, schema, tmp_path):
+    net = MovementNet()
+    kept = net.rng.random((5, 12 // block)) < 0.4
+    dense = net.rng.uniform(-1, 1, (5, 12)).astype(np.float32) * np.repeat(kept, block, 1)
+    weights = net.moved("DENSIFY", Tensor((5, 12), "float32", data=dense[dense != 0], name="sparse"), [], (5, 12))
+    output = net.moved("FULLY_CONNECTED", net.input(1, 12, type="float32"), [weights], (1, 5))
+    model = schema.ModelT.InitFromPackedBuf(net.serialize([output]), 0)
+    segments, indices = (
+        schema.Int32VectorT([0, *np.cumsum(kept.sum(1))]),
+        schema.Uint8VectorT(kept.nonzero()[1].tolist()),
+    )
+    levels = [schema.DimensionMetadataT(0, 5), schema.DimensionMetadataT(1, 0, 1, segments, 3, indices)]
+    levels += [schema.DimensionMetadataT(0, block)] * (block > 1)
+    (tensor,) = (each for each in model.subgraphs[0].tensors if each.name == b"sparse")
+    tensor.sparsity = schema.SparsityParametersT(list(range(len(levels))), [1] * (block > 1), levels)
+    (tmp_path / "m.tflite").write_bytes(repacked(model))
+    (layer,) = assert_agrees(litert, tmp_path / "m.tflite", random_inputs(net.inputs), 1e-5).nodes
+    np.testing.assert_array_equal(layer.weights.reshape(5, 12), dense)

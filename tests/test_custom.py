@@ -106,3 +106,20 @@ def test_faulty_files(file, text, message, folder):
 def test_faulty_rules(text, folder):
     with pytest.raises(arenac.OptionError, match=r"write NAME=kernel\.c,reference\.py"):
         arenac.analyze(folder / "m.tflite", "host", custom=text)
+
+
+def test_a_built_in_operator_that_arenac_lacks(tmp_path):
+    (tmp_path / "shift.py").write_text("def custom_right_shift(layer, values, by):\n    return values >> by\n")
+    (tmp_path / "shift.c").write_text("""
+void custom_right_shift(const arenac_custom_layer *layer, const void *const *inputs, void *const *outputs)
+{
+    for (int32_t i = 0; i < layer->outputs[0].count; i++) {
+        ((uint8_t *)outputs[0])[i] = (uint8_t)(((const uint8_t *)inputs[0])[i] >> *(const uint8_t *)inputs[1]);
+    }
+}""")
+    net = Net()
+    x = net.input(2, 9, type="uint8", zero_point=0)
+    path = net.save(
+        tmp_path / "m.tflite", net.node("RIGHT_SHIFT", [x, Tensor((), "uint8", data=3)], net.like(x, x.shape))
+    )
+    assert_matches(path, "host", custom=f"RIGHT_SHIFT={tmp_path / 'shift.c'},{tmp_path / 'shift.py'}")

@@ -148,3 +148,15 @@ def test_values_that_follow_from_shapes(tmp_path):
     ]
     model = assert_agrees(litert, net.save(tmp_path / "m.tflite", *outputs), random_inputs(net.inputs))
     assert {op.name for op in model.nodes} == {"COPY"}
+
+
+def test_a_composite_is_replaced_by_its_decomposition(tmp_path):
+    net, inner = ExportedNet(), ExportedNet()
+    x, y = (graph.start((2, 3), "float32") for graph in (net, inner))
+    inner.outputs = [inner.relu(y)]
+    options = {"table": "StableHLOCompositeOptions", "name": "odml.relu", "decomposition_subgraph_index": inner}
+    model = validate(
+        read_model(net.save(tmp_path / "m.tflite", net.moved("STABLEHLO_COMPOSITE", x, [], (), **options)))
+    )
+    inputs = random_inputs(net.inputs)
+    np.testing.assert_array_equal(outputs_of(model, inputs), np.maximum(inputs, 0))

@@ -11,7 +11,7 @@ from nets_movement import FAMILIES, movement_zoo
 from support import SANITIZERS, assert_matches, scons, succeed
 from test_slices import random_slices
 
-ONLY_IN_LITERT = ("slice_with_new_axes", "tile")
+ONLY_IN_LITERT = ("slice_with_new_axes", "tile", "one_hot")
 
 
 @pytest.mark.parametrize("family", FAMILIES)

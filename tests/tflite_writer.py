@@ -135,13 +135,15 @@ class Writer:
             kind, custom = options.get("table", OPTION_TABLES.get(operator)), options.get("custom")
             given = {key: value for key, value in options.items() if key not in ("table", "custom")}
             values = {} if custom else {key: option(key, value) for key, value in given.items()}
+            is_recent = hasattr(tflite.BuiltinOptions2, kind or "")
+            union = "builtin_options2" if is_recent else "builtin_options"
+            types = tflite.BuiltinOptions2 if is_recent else tflite.BuiltinOptions
             return table(
                 "Operator",
                 opcode_index=operators.index((operator, custom)),
                 inputs=indices(inputs, numbers),
                 outputs=indices(listed(output), numbers),
-                builtin_options_type=kind and getattr(tflite.BuiltinOptions, kind),
-                builtin_options=kind and table(kind, **values),
+                **{f"{union}_type": kind and getattr(types, kind), union: kind and table(kind, **values)},
                 custom_options=vector(flexbuffers.Dumps(given), np.uint8) if custom and given else None,
             )
 

@@ -10,7 +10,7 @@ from typing import Any
 from arenac.errors import OptionError
 from arenac.graph.files import decoded
 from arenac.ops.base import Parser
-from arenac.ops.custom import Binding, custom_parser, failure
+from arenac.ops.custom import Binding, custom_parsers, failure
 from arenac.options import Options
 from arenac.units import format_bytes
 
@@ -33,7 +33,7 @@ def with_paths(rules: Any, change: Callable[[str], object]) -> list[str]:
     return [f"{name}={','.join(str(change(path)) for path in paths)}" for name, paths in split]
 
 
-def custom_parsers(options: Options) -> list[Parser]:
+def bound_parsers(options: Options) -> list[Parser]:
     bindings = [_binding(name, paths, options.name) for name, paths in dict(map(_split, options.custom)).items()]
     files: dict[str, str] = {}
     for name, text in (item for binding in bindings for item in binding.files.items()):
@@ -42,7 +42,7 @@ def custom_parsers(options: Options) -> list[Parser]:
     functions = [binding.function for binding in bindings]
     if twice := [binding for binding in bindings if functions.count(binding.function) > 1]:
         raise OptionError(f"--custom: {twice[0].operator} and {twice[1].operator} would both be {twice[0].function}()")
-    return [custom_parser(binding) for binding in bindings]
+    return [parser for binding in bindings for parser in custom_parsers(binding)]
 
 
 def _binding(name: str, given: list[str], model: str) -> Binding:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arenac import resources
-from arenac.bindings import custom_parsers
+from arenac.bindings import bound_parsers
 from arenac.board import Board, load_board
 from arenac.budget import read_budget
 from arenac.emit import Compilation
@@ -61,7 +61,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
 
 def _validated(path: Path, options: Options) -> Model:
     graph = with_input_shapes(read_model(path, options.signature), options.input_shape)
-    return validate(cut_at(graph, options.cut_at), custom_parsers(options))
+    return validate(cut_at(graph, options.cut_at), bound_parsers(options))
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

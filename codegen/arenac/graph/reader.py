@@ -24,6 +24,7 @@ from arenac.graph.ir import (
     Tensor,
 )
 from arenac.graph.node_options import builtin_options, custom_options, enum_names
+from arenac.graph.sparse import densified
 from arenac.units import divide_up, format_shape
 
 MAX_TENSORS = 200_000
@@ -51,7 +52,7 @@ def read_model(path: Path, signature: str | None = None) -> Graph[Node]:
         return _Reader(path.name, content).main_graph(signature)
     except _DamageError as error:
         raise ModelError(f"{path} is damaged: {error}. Export it again") from error
-    except (struct.error, IndexError, ValueError, TypeError, OverflowError) as error:
+    except (struct.error, IndexError, ValueError, TypeError, OverflowError, AttributeError) as error:
         # The flatbuffer accessors check nothing: an offset that points outside the file ends here.
         raise ModelError(f"{path} is cut short or damaged. Copy or export it again") from error
 
@@ -116,11 +117,14 @@ class _Reader:
         shape = tuple(max(extent, 1) if axis in open_axes else extent for axis, extent in enumerate(stored))
         if math.prod(shape) > MAX_TENSOR_ELEMENTS:
             raise ModelError(f"tensor {name!r} is {format_shape(shape)}; the limit is {MAX_TENSOR_ELEMENTS:,} elements")
-        if table.Sparsity() is not None:
-            type_name = f"sparse {type_name}"
         quantization = _quantization(table.Quantization(), shape)
         tensor = Tensor(name, shape, type_name, quantization, is_variable=table.IsVariable(), open_axes=open_axes)
-        return replace(tensor, data=_values(tensor, self._buffer(table.Buffer())))
+        raw = self._buffer(table.Buffer())
+        if table.Sparsity() is None:
+            return replace(tensor, data=_values(tensor, raw))
+        if type_name not in (*NUMERIC_TYPES, "float16"):
+            return replace(tensor, type=f"sparse {type_name}", data=raw)
+        return replace(tensor, data=densified(raw.view(type_name), shape, table.Sparsity()))
 
     def _buffer(self, index: int) -> Array:
         if index == 0:

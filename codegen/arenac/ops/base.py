@@ -99,11 +99,6 @@ def require_output_shapes(node: Node, shapes: Sequence[tuple[int, ...]]) -> None
         raise OutputShapeError(dict(enumerate(shapes)))
 
 
-def require_output_size(node: Node, size: int) -> None:
-    if node.output.size != size:
-        raise UnsupportedError(f"the file says that its output has {node.output.size} elements, not {size}")
-
-
 def has_one_scale(tensor: Tensor) -> bool:
     if tensor.quantization is None or tensor.quantization.scales.size != 1:
         return False

@@ -86,5 +86,7 @@ def _parse(binding: Binding, node: Node) -> list[Operator]:
     return [replace(first, output=output, position=position) for position, output in enumerate(node.outputs)]
 
 
-def custom_parser(binding: Binding) -> Parser:
-    return Parser(f"{CUSTOM}{binding.operator!r}", 1, (_numbers,), partial(_parse, binding), ())
+def custom_parsers(binding: Binding) -> list[Parser]:
+    """The name may also be a built-in operator's. The binding then takes the layers that arenac cannot."""
+    names = f"{CUSTOM}{binding.operator!r}", binding.operator
+    return [Parser(name, 1, (_numbers,), partial(_parse, binding), ()) for name in names]

@@ -178,7 +178,7 @@ def known_integers(first: int = 1, end: int | None = None) -> base.Rule:
             if tensor.type not in ("int16", "int32", "int64"):
                 return tensor.type
             if tensor.data is None:
-                return f"{tensor.name!r}, which is computed"
+                return f"{tensor.name!r}, which is computed from an input: export it as a constant"
         return None
 
     return rule

@@ -24,7 +24,8 @@ def without_parser(node: Node) -> str:
             "Export a form of fixed size, such as tf.where(condition, x, y) in place of a boolean mask"
         )
     if name is None:
-        return "this operator is not supported"
+        binding = f"--custom {_word(node.operator)}=kernel.c,reference.py"
+        return f"this operator is not supported. Replace it, or bind it with {binding}"
     if name == "ethos-u":
         return "Vela compiled this model for an Ethos-U. Use the .tflite file that Vela was given"
     if name.startswith("FlexTensorList"):

@@ -100,6 +100,7 @@ def _parser(name: str, inputs: int, rules: tuple[base.Rule, ...], parse: base.Pa
 
 PARSERS = (
     _parser("RESHAPE", 1, (keeps_type(), known_integers()), _parse_reshape),
+    _parser("DENSIFY", 1, (keeps_type(),), lambda node: _reshaped(node, node.input(0).shape)),
     _parser("SQUEEZE", 1, (keeps_type(),), _parse_squeeze),
     _parser("EXPAND_DIMS", 2, (keeps_type(), known_integers()), _parse_expand_dims),
     _parser("SHAPE", 1, (), lambda node: _known(node, np.array(node.input(0).shape))),

@@ -23,6 +23,13 @@ Model = Graph[Operator]
 
 MAX_ROUNDS = 1024
 MAX_UNROLLED_NODES = 100_000
+CONTROL_FLOW = {
+    "WHILE": f"The number of rounds must not depend on the data, and be at most {MAX_ROUNDS:,}",
+    "IF": "If the condition depends on the data, both branches run: they must give equal shapes and have no state",
+    "CALL_ONCE": "It must give each variable a constant",
+    "STABLEHLO_COMPOSITE": "Its decomposition must consist of these operators",
+}
+"""The limits of the operators that hold graphs, and so have no parser."""
 
 _Scope = dict[Tensor, Tensor]
 """For a tensor of the file, the one that stands for it: with its true shape, or its values."""
@@ -42,7 +49,7 @@ def validate(graph: Graph[Node], custom: Sequence[Parser] = ()) -> Model:
 
 class _Walk:
     def __init__(self, custom: Sequence[Parser]) -> None:
-        self.parsers = parsers() | {parser.name: [parser] for parser in custom}
+        self.parsers = parsers() | {parser.name: [*parsers().get(parser.name, ()), parser] for parser in custom}
         self.operators: list[Operator] = []
         self.problems: dict[tuple[str, str], list[Node]] = {}
         self.failures = 0
