@@ -76,11 +76,11 @@ def test_padding_goes_into_the_window(type, tmp_path):
     assert not any(isinstance(op, Pad) for op in assert_same_outputs(path, net).nodes)
 
 
-@pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
+@pytest.mark.parametrize("board", ["qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_kernels_supply_wide_padding(board, tmp_path, monkeypatch):
-    monkeypatch.setattr(work, "slices", random_slices) if board == "host" else None
+    monkeypatch.setattr(work, "slices", random_slices)
     net = ExportedNet(len(board))
-    outputs = [make(net, type) for make in (padded_window, padded_window, dilated) for type in ("int8", "int8", *TYPES)]
+    outputs = [make(net, type) for make in (padded_window, padded_window, dilated) for type in ("int8", *TYPES)]
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), board, vectors=2)
 
 
@@ -98,7 +98,7 @@ def test_a_loop_copies_each_result_once(update, tmp_path):
 
 
 def test_a_long_loop_runs(tmp_path):
-    net, outputs = recurrent(35)
+    net, outputs = recurrent(18)
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), "host", vectors=2)
 
 

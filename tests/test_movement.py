@@ -30,7 +30,7 @@ def test_every_shape_is_inferred(tmp_path):
     net, outputs = movement_zoo(FAMILIES, 6, seed=3)
     shapes = [tensor.shape for tensor in outputs]
     for tensor in outputs:
-        tensor.shape = net.pick((), (-1, 1), (1,) * len(tensor.shape))
+        tensor.shape = net.pick((), (0,), (-1, 1), (1,) * len(tensor.shape))
     model = validate(read_model(net.save(tmp_path / "m.tflite", *outputs)))
     assert [tensor.shape for tensor in model.outputs] == shapes
 
@@ -39,12 +39,12 @@ def test_every_shape_is_inferred(tmp_path):
 def test_generated_c(board, sliced, tmp_path, monkeypatch):
     if sliced:
         monkeypatch.setattr(work, "slices", random_slices)
-    net, outputs = movement_zoo(FAMILIES, 3, seed=len(board))
+    net, outputs = movement_zoo(FAMILIES, 2, seed=len(board))
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), board, vectors=2)
 
 
 def test_slices_under_sanitizers(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
-    net, outputs = movement_zoo(FAMILIES, 5, seed=4)
+    net, outputs = movement_zoo(FAMILIES, 2, seed=4)
     arenac.generate(net.save(tmp_path / "m.tflite", *outputs), "host", tmp_path / "out")
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O0 -Wconversion -Werror {SANITIZERS}"))

@@ -1,6 +1,7 @@
 """Writes docs/operators.md from the parsers' rules. Run it after changing one."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from arenac.graph.ir import CUSTOM, MAX_RANK, MAX_TENSOR_ELEMENTS
 from arenac.kernels import cmsis_nn
 from arenac.ops import Operator
 from arenac.ops.base import Parser, UnsupportedError
+from arenac.ops.operands import listed
 from arenac.ops.parsing import parse, parsers
 from arenac.ops.validate import CONTROL_FLOW
 from arenac.ops.variables import Variables
@@ -23,10 +25,14 @@ _INTRODUCTION = f"""\
 
 <!-- tools/operators_page.py writes this page from the code. -->
 
-A layer compiles if it meets all limits of one row. *Types* are those of its first input. A tensor has up to
-{MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements. *CMSIS-NN* lists the types for which
-[that back end](cmsis-nn.md) can call the library; all else runs on native kernels. [Models](models.md) covers what is
-folded away, custom operators, and how results compare with the interpreters'.
+A layer compiles if it meets all limits of one row. A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
+
+- *Types* are those of the first input and, as a rule, of the other operands and the output. A star means quantised,
+  with one scale and zero point; the zero point of int16 is 0.
+- *CMSIS-NN* lists the types for which [that back end](cmsis-nn.md) can call the library. All else runs on native
+  kernels.
+
+[Models](models.md) covers what is folded away, custom operators, and how results compare with the interpreters'.
 
 | operator | types | CMSIS-NN | limits |
 |---|---|---|---|
@@ -52,7 +58,7 @@ def _sample_nodes(name: str, kind: str) -> Iterator[Node]:
     image, row, state = _tensor((1, 4, 4, 4), kind), _tensor((1, 4), kind), _tensor((1, 16), "int16", is_variable=True)
     filters, matrix = _constant((4, 1, 1, 4)), _constant((4, 4))
     operands = (
-        (image, image),
+        (image, _tensor(image.shape, kind)),
         (image, filters),
         (image, _constant((1, 1, 1, 4))),
         (row, matrix),
@@ -80,21 +86,32 @@ def _title(name: str) -> str:
     return "`" + name.removeprefix(CUSTOM).strip("'") + "`"
 
 
+def _types_and_limits(parser: Parser) -> tuple[list[str], str]:
+    """A rule that only repeats the types is left out."""
+    types, rules = list(parser.types) or ["any"], list(dict.fromkeys(rule.__doc__ or "" for rule in parser.rules))
+    if rules and (same := re.fullmatch(rf"Inputs? and output must be (quantised )?{listed(types)}", rules[0])):
+        types, rules = [f"{kind}{'*' * bool(same[1])}" for kind in types], rules[1:]
+    return types, " ".join(f"{text}." for text in rules)
+
+
+def _rows(named: list[Parser], called: list[Operator]) -> Iterator[str]:
+    by_limits: dict[str, tuple[list[str], list[str]]] = {}
+    for parser in named:
+        types, limits = _types_and_limits(parser)
+        all_types, in_library = by_limits.setdefault(limits, ([], []))
+        all_types += types
+        for kind in (kind for kind in ("int8", "int16") if kind in parser.types or not parser.types):
+            called += (calls := list(_library_calls(parser, kind)))
+            in_library += [kind] * bool(calls)
+    for limits, (types, in_library) in by_limits.items():
+        yield " | ".join([", ".join(types).replace("*", "\\*"), ", ".join(in_library), limits])
+
+
 def page() -> str:
     names_by_rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
     called: list[Operator] = []
     for name, named in parsers().items():
-        rows = []
-        for parser in named:
-            calls = {
-                kind: list(_library_calls(parser, kind))
-                for kind in ("int8", "int16")
-                if kind in (parser.types or (kind,))
-            }
-            called += itertools.chain(*calls.values())
-            limits = " ".join(f"{text}." for text in dict.fromkeys(rule.__doc__ for rule in parser.rules))
-            rows.append(f"{', '.join(parser.types) or 'any'} | {', '.join(filter(calls.get, calls))} | {limits}")
-        names_by_rows[tuple(rows)].append(_title(name))
+        names_by_rows[tuple(_rows(named, called))].append(_title(name))
     for name, limits in CONTROL_FLOW.items():
         names_by_rows[(f"any |  | {limits}.",)].append(_title(name))
     if missed := [kind for kind in cmsis_nn.kernel.registry if not any(isinstance(op, kind) for op in called)]:

@@ -49,7 +49,7 @@ def _with_inferred_shapes(node: Node, parser: Parser) -> tuple[Node, Sequence[Op
             outputs = list(node.outputs)
             for position, shape in error.shapes.items():
                 require_possible_shape(shape)
-                outputs[position] = replace(outputs[position], shape=shape)
+                outputs[position] = replace(outputs[position], shape=shape, data=None)
             node = replace(node, outputs=tuple(outputs))
         else:
             return node, [parsed] if isinstance(parsed, Operator) else parsed

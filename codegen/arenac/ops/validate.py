@@ -13,7 +13,7 @@ from arenac.errors import ModelError
 from arenac.graph import Graph, Node, Tensor
 from arenac.graph.ir import NUMERIC_TYPES
 from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.ops.movement import Reshape
+from arenac.ops.movement import Reshape, like
 from arenac.ops.parsing import parse, parsers, require_possible_shape
 from arenac.ops.refusals import refusal
 from arenac.ops.variables import Variables
@@ -157,7 +157,7 @@ class _Walk:
         return tuple(
             result
             if result is output or result.type == "resource"
-            else self._renamed(node, result, replace(output, shape=result.shape))
+            else self._renamed(node, result, like(output, result.shape))
             for result, output in zip(results, node.outputs, strict=True)
         )
 
