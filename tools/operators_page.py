@@ -25,7 +25,8 @@ _INTRODUCTION = f"""\
 
 <!-- tools/operators_page.py writes this page from the code. -->
 
-A layer compiles if it meets all limits of one row. A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
+A layer compiles if it meets all limits of one row.
+A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
 
 - *Types* are those of the first input and, as a rule, of the other operands and the output. A star means quantised,
   with one scale and zero point; the zero point of int16 is 0.
@@ -68,9 +69,8 @@ def _sample_nodes(name: str, kind: str) -> Iterator[Node]:
         (image, _constant((4,), "int32", (0, 3, 1, 2))),
         (image,),
     )
-    probabilities = (1 / 256, -128) if kind == "int8" else (1 / 32768, 0)
-    for inputs, scaling in itertools.product(operands, ((), probabilities)):
-        yield Node(0, name, inputs, (_tensor(image.shape, kind, *scaling),), _SAMPLE_OPTIONS)
+    for inputs, output in itertools.product(operands, ((kind,), ("int8", 1 / 256, -128), ("int16", 1 / 65536, -32768))):
+        yield Node(0, name, inputs, (_tensor(image.shape, *output),), _SAMPLE_OPTIONS)
 
 
 def _library_calls(parser: Parser, kind: str) -> Iterator[Operator]:
@@ -102,7 +102,7 @@ def _rows(named: list[Parser], called: list[Operator]) -> Iterator[str]:
         all_types += types
         for kind in (kind for kind in ("int8", "int16") if kind in parser.types or not parser.types):
             called += (calls := list(_library_calls(parser, kind)))
-            in_library += [kind] * bool(calls)
+            in_library += [kind] * any(op.output.type == kind for op in calls)
     for limits, (types, in_library) in by_limits.items():
         yield " | ".join([", ".join(types).replace("*", "\\*"), ", ".join(in_library), limits])
 
