@@ -4,6 +4,7 @@ from typing import Any
 
 from arenac.board import Board
 from arenac.emit.compilation import Compilation
+from arenac.emit.custom import bindings_of
 from arenac.emit.hardware import interrupting_channels, touches_hardware
 from arenac.emit.report import summary
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
@@ -19,7 +20,8 @@ def _libraries(plan: Plan) -> list[str]:
     """Converting floats at the model's edges needs no libm."""
     ops = [kernel.op for kernel in plan.kernels]
     layers = [op for op in ops if op.name not in ("QUANTIZE", "DEQUANTIZE") and not only_moves(op)]
-    return ["m"] if any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output)) else []
+    has_floats = any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output))
+    return ["m"] if has_floats or bindings_of(plan) else []
 
 
 def qemu_arguments(board: Board) -> list[str] | None:
