@@ -4,6 +4,7 @@ import pytest
 
 import arenac
 from arenac.graph import read_model
+from arenac.kernels.cmsis_nn.library import Library
 from arenac.ops import validate
 from arenac.plan import work
 from interpreters import assert_agrees, litert, micro, random_inputs
@@ -48,3 +49,12 @@ def test_slices_under_sanitizers(tmp_path, monkeypatch):
     net, outputs = movement_zoo(FAMILIES, 2, seed=4)
     arenac.generate(net.save(tmp_path / "m.tflite", *outputs), "host", tmp_path / "out")
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O0 -Wconversion -Werror {SANITIZERS}"))
+
+
+@pytest.mark.parametrize("board", ["host", "qemu-m55"])
+def test_transposes_with_cmsis_nn(board, cmsis_nn, tmp_path):
+    net, outputs = movement_zoo(["transpose"], 25, seed=5, types=("int8",))
+    path = net.save(tmp_path / "m.tflite", *outputs)
+    kernels = {layer["kernel"] for layer in arenac.analyze(path, board, cmsis_nn=cmsis_nn)["layers"]}
+    assert ("arm_transpose_s8" in kernels) == Library(cmsis_nn).has("arm_transpose_s8")
+    assert_matches(path, board, cmsis_nn=cmsis_nn, vectors=1)

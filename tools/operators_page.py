@@ -65,7 +65,6 @@ def _sample_nodes(name: str, kind: str) -> Iterator[Node]:
         (row, matrix),
         (_constant((4,), "int32", image.shape), filters, image),
         (row, matrix, _constant((4, 4), "int16"), _constant((4,), "int32"), state),
-        (image, _constant((4, 2), "int32")),
         (image, _constant((4,), "int32", (0, 3, 1, 2))),
         (image,),
     )

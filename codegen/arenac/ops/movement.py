@@ -86,6 +86,11 @@ class Rearrange(Operator):
         strides = [stride * flat.itemsize for stride in self.strides]
         return np.ndarray(self.extents, flat.dtype, flat, self.offset * flat.itemsize, strides).copy()
 
+    @property
+    def is_transpose(self) -> bool:
+        strides, extents = zip(*sorted(zip(self.strides, self.extents, strict=True), reverse=True), strict=True)
+        return self.input.size == self.output.size and strides == dense_strides(extents)
+
     def strides_over(self, shape: Sequence[int]) -> tuple[int, ...] | None:
         """The strides that give the same order with these extents, if any do. An axis of 1 gets 0."""
         axes, strides = list(zip(self.extents, self.strides, strict=True)), []

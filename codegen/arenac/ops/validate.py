@@ -71,7 +71,8 @@ class _Walk:
         for stored in graph.nodes:
             node = replace(stored, inputs=tuple(tensor and scope.get(tensor, tensor) for tensor in stored.inputs))
             if caller:
-                node = replace(node, index=caller.index, outputs=tuple(replace(tensor) for tensor in node.outputs))
+                fresh = tuple(replace(tensor) for tensor in node.outputs)
+                node = replace(node, index=caller.index, once=caller.once, outputs=fresh)
             results = self.constants.get((stored, node.inputs))
             if results is None:
                 before = len(self.operators), self.failures

@@ -123,13 +123,8 @@ def _edges(region: _Region, wiring: Wiring) -> Iterator[tuple[Operator, _Order |
             yield move, _order(back, tensor.shape) if back else None
 
 
-def _is_transpose(move: Rearrange) -> bool:
-    strides, extents = zip(*sorted(zip(move.strides, move.extents, strict=True), reverse=True), strict=True)
-    return move.input.size == move.output.size and strides == dense_strides(extents)
-
-
 def _inverse(move: Rearrange) -> Rearrange | None:
-    if not _is_transpose(move):
+    if not move.is_transpose:
         return None
     axes = sorted(zip(move.strides, move.extents, dense_strides(move.extents), strict=True), reverse=True)
     _, extents, strides = zip(*axes, strict=True)
