@@ -40,20 +40,29 @@ def test_the_reference_equals_the_interpreter(family, tmp_path):
     assert np.mean([len(np.unique(each)) > min(10, each.size // 4) for each in outputs_of(model, inputs)]) > 0.6
 
 
-@pytest.mark.parametrize("kind", ["uint8", "int8"])
-def test_scales_are_multiplied_in_the_precision_of_the_reference(kind, tmp_path):
-    """Multiplying them as floats instead would change about one output in a million."""
-    for seed in range(20):
-        net = typed(kind, seed)
-        if kind == "uint8":
-            output = net.layer("CONV_2D", net.source(1, 50, 60, 8), (64, 1, 1, 8), 0, (1, 50, 60, 64), **PLAIN)
-        else:
-            output = product(net, net.source(3000, 8), net.source(8, 64))
-        path = net.save(tmp_path / "m.tflite", output)
-        model = validate(read_model(path))
-        inputs = sample_inputs(model, 0)
-        expected = (litert if kind == "uint8" else micro)(path, inputs, 1)
-        np.testing.assert_array_equal(outputs_of(model, inputs)[0], expected[0])
+@pytest.mark.parametrize("operator", ["CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_sums_halfway_between_two_outputs(operator, tmp_path):
+    """They tell how often the reference rounds, and whether it multiplies the scales as floats."""
+    (kind, zero), depth = ("int8", 0) if operator == "BATCH_MATMUL" else ("uint8", 128), 800
+    for seed in range(4):
+        net = TypedNet(seed)
+        first, second, factor = net.rng.uniform([0.01, 0.01, 1.1e-5], [0.1, 0.1, 2e-5]).astype(np.float32)
+        output_scale = np.float32(first * second / factor)
+        halfway = (np.arange(-127, 127) + 0.5) * float(output_scale) / float(first) / float(second)
+        sums = (halfway.astype(int)[:, None] + np.arange(-2, 3)).ravel()
+        shares = (sums[:, None] // 127 + np.arange(depth - 1)) // (depth - 1)
+        rows = (np.column_stack([shares, sums % 127]) + zero).astype(kind)[None, None]
+        shape = (1, 1, 1, depth) if operator == "CONV_2D" else (1, depth)
+        x = net.fed(Tensor(rows.shape, kind, first, zero))
+        weights = Tensor(shape, kind, second, zero, data=np.array([*[127] * (depth - 1), 1]) + zero)
+        inputs = [x, weights, Tensor((1,), "int32", first * second, data=[0])][: 2 if kind == "int8" else 3]
+        options = {"CONV_2D": PLAIN, "FULLY_CONNECTED": {"keep_num_dims": True}}
+        options["BATCH_MATMUL"] = {"adj_y": True, "table": "BatchMatMulOptions"}
+        output = Tensor((1, 1, sums.size, 1), kind, output_scale, zero)
+        path = net.save(tmp_path / "m.tflite", net.node(operator, inputs, output, **options[operator]))
+        assert_agrees(micro if kind == "int8" else litert, path, [rows])
+    if operator == "FULLY_CONNECTED":  # its C is the only one that approximates the reference's arithmetic
+        np.testing.assert_array_equal(arenac.run(path, "host", rows).outputs[0][0], litert(path, [rows], 1)[0])
 
 
 def test_any_slices_under_the_sanitizers(tmp_path, monkeypatch):

@@ -185,6 +185,7 @@ void arenac_filter_floats(const arenac_tile *tile)
             sum = arenac_add_product(sum, ((const arenac_real *)*tap)[source], weights[at]);
         }
         sum += ((const arenac_real *)tile->bias)[tile->first_channel + channel];
-        ((arenac_real *)tile->outputs[0])[channel] = activated(sum, layer->arithmetic.real.low, layer->arithmetic.real.high);
+        ((arenac_real *)tile->outputs[0])[channel] =
+            activated(sum, layer->arithmetic.real.low, layer->arithmetic.real.high);
     }
 }

@@ -110,7 +110,8 @@ ARENAC_INLINE halves split_shorts(const uint8_t *four)
 /* An input, less its zero point. */
 ARENAC_INLINE int32_t input_at(const void *pixel, int32_t index, int32_t item_size, int32_t flip, int32_t zero_point)
 {
-    return item_size == 1 ? (((const uint8_t *)pixel)[index] ^ flip) - zero_point : ((const arenac_short *)pixel)[index];
+    return item_size == 1 ? (((const uint8_t *)pixel)[index] ^ flip) - zero_point
+                          : ((const arenac_short *)pixel)[index];
 }
 
 /* ---- Convolution and dense layers. */

@@ -11,7 +11,8 @@ typedef struct {
 ARENAC_INLINE four_numbers four_from(int32_t first, int32_t count)
 {
     const int32_t last = count - 1;
-    const four_numbers four = {first, arenac_min(first + 1, last), arenac_min(first + 2, last), arenac_min(first + 3, last)};
+    const four_numbers four = {first, arenac_min(first + 1, last), arenac_min(first + 2, last),
+                               arenac_min(first + 3, last)};
     return four;
 }
 
