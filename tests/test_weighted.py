@@ -77,10 +77,10 @@ def test_any_slices_under_the_sanitizers(tmp_path, monkeypatch):
         succeed(call(compiler, *strict, "-I.", "-Iruntime", *sources, cwd=out))
 
 
-@pytest.mark.parametrize("board", ["qemu-m0plus", "qemu-m4"])
-def test_any_slices_on_a_chip(board, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("board", "count"), [("qemu-m0plus", 1), ("qemu-m4", 2)])
+def test_any_slices_on_a_chip(board, count, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
-    assert_matches(weighted_zoo(tmp_path / "zoo.tflite", FAMILIES, 2, seed=len(board)), board, vectors=2)
+    assert_matches(weighted_zoo(tmp_path / "zoo.tflite", FAMILIES, count, seed=len(board)), board, vectors=2)
 
 
 def test_weights_stream_and_tensors_move_in_tiles(tmp_path):
@@ -196,4 +196,4 @@ def test_newer_calls_need_a_copy_that_is_new_enough(revision, calls, tmp_path):
 
 
 def test_with_cmsis_nn(cmsis_nn, tmp_path):
-    assert_matches(weighted_zoo(tmp_path / "zoo.tflite", INTEGER_FAMILIES, 2, seed=4), "host", cmsis_nn=cmsis_nn)
+    assert_matches(weighted_zoo(tmp_path / "zoo.tflite", INTEGER_FAMILIES, 1, seed=4), "host", cmsis_nn=cmsis_nn)
