@@ -10,7 +10,8 @@ static int32_t sum_from(const int8_t *input, const arenac_loop reduced[3])
         for (int32_t j = 0; j < reduced[1].extent; j++) {
             const int8_t *line = input + i * reduced[0].stride + j * reduced[1].stride;
             for (int32_t at = 0; at < end; at += stride) {
-                sum += (uint32_t)line[at];
+                const int32_t value = line[at];
+                sum += (uint32_t)value;
             }
         }
     }

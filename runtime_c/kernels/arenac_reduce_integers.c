@@ -29,14 +29,19 @@ EXTREMES(arenac_reduce_max_int64, arenac_reduce_min_int64, arenac_arg_max_int64,
 TOTALS(arenac_sum_int32, arenac_mean_int32, arenac_reduce_prod_int32, i32)
 TOTALS(arenac_sum_int64, arenac_mean_int64, arenac_reduce_prod_int64, i64)
 
-ARENAC_INLINE int32_t scaled_sum(uint32_t total, const arenac_summation *with)
+ARENAC_INLINE uint32_t plus(uint32_t total, int32_t value)
 {
-    return arenac_into_range(arenac_scale((int32_t)(total + (uint32_t)with->bias), &with->multiplier), &with->range);
+    return total + (uint32_t)value;
 }
 
-ARENAC_REDUCTION(arenac_sum_int8, int8_t, uint32_t, 0, total + (uint32_t)x, scaled_sum(total, layer->parameters))
-ARENAC_REDUCTION(arenac_sum_uint8, uint8_t, uint32_t, 0, total + x, scaled_sum(total, layer->parameters))
-ARENAC_REDUCTION(arenac_sum_int16, i16, uint32_t, 0, total + (uint32_t)x, scaled_sum(total, layer->parameters))
+ARENAC_INLINE int32_t scaled_sum(uint32_t total, const arenac_summation *with)
+{
+    return arenac_into_range(arenac_scale((int32_t)plus(total, with->bias), &with->multiplier), &with->range);
+}
+
+ARENAC_REDUCTION(arenac_sum_int8, int8_t, uint32_t, 0, plus(total, x), scaled_sum(total, layer->parameters))
+ARENAC_REDUCTION(arenac_sum_uint8, uint8_t, uint32_t, 0, plus(total, x), scaled_sum(total, layer->parameters))
+ARENAC_REDUCTION(arenac_sum_int16, i16, uint32_t, 0, plus(total, x), scaled_sum(total, layer->parameters))
 
 static int32_t scaled_product(int32_t a, int32_t b, const arenac_factors *with)
 {

@@ -14,14 +14,3 @@ ARENAC_POOLING(arenac_l2_pool_float32, f32, float, arenac_float_bounds, 0.0f, to
 ARENAC_BILINEAR(arenac_resize_bilinear_float32, f32, float,
                 (upper[0] * (1.0f - across) + upper[right] * across) * (1.0f - down) +
                     (lower[0] * (1.0f - across) + lower[right] * across) * down)
-
-/* Rounded on its own: fused with the addition that follows, it would move some results by a step. */
-ARENAC_INLINE float share(uint8_t value, float of_row, float of_column)
-{
-    const volatile float product = (float)value * of_row * of_column;
-    return product;
-}
-
-ARENAC_BILINEAR(arenac_resize_bilinear_uint8, uint8_t, float,
-                share(upper[0], 1.0f - down, 1.0f - across) + share(lower[0], down, 1.0f - across) +
-                    share(upper[right], 1.0f - down, across) + share(lower[right], down, across) + 0.5f)

@@ -1,6 +1,6 @@
 """TFLite_Detection_PostProcess: decodes boxes against their anchors, and keeps the best that overlap little."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -128,7 +128,7 @@ def _parse(node: Node) -> list[Operator]:
         per_class = int(_number(node, "detections_per_class", 1, 2**31, _DETECTIONS_PER_CLASS))
     places = most_boxes * per_box
     base.require_output_shapes(node, [(1, places, 4), (1, places), (1, places), (1,)])
-    result = replace(node.output, shape=(6 * places + 1,), quantization=None)
+    result = Tensor(node.output.name, (6 * places + 1,), "float32")
     detection = Detection(
         node.index,
         _NAME,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenac.graph import Array, Node, Quantization
+from arenac.graph import Array, Node, Quantization, Tensor
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.convert import Cast, Requantize
 from arenac.ops.fixed_functions import leading_zeros, reciprocal
@@ -190,9 +190,8 @@ def _parse_sum_of_many(node: Node) -> list[Operator]:
     """In int32. As in TFLite Micro, the zero point is taken off once more than there are inputs."""
     first = single(node)
     zero_point = np.array([first.zero_point * (len(node.inputs) + 1)])
-    wide = replace(
-        node.output, type="int32", quantization=Quantization(np.array([first.scale], np.float32), zero_point, 0)
-    )
+    scaling = Quantization(np.array([first.scale], np.float32), zero_point, 0)
+    wide = Tensor(node.output.name, first.shape, "int32", scaling)
     operators: list[Operator] = [Cast(node.index, node.operator, (first,), replace(wide))]
     for position in range(1, len(node.inputs)):
         total, addend = operators[-1].output, replace(wide)

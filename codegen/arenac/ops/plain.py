@@ -1,7 +1,7 @@
 """Arithmetic, comparisons, logic and selection on values that need no scale. Inputs broadcast."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import known_activation, plain_activation_range
 from arenac.ops.lookup import tabulated
+from arenac.ops.movement import like
 from arenac.ops.operands import FLOAT, PLAIN, QUANTIZED, alike, pair, parser, require_broadcast, single, types_of
 
 COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
@@ -101,7 +102,7 @@ def alike_addends(node: Node) -> str | None:
 def _parse_sum(node: Node) -> list[Operator]:
     total, operators = single(node), list[Operator]()
     for position in range(1, len(node.inputs)):
-        result = node.output if position == len(node.inputs) - 1 else replace(node.output)
+        result = node.output if position == len(node.inputs) - 1 else like(node.output, total.shape)
         addends = total, node.input(position)
         operators.append(Arithmetic(node.index, node.operator, addends, result, "ADD", plain_activation_range(node)))
         total = result

@@ -127,7 +127,7 @@ def _aligned(op: Aligned) -> Work:
     fields["inputs"] = [multiplier_fields(replace(each, headroom=op.headroom)) for each in op.input_multipliers]
     fields |= requantization_fields(op.requantization) if op.requantization else {"outcomes": _outcomes(op.name)}
     name = op.name.lower() if op.requantization else "compare_scaled"
-    return Work(f"{name}_{op.input.type}", _QUANTIZED, 70, "arenac_alignment", fields)
+    return Work(f"{name}_{op.input.type}", _QUANTIZED, 85, "arenac_alignment", fields)
 
 
 @_work.register(Multiply)
@@ -137,5 +137,5 @@ def _product(op: Multiply | Divide | Prelu) -> Work:
     fields = _zero_points(op) | requantization_fields(op.requantization)
     if isinstance(op, Prelu):
         fields["positive"] = multiplier_fields(op.positive_multiplier)
-    cycles = 350 if isinstance(op, Divide) else 35
+    cycles = 350 if isinstance(op, Divide) else 45
     return Work(f"{op.name.lower()}_{op.input.type}", _QUANTIZED, cycles, "arenac_product", fields)

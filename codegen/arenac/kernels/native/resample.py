@@ -14,6 +14,7 @@ from arenac.ops.pooling import TypedPool
 from arenac.ops.resize import Resize
 
 _HEADER, _DRIVERS, _FLOATS = "arenac_resample.h", "arenac_resample.c", "arenac_resample_float.c"
+_BILINEAR_SOURCES = {"float32": _FLOATS, "uint8": "arenac_resize_uint8.c"}
 _ARGUMENTS = ("input", "output", "&slice")
 _CYCLES_PER_PIXEL = 40
 
@@ -45,11 +46,10 @@ def resize_kernels(op: Resize, request: Request) -> list[Kernel]:
     source = operand(op.input, op.input.shape, request.layouts, reads)
     output = operand(op.output, (batches, groups, group * width, channels), request.layouts)
     if op.is_bilinear:
-        is_fixed = op.x.weights.dtype.kind == "i"
-        work = Work(f"resize_bilinear_{op.input.type}", _DRIVERS if is_fixed else _FLOATS, 35)
+        work = Work(f"resize_bilinear_{op.input.type}", _BILINEAR_SOURCES.get(op.input.type, _DRIVERS), 35)
     else:
         work = Work("resize_nearest", _DRIVERS, op.input.item_size)
-    samplings = {name: _tables(name, op, work) for name in ("y", "x")}
+    samplings = {name: _tables(name, op) for name in ("y", "x")}
     layer = {
         "input": source.view.fields(),
         "output": image.fields(),
@@ -84,9 +84,9 @@ def _rows_under(op: Resize, groups: int) -> Axis:
     return Axis(size=last - first + 1, stride=stride, padding=-first)
 
 
-def _tables(name: str, op: Resize, work: Work) -> dict[str, Constant]:
+def _tables(name: str, op: Resize) -> dict[str, Constant]:
     sampling = op.y if name == "y" else op.x
     arrays = {"positions": sampling.positions.astype(np.int16)}
     if op.is_bilinear:
-        arrays["weights"] = sampling.weights.astype(np.float32 if work.source == _FLOATS else np.int16)
+        arrays["weights"] = sampling.weights.astype(np.float32 if sampling.weights.dtype.kind == "f" else np.int16)
     return {key: Constant(f"{name}_{key}", array) for key, array in arrays.items()}
