@@ -263,6 +263,46 @@ KINDS = _kinds(
 )
 
 
+def chained_graph(path, seed, kind):
+    """Layers on a tall image that feed each other, so that they meet in line buffers and in concatenations."""
+    net = MathNet(seed)
+    tensors = [net.source((1, net.between(6, 16), net.between(2, 7), net.between(1, 6)), kind)]
+
+    def combined(name, x, other):
+        return net.node(name, [x, other], net.tensor(x.shape, kind, 12))
+
+    def resized(x, name):
+        size = [net.pick(2 * n if n < 20 else n, -(-n // 2), n + 1) for n in x.shape[1:3]]
+        options = {"table": f"{name.title().replace('_', '')}Options", "half_pixel_centers": net.pick(True, False)}
+        return net.node(name, [x, _indices(*size)], net.like(x, (1, *size, x.shape[3])), **options)
+
+    def averaged(x, axis):
+        shape = [1 if each == axis else n for each, n in enumerate(x.shape)]
+        return net.node("MEAN", [x, _indices(axis)], net.like(x, shape), keep_dims=True)
+
+    def joined(x):
+        parts = [
+            net.node(name, [x, net.source(x.shape[3:], kind, constant=True, like=x)], net.like(x, x.shape))
+            for name in ("MAXIMUM", "MUL")
+        ]
+        output = net.like(x, (*x.shape[:3], 2 * x.shape[3]))
+        return net.node("CONCATENATION", parts, output, table="ConcatenationOptions", axis=3)
+
+    for _ in range(8):
+        x = tensors[-1]
+        partner = net.pick(*(tensor for tensor in tensors if tensor.shape == x.shape))
+        make = net.pick(
+            lambda x=x, partner=partner: combined(net.pick("ADD", "SUB", "MUL"), x, partner),
+            lambda x=x: combined(net.pick("SUB", "MUL"), x, averaged(x, net.between(1, 3))),
+            lambda x=x: net.node("LEAKY_RELU", [x], net.tensor(x.shape, kind), table="LeakyReluOptions", alpha=0.3),
+            lambda x=x: net.pool(x, net.pick("MAX", "AVERAGE"), (3, 2), net.pick((1, 1), (2, 1)), "SAME"),
+            lambda x=x: resized(x, net.pick("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")),
+            lambda x=x: joined(x),
+        )
+        tensors.append(make())
+    return net.save(path, tensors[-1])
+
+
 def math_zoo(path, kinds, count, seed, **settings):
     """Unconnected layers in one model, and values for its inputs."""
     net = MathNet(seed, **settings)

@@ -11,7 +11,7 @@ from arenac.kernels.select import Target, candidates
 from arenac.ops import evaluate, validate
 from arenac.plan import work
 from interpreters import assert_agrees, litert, micro, outputs_of
-from nets_math import COMPARISONS, KINDS, MathNet, math_zoo, unary
+from nets_math import COMPARISONS, KINDS, MathNet, chained_graph, math_zoo, unary
 from support import SANITIZERS, assert_matches, scons, succeed
 from test_slices import random_slices
 from tflite_writer import Tensor
@@ -127,7 +127,23 @@ def test_a_byte_with_a_constant_scalar_is_one_look_up(tmp_path):
     x = net.source((1, 8, 8, 4), "int8")
     for name in ("MUL", "ADD", "SQUARED_DIFFERENCE"):
         x = net.node(name, [net.source((), "int8", constant=True), x], net.tensor(x.shape, "int8"))
-    assert set(kernels_of(net.save(tmp_path / "m.tflite", x))) == {"look-up"}
+    assert kernels_of(net.save(tmp_path / "m.tflite", x)) == ["look-up"]
+
+
+def test_swish_and_a_function_left_in_float_are_one_look_up_each(tmp_path):
+    net = MathNet()
+    x = net.holding(Tensor((256,), "int8", 0.04, -9), np.arange(-128, 128).astype(np.int8))
+    gate = net.node("LOGISTIC", [x], Tensor(x.shape, "int8", 1 / 256, -128))
+    swish = net.node("MUL", [x, gate], net.tensor(x.shape, "int8"))
+    sine = net.node("SIN", [net.dequantize(x)], Tensor(x.shape, "float32"))
+    path = net.save(tmp_path / "m.tflite", swish, net.quantize(sine, scale=0.008, zero_point=2))
+    simplified = assert_agrees(micro, path, net.values)
+    assert [type(op).__name__ for op in simplified.nodes] == ["Lookup", "Lookup"]
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8", "float32"])
+def test_chains_in_the_least_ram(kind, tmp_path):
+    assert_matches(chained_graph(tmp_path / "m.tflite", len(kind), kind), "host", optimize="ram", vectors=1)
 
 
 def test_layer_norm_and_upsampling_read_only_the_rows_they_need(tmp_path):

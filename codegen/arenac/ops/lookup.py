@@ -36,7 +36,15 @@ class Interpolation(Operator):
 
 
 def every_byte(tensor: Tensor) -> Array:
-    return np.arange(256, dtype=np.uint8).view(tensor.type)
+    every = np.arange(256, dtype=np.uint8)
+    return every != 0 if tensor.type == "bool" else every.view(tensor.type)
+
+
+def only_value(tensor: Tensor) -> Array | None:
+    """Of a constant whose elements are all the same."""
+    if tensor.data is None or (tensor.data != tensor.data.flat[0]).any():
+        return None
+    return tensor.data.ravel()[:1]
 
 
 def tabulated(op: Operator) -> Operator:
@@ -44,9 +52,10 @@ def tabulated(op: Operator) -> Operator:
     varying = list(dict.fromkeys(tensor for tensor in op.inputs if tensor.data is None))
     if len(varying) != 1 or varying[0].size != op.output.size or varying[0].item_size * op.output.item_size != 1:
         return op
-    if any(tensor.data is not None and (tensor.data != tensor.data.flat[0]).any() for tensor in op.inputs):
+    columns = [every_byte(tensor) if tensor.data is None else only_value(tensor) for tensor in op.inputs]
+    inputs = [column for column in columns if column is not None]
+    if len(inputs) < len(columns):
         return op
-    inputs = (every_byte(tensor) if tensor.data is None else tensor.data.ravel()[:1] for tensor in op.inputs)
     return Lookup(op.index, op.name, (varying[0],), op.output, op.evaluate(*inputs).astype(op.output.type))
 
 

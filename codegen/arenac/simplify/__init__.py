@@ -9,6 +9,7 @@ from arenac.simplify.dilation import fold_dilation
 from arenac.simplify.lists import join_lists, limit_concatenations
 from arenac.simplify.moves import merge_moves
 from arenac.simplify.padding import fold_padding
+from arenac.simplify.tables import join_tables
 from arenac.simplify.tidying import drop_unused, fold_constants, number_parts, separate_outputs, skip_renames
 from arenac.simplify.transposes import cancel_transposes
 from arenac.simplify.wiring import origins
@@ -18,7 +19,7 @@ __all__ = ["origins", "simplify"]
 
 def simplify(model: Model, for_library: bool = True) -> Model:
     """`for_library` keeps a convolution's padding within what CMSIS-NN is made for."""
-    for rewrite in (join_lists, fold_constants, fold_dilation, merge_moves, cancel_transposes):
+    for rewrite in (join_lists, fold_constants, fold_dilation, merge_moves, cancel_transposes, join_tables):
         model = rewrite(drop_unused(model))
     model = drop_unused(skip_renames(fold_padding(model, for_library)))
     for rewrite in (prune_channels, limit_concatenations, separate_outputs, number_parts):
