@@ -55,8 +55,8 @@ def element_type(tensor: Tensor) -> str:
 
 
 def float_literal(value: float) -> str:
-    """An infinite bound becomes the largest finite one."""
-    return f"{np.nan_to_num(np.float32(value))!s}f"
+    """Infinity too, without math.h."""
+    return f"{np.float32(value)!s}f" if np.isfinite(value) else f"{np.sign(value):.1f}f / 0.0f"
 
 
 def float_bounds(low: float, high: float) -> Mapping[str, str]:
