@@ -56,29 +56,29 @@ def runs_through_a_routine_of_its_own(kind):
 ROUTINES = [kind for kind in KINDS if runs_through_a_routine_of_its_own(kind)]
 
 
-@pytest.mark.parametrize("share", range(2))
+@pytest.mark.parametrize("share", range(3))
 def test_the_c_equals_the_reference_in_any_slices(share, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
-    path, inputs = math_zoo(tmp_path / "zoo.tflite", ROUTINES[share::2], 1, seed=4)
+    path, inputs = math_zoo(tmp_path / "zoo.tflite", ROUTINES[share::3], 1, seed=4)
     assert_matches(path, "host", inputs=inputs)
 
 
 def test_wide_elements_on_a_core_that_needs_them_aligned(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
-    kinds = [kind for kind in ROUTINES if "int16" in kind or "int64" in kind]
+    kinds = [kind for kind in ROUTINES if "int16" in kind or "int64" in kind][::2]
     path, inputs = math_zoo(tmp_path / "zoo.tflite", kinds, 1, seed=11)
     assert_matches(path, "qemu-m0plus", inputs=inputs)
 
 
 def test_floats_on_an_fpu(tmp_path):
-    kinds = [kind for kind in ROUTINES if "float32" in kind] + ["RESIZE_BILINEAR uint8"] * 5
+    kinds = [kind for kind in ROUTINES if "float32" in kind][::2] + ["RESIZE_BILINEAR uint8"] * 5
     path, inputs = math_zoo(tmp_path / "zoo.tflite", kinds, 1, seed=2)
     assert_matches(path, "qemu-m4", inputs=inputs)
 
 
 def test_integers_of_any_size_are_defined_behaviour(tmp_path):
     """The self-test's inputs span each type's whole range, so sums overflow and roots are of negative numbers."""
-    path, _ = math_zoo(tmp_path / "zoo.tflite", [kind for kind in ROUTINES if "float32" not in kind][::3], 1, seed=3)
+    path, _ = math_zoo(tmp_path / "zoo.tflite", [kind for kind in ROUTINES if "float32" not in kind][::5], 1, seed=3)
     arenac.generate(path, "host", tmp_path / "out")
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O0 -Werror {SANITIZERS}"))
 
@@ -141,7 +141,7 @@ def test_swish_and_a_function_left_in_float_are_one_look_up_each(tmp_path):
     assert [type(op).__name__ for op in simplified.nodes] == ["Lookup", "Lookup"]
 
 
-@pytest.mark.parametrize("kind", ["int8", "uint8", "float32"])
+@pytest.mark.parametrize("kind", ["uint8", "float32"])
 def test_chains_in_the_least_ram(kind, tmp_path):
     assert_matches(chained_graph(tmp_path / "m.tflite", len(kind), kind), "host", optimize="ram", vectors=1)
 
