@@ -8,15 +8,13 @@ from tflite_writer import Tensor
 
 class Deep(Net):
     def concatenate(self, parts, axis):
+        """Its parts get one scale, as from a converter."""
+        for part in parts:
+            part.scale, part.zero_point = parts[0].scale, parts[0].zero_point
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
         output = self.like(parts[0], shape)
         return self.node("CONCATENATION", parts, output, table="ConcatenationOptions", axis=axis)
-
-    def rescaled(self, x, model):
-        """Gives a layer's result another's scale, as a converter does before a concatenation."""
-        x.scale, x.zero_point = model.scale, model.zero_point
-        return x
 
     def cut(self, x, axis, start, count):
         begin, shape = [0] * len(x.shape), list(x.shape)
@@ -30,7 +28,8 @@ class Deep(Net):
 
     def joined(self, x, axis):
         other = self.conv(x, x.shape[3] if axis != 3 else self.pick(4, 8, 3), self.pick((1, 1), (3, 3)))
-        return self.concatenate(self.pick([x, self.rescaled(other, x)], [other, x], [other, x, other]), axis)
+        other.scale, other.zero_point = x.scale, x.zero_point
+        return self.concatenate(self.pick([x, other], [other, x], [other, x, other]), axis)
 
     def head(self, x):
         """The layers that reduce an image to a pixel."""

@@ -35,6 +35,14 @@ def with_frame(model: Model, options: Options) -> Model:
     return replace(model, nodes=(*front, *model.nodes), inputs=(frame, *others))
 
 
+def with_bands(model: Model, options: Options) -> Model:
+    """For a model that has been through with_frame() without --input-rows."""
+    if any(isinstance(op, Crop) for op in model.nodes):
+        _require_bands_to_suit(model, options)
+        return model
+    return with_frame(model, options)
+
+
 def band_count(model: Model, options: Options) -> int:
     """`model` has its frame."""
     if options.input_rows is None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from arenac.board import Board
 from arenac.budget import Budget, budget_lines
 from arenac.errors import DoesNotFitError, OptionError
+from arenac.frame import with_bands
 from arenac.kernels import Target
 from arenac.ops import Model
 from arenac.options import Options, flag
@@ -166,11 +167,26 @@ def _remedies(
         changes["--coherency handoff"] = {"coherency": "handoff"}
     if target.use_cmsis_nn:
         changes["--kernels native"] = {"kernels": "native"}
+    if not (options.share_io or options.input_rows or options.input_source or options.output_sink or options.io):
+        changes["--share-io"] = {"share_io": True}
     for text, change in changes.items():
         changed_target = Target(target.core) if "kernels" in change else target
         plan = best_plan(model, board, options.model_copy(update=change), changed_target)
         if plan and _is_within(budget, plan):
             yield f"{text:<18} {format_bytes(plan.ram)} of RAM, about {format_bytes(flash_bytes(plan))} of flash"
+    yield from _by_rows(model, board, options, target, budget) if options.input_rows is None else ()
+
+
+def _by_rows(model: Model, board: Board, options: Options, target: Target, budget: Budget | None) -> Iterator[str]:
+    for rows in (8, 7, 5, 4, 3, 2, 1):
+        changed = options.model_copy(update={"input_rows": rows})
+        with suppress(OptionError):
+            plan = best_plan(with_bands(model, changed), board, changed, target)
+            if plan and _is_within(budget, plan):
+                text = f"--input-rows {rows}"
+                yield f"{text:<18} {format_bytes(plan.ram)} of RAM; you then supply {rows} row(s) at a time"
+            if plan or rows <= 2:
+                return
 
 
 def _limit(options: Options, key: str) -> int:

@@ -29,7 +29,7 @@ _Access = tuple[int, int, int, _Use]
 def lifetimes_of(
     actions: Sequence[Action], inputs: Sequence[Buffer], outputs: Sequence[Buffer]
 ) -> dict[Buffer, Lifetime]:
-    """A transfer holds its buffers until its wait. What another master uses is held whole, as cache calls are."""
+    """A transfer holds its buffers until its wait. What DMA uses is held whole, as cache calls are."""
     accesses: dict[Buffer, list[_Access]] = defaultdict(list)
     for buffer in inputs:
         accesses[buffer].append((-1, 0, buffer.size, _Use.FILL))
@@ -39,7 +39,7 @@ def lifetimes_of(
         for address, size, use in _uses(action, running):
             if address.buffer.needs_arena and (size or use != _Use.READ):
                 accesses[address.buffer].append((time, address.offset, address.offset + size, use))
-                if not isinstance(action, Compute | CpuCopy):
+                if isinstance(action, DmaStart):
                     shared.add(address.buffer)
     for buffer in outputs:
         accesses[buffer].append((len(actions), 0, buffer.size, _Use.READ))
