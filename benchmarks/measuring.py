@@ -19,6 +19,21 @@ BOARDS = ("qemu-m0plus", "qemu-m4", "qemu-m7", "qemu-m55")
 _CALLS_THE_MODEL = """#include "net.h"
 int main(void) { return net_init() || net_input(0) == 0 || net_run() || net_output(0) == 0; }
 """
+_MEASURES_THE_STACK = """#include "net.h"
+#include "platform.h"
+enum { WORDS = 768, PAINT = 0x5AC3E187 };
+int main(void)
+{
+    volatile uint32_t *top;
+    uint32_t bytes = 4 * WORDS;
+    net_init();
+    __asm volatile("mov %0, sp" : "=r"(top));
+    for (int i = 1; i <= WORDS; i++) { top[-i] = PAINT; }
+    net_run();
+    while (top[-(int)bytes / 4] == PAINT) { bytes -= 4; }
+    return !platform_write(&bytes, sizeof bytes);
+}
+"""
 _CALLS_NOTHING = "int main(void) { return 0; }\n"
 
 
@@ -29,6 +44,10 @@ class Measurement:
     instructions: list[int]
     cycles: list[int] | None
     ram: int
+    """The arenas."""
+    all_ram: int | None
+    """All static data, and the stack."""
+    lifetime_bound: int
     flash: int
     outputs: list[np.ndarray]
 
@@ -38,12 +57,25 @@ class Measurement:
         return self.cycles or self.instructions
 
 
+def _scons(folder, *targets):
+    command = [sys.executable, "-m", "SCons", "-Q", "-s", "target=arm", "app=main.c", *targets]
+    subprocess.run(command, cwd=folder, check=True, capture_output=bool(targets))
+
+
 def _link(folder, source):
+    """The bytes of flash, and of static data."""
     (folder / "main.c").write_text(source)
-    command = [sys.executable, "-m", "SCons", "-Q", "-s", "target=arm", "app=main.c"]
-    subprocess.run(command, cwd=folder, check=True)
+    _scons(folder)
     with (folder / "build/arm-app/app.elf").open("rb") as file:
-        return sum(segment["p_filesz"] for segment in ELFFile(file).iter_segments("PT_LOAD"))
+        image = ELFFile(file)
+        data = sum(section["sh_size"] for section in image.iter_sections() if section.name in (".data", ".bss"))
+        return np.array([sum(segment["p_filesz"] for segment in image.iter_segments("PT_LOAD")), data])
+
+
+def _stack(folder):
+    (folder / "main.c").write_text(_MEASURES_THE_STACK)
+    _scons(folder, "test")
+    return int.from_bytes((folder / "results.bin").read_bytes(), "little")
 
 
 def compare(model, board, cmsis_nn, optimize):
@@ -57,18 +89,28 @@ def compare(model, board, cmsis_nn, optimize):
     return library, native
 
 
-def measure(model, board_name, **options):
+def measure(model, board_name, with_stack=False, **options):
     board, data = arenac.boards(board_name)[0], arenac.analyze(model, board_name, **options)
     rng = np.random.default_rng(0)
     inputs = [rng.integers(0, 256, port["shape"]).astype(port["type"]) for port in data["inputs"]]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         result = arenac.run(model, board_name, inputs, output=folder, values="quantized", **options)
-        flash = -_link(folder, _CALLS_NOTHING) + _link(folder, _CALLS_THE_MODEL)
+        flash, static = (-_link(folder, _CALLS_NOTHING) + _link(folder, _CALLS_THE_MODEL)).tolist()
         cycles = None
         if can_estimate(board.core):
             numbers = [layer["index"] for layer in data["layers"]]
             raw = ([each.tobytes() for each in arrays] for arrays in (inputs, result.outputs[0]))
             cycles = layer_cycles(folder / "build/arm-app/app.elf", board, numbers, *raw)
+        all_ram = static + _stack(folder) if with_stack else None
     instructions = [layer.cost for layer in result.profile]
-    return Measurement(data["layers"], instructions, cycles, data["ram_bytes"], flash, result.outputs[0])
+    return Measurement(
+        data["layers"],
+        instructions,
+        cycles,
+        data["ram_bytes"],
+        all_ram,
+        data["lifetime_bound_bytes"],
+        flash,
+        result.outputs[0],
+    )

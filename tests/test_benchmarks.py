@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import arenac
 from support import DIGITS, ROOT, call, succeed
 
 sys.path.append(str(ROOT / "benchmarks"))
@@ -28,3 +29,9 @@ def test_the_tables_have_every_layer(arm, cmsis_nn):
     command = ["benchmarks/speed.py", "--cmsis-nn", cmsis_nn, "--board", "qemu-m4", "--layers", DIGITS]
     text = succeed(call(sys.executable, *command, cwd=ROOT))
     assert all(words in text for words in ("| 1 DEPTHWISE_CONV_2D |", "| `digits` |", "Geometric mean"))
+
+
+def test_the_table_of_ram_counts_more_than_the_arena(arm):
+    text = succeed(call(sys.executable, "benchmarks/ram.py", DIGITS, cwd=ROOT))
+    least = int(next(line for line in text.splitlines() if "`digits`" in line).split("|")[6].replace(",", ""))
+    assert 100 < least - arenac.analyze(DIGITS, "qemu-m4", optimize="ram")["ram_bytes"] < 512

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nets_deep import Deep
 
 import arenac
 from arenac.graph import read_model
@@ -16,6 +15,7 @@ from arenac.plan.allocate import allocate, extent
 from arenac.plan.buffers import Buffer, Lifetime, Role
 from arenac.search.order import lifetime_bound, lowest_peak_order
 from nets import Net
+from nets_deep import Deep
 from support import assert_matches
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from nets_deep import Deep, deep_graph
 
 import arenac
 from arenac.cli import main
@@ -18,12 +17,13 @@ from arenac.plan.check import check
 from arenac.plan.steps import Compute, CpuCopy, NextBand
 from arenac.runner import verify_project
 from nets import Net, hierarchy_options
-from support import CAMERA, DIGITS, EXTERNAL, SANITIZERS, assert_matches, run_application, succeed
+from nets_deep import Deep, deep_graph
+from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed
 
 
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_random_graphs_in_the_least_ram(board, back_end, tmp_path, monkeypatch):
-    monkeypatch.setenv("SCONSFLAGS", f"'cflags={SANITIZERS}'" if board == "host" and not back_end else "")
+    monkeypatch.setenv("SCONSFLAGS", "cflags=-fsanitize=address" if board == "host" and not back_end else "")
     for seed in range(2):
         path = deep_graph(tmp_path / "m.tflite", 10 * len(board) + seed + 2 * bool(back_end))
         assert_matches(path, board, optimize="ram", vectors=2, **back_end)

@@ -101,6 +101,15 @@ def test_case_a_has_its_lifetimes_drawn_and_its_saving_stated(models, page, show
     assert_draws_each_buffer(page, data)
 
 
+def test_the_trade_and_the_rows_in_use_are_drawn(page, show):
+    data = show(DIGITS, "qemu-m4")
+    bars = rectangles(page, "#trade .option")
+    assert [bar["tip"].split("--ram ")[1] for bar in bars] == [str(point["ram_bytes"]) for point in data["trade"]]
+    assert bars[0]["top"] > bars[-1]["top"]
+    assert page.locator("#trade .option.activation").count() == 1
+    assert page.locator(".buffer[style*=polygon]").count() >= len(data["stages"]) > 0
+
+
 def test_peak_and_saving(tmp_path, capsys):
     net = Net()
     x = net.input(1, 16, 16, 8)
@@ -132,7 +141,7 @@ def test_each_arena_of_a_memory_is_drawn(page, show):
     assert len(next(memory for memory in data["memories"] if memory["name"] == "axi")["arenas"]) == 2
     assert_draws_each_buffer(page, data)
     colours = page.locator(".buffer").evaluate_all(
-        "boxes => boxes.map(box => [box.className, getComputedStyle(box).backgroundColor])"
+        "boxes => boxes.map(box => [box.classList[2], getComputedStyle(box).backgroundColor])"
     )
     assert len(dict(colours)) == len(set(dict(colours).values())) == 5
     regions = [(number(row["region"]), number(row["bytes covered"]), row["access"]) for row in rows(page, "mpu")]

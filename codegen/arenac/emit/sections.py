@@ -7,7 +7,7 @@ from arenac.emit.names import Names
 from arenac.options import Options
 from arenac.plan.buffers import ALIGNMENT, Arena, MpuRegion
 
-_TEST_STACK_BYTES = 4096
+_LEAST_TEST_STACK_BYTES, _TEST_STACK_BYTES = 1536, 4096
 
 Fields = dict[str, Any]
 
@@ -37,7 +37,10 @@ def sections_context(names: Names, options: Options) -> Fields:
         "code_region": regions[board.flash],
         "data_region": regions[board.main_ram],
         "boot_address": _boot_address(board),
-        "test_stack_bytes": _TEST_STACK_BYTES,
+        "test_stack_bytes": min(
+            _TEST_STACK_BYTES,
+            max(_LEAST_TEST_STACK_BYTES, board.rams[board.main_ram].size // 8),
+        ),
     }
 
 

@@ -13,6 +13,7 @@ from arenac.units import round_up
 
 def layer_name(kernel: Kernel) -> str:
     short = kernel.op.name.lower().removesuffix("_2d").replace("depthwise_conv", "depthwise")
+    short = short.removeprefix("unidirectional_sequence_")
     short = "dense" if short == "fully_connected" else re.sub(r"[^a-z0-9]+", "_", short).strip("_")
     return f"{short}_{kernel.op.index}" + (f"_{kernel.op.part}" if kernel.op.part else "")
 

@@ -1,14 +1,15 @@
 """Turns the most promising candidates into real plans, and keeps the one that suits the objective."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Literal
 
 from arenac.board import Board
-from arenac.kernels import Target
+from arenac.kernels import Kernel, Target
 from arenac.kernels.cost import code_bytes
-from arenac.ops import Model
+from arenac.ops import Model, Operator
 from arenac.options import Options
 from arenac.plan import Plan, make_plan
 from arenac.plan.buffers import NoRoomError, Role
@@ -20,12 +21,14 @@ from arenac.rules import read_rules
 from arenac.search.estimate import Estimator
 from arenac.search.frontier import Candidate, Frontier
 from arenac.search.offers import make_offers
-from arenac.search.order import lowest_peak_order
+from arenac.search.order import chained_order, lowest_peak_order
 from arenac.search.sharing import shared_storage
 
 Goal = Literal["speed", "balanced", "flash"]
 _GOALS: tuple[Goal, ...] = ("speed", "balanced", "flash")
 _BALANCED_TIME = 1.05
+_AS_SMALL = 1.01
+"""Balanced gives up no time for the last percent of RAM."""
 _STATEMENT_BYTES = 20
 _MOST_TRIED, _CALLS_TO_TRY = 6, 20_000
 """Estimates can be a little off, so a few neighbours are planned, or fewer if they have many calls."""
@@ -33,7 +36,7 @@ _OVERESTIMATE = 1.4
 """Scratch often fits in rows that line buffers do not need just then."""
 _LANDMARKS = 6
 _MANY_LAYERS = 200
-"""Up to here, both the file's order and the one with the lowest peak are searched."""
+"""Up to here, every order of the layers is searched, and beyond it only the last that differs."""
 _PACKING_EFFORT = 40_000
 
 
@@ -103,7 +106,9 @@ class Search:
             yield from self._plans(self._smallest(goal))
             return
         if options.optimize == "balanced" and goal == "balanced":
-            yield from sorted(self._plans(self._balanced(goal)), key=lambda plan: (plan.ram, plan.cycles))
+            plans = list(self._plans(self._balanced(goal)))
+            enough = min((plan.ram for plan in plans), default=0) * _AS_SMALL
+            yield from sorted(plans, key=lambda plan: (max(plan.ram, enough), plan.cycles))
             candidates = [each for each in candidates if each.bytes < self._balanced(goal)[0].bytes]
         yield from self._plans([*_thinned(candidates[::-1], 2 * _LANDMARKS), *self._smallest(goal)])
 
@@ -125,7 +130,8 @@ class Search:
 
     def _balanced(self, goal: Goal) -> list[Candidate]:
         candidates = self._candidates(goal)
-        return _few([each for each in candidates if each.cost <= _BALANCED_TIME * candidates[-1].cost])
+        quick = [each for each in candidates if each.cost <= _BALANCED_TIME * candidates[-1].cost]
+        return _few(quick[bisect_right(quick, quick[0].bytes * _AS_SMALL, key=lambda each: each.bytes) - 1 :])
 
     def _landmarks(self, goal: Goal) -> list[Candidate]:
         return _thinned(self._candidates(goal)[::-1], _LANDMARKS)
@@ -160,7 +166,7 @@ class Search:
     @cached_property
     def _storages(self) -> list[Storage]:
         """A tensor that shares its bytes exists whole, so copying a few rows at a time can take less RAM."""
-        orders = dict.fromkeys([self.model, lowest_peak_order(self.model)])
+        orders = dict.fromkeys([self.model, lowest_peak_order(self.model), chained_order(self.model)])
         models = list(orders)[-1 if len(self.model.nodes) > _MANY_LAYERS else 0 :]
         shares = not shows_layers(self.board, self.options)
         sharing = [shared_storage(model, self.target) for model in models if shares]
@@ -169,8 +175,9 @@ class Search:
     def _find_candidates(self, goal: Goal) -> list[Candidate]:
         """Smallest first, and each is faster than the last."""
         found: list[Candidate] = []
+        known: dict[Operator, list[Kernel]] = {}
         for storage in self._storages:
-            offers = make_offers(storage, self.board, self.options, self._rules, replace(self.target, goal=goal))
+            offers = make_offers(storage, self.board, self.options, self._rules, replace(self.target, goal=goal), known)
             estimator = Estimator(storage, offers, self._edges, overlaps=not self.options.guards)
             found += Frontier(storage, offers, estimator).candidates()
         kept: list[Candidate] = []

@@ -9,6 +9,7 @@ from arenac.graph import Tensor
 from arenac.kernels import Kernel, Target, candidates
 from arenac.kernels.cost import call_cycles, code_bytes
 from arenac.kernels.select import summing_candidate
+from arenac.ops import Operator
 from arenac.options import Options
 from arenac.plan.build import shows_layers, weight_uses
 from arenac.plan.stages import Stage, total_rows
@@ -62,8 +63,17 @@ def _flash_cost(kernel: Kernel) -> int:
     return sum(constant.data.nbytes for constant in kernel.constants) + code_bytes([kernel], has_drivers=False)
 
 
-def make_offers(storage: Storage, board: Board, options: Options, rules: Rules, target: Target) -> list[Offer]:
-    offered = [candidates(op, target, storage.layouts, CALL_ROWS) for op in storage.layers]
+def make_offers(
+    storage: Storage, board: Board, options: Options, rules: Rules, target: Target, known: dict[Operator, list[Kernel]]
+) -> list[Offer]:
+    """`known` remembers the kernels for dense tensors, from one order of the layers to the next."""
+
+    def kernels_for(op: Operator) -> list[Kernel]:
+        if not storage.layouts.keys().isdisjoint((*op.inputs, op.output)):
+            return candidates(op, target, storage.layouts, CALL_ROWS)
+        return known.get(op) or known.setdefault(op, candidates(op, target, None, CALL_ROWS))
+
+    offered = list(map(kernels_for, storage.layers))
     if target.goal == "flash":
         offered = [sorted(each, key=_flash_cost) for each in offered]
     usual = [next(kernel for kernel in each if kernel.rows is None) for each in offered]

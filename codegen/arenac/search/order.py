@@ -1,10 +1,11 @@
-"""Orders a branching graph for the lowest peak.
+"""Orders a branching graph for the lowest peak, or for long stages.
 
-It extends partial orders one layer at a time. Of two that have run the same layers it keeps the one with the lower
-peak, so it is exact until there are more than it may keep.
+The search for the lowest peak extends partial orders one layer at a time. Of two that have run the same layers it
+keeps the one with the lower peak, so it is exact until there are more than it may keep.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from arenac.graph import Tensor
 from arenac.ops import Model, Operator, Reshape, State
@@ -96,3 +97,29 @@ def lowest_peak_order(model: Model) -> Model:
         ops.append(model.nodes[partial.last])
         partial = partial.before
     return replace(model, nodes=tuple(reversed(ops)))
+
+
+def chained_order(model: Model) -> Model:
+    """Computes each layer's largest input last, so that the two can share a stage: attention's values before its
+    scores. The file's order stays unless a larger tensor then goes straight to its reader."""
+    writer: dict[Tensor | State, Operator] = {}
+    needs: dict[Operator, list[Operator]] = {}
+    for op in model.nodes:
+        sources = (*op.states, *sorted(op.inputs, key=lambda tensor: tensor.nbytes))
+        needs[op] = [writer[each] for each in sources if each in writer]
+        writer |= dict.fromkeys((op.output, *op.states), op)
+    read = {op for earlier in needs.values() for op in earlier}
+    ordered: dict[Operator, None] = {}
+    pending = [op for op in reversed(model.nodes) if op not in read]
+    while pending:
+        if missing := [op for op in needs[pending[-1]] if op not in ordered]:
+            pending += reversed(missing)
+        else:
+            ordered[pending.pop()] = None
+    chained = replace(model, nodes=tuple(ordered))
+    return chained if _largest_waiting(chained) < _largest_waiting(model) else model
+
+
+def _largest_waiting(model: Model) -> int:
+    """Of the results that the next layer does not read."""
+    return max((op.output.nbytes for op, after in pairwise(model.nodes) if op.output not in after.inputs), default=0)

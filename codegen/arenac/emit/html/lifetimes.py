@@ -133,13 +133,14 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
             *held,
         ]
         place = (*columns.span(life.first, life.last), start / arena.size, (start + buffer.size) / arena.size)
+        outline = _outline(buffer, life, columns)
         yield Box(
-            f"buffer {buffer.role.value}",
+            f"buffer {buffer.role.value}" + " shaded" * bool(outline and sum(buffer.owners[:1]) % 2),
             *place,
-            label,
+            "" if outline else label,
             format_bytes(buffer.size),
             tip,
-            _outline(buffer, life, columns),
+            outline,
         )
 
 
