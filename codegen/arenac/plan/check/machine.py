@@ -143,41 +143,50 @@ class Machine:
 
     def _compute(self, step: Compute) -> None:
         """A kernel may write at any moment, so its inputs must still be whole after its writes."""
-        kernel = step.kernel
-        reads = [(a, *self._touched(each, step.slice)) for a, each in zip(step.inputs, kernel.inputs, strict=True)]
-        states = zip(step.states, kernel.op.states, strict=True)
-        reads += [(address, slice(0, state.initial.nbytes), self._state_numbers(state)) for address, state in states]
-        if kernel.summed_rows and step.scratch and step.slice.first_row:
-            self._read(step.scratch, slice(0, kernel.scratch), self._sums(step, step.slice.first_row))
-        if kernel.weights:
-            if step.weights is None or step.weights.offset % (1 if kernel.is_library_call else 4):
-                raise ViolationError("its weights are missing or not aligned")
-            used = kernel.weight_bytes(step.slice)
-            numbers = self.first_number(kernel.weights, 0) + np.arange(used.start, used.stop)
-            reads.append((step.weights, slice(0, len(used)), numbers))
+        kernel, first_row = step.kernel, step.slice.first_row
+        if kernel.weights and (step.weights is None or step.weights.offset % (1 if kernel.is_library_call else 4)):
+            raise ViolationError("its weights are missing or not aligned")
+        if kernel.scratch and (step.scratch is None or step.scratch.offset % 16):
+            raise ViolationError("its scratch is missing or not aligned")
         if step.slice.first_channel % (kernel.channel_step or kernel.output.view.channels):
             raise ViolationError(f"its kernel cannot start at channel {step.slice.first_channel}")
-        for read in reads:
-            self._read(*read)
+        self._read_operands(step, None)
+        if kernel.summed_rows and step.scratch and first_row:
+            self._read(step.scratch, slice(0, kernel.scratch), self._sums(step, first_row))
 
         offsets, numbers = self._touched(kernel.output, step.slice)
         with blaming(step.output.buffer.name):
             space, where = self._locate(step.output, offsets)
             space.cpu_write(where, numbers)
-        if kernel.scratch:
-            if step.scratch is None or step.scratch.offset % 16:
-                raise ViolationError("its scratch is missing or not aligned")
-            if kernel.summed_rows:
-                self.write(step.scratch, self._sums(step, step.slice.first_row + step.slice.rows))
-            else:
-                self.scribble(step.scratch, kernel.scratch)
+        if step.scratch and kernel.summed_rows:
+            self.write(step.scratch, self._sums(step, first_row + step.slice.rows))
+        elif step.scratch:
+            self.scribble(step.scratch, kernel.scratch)
         for address in (step.output, step.scratch) if self.plan.has_guards else ():
             self._write_guards(address)
         self._read(step.output, offsets, numbers)
-        for address, read_offsets, read_numbers in reads:
-            is_in_place = kernel.in_place and self._same_bytes((address, read_offsets), (space, where))
-            if not is_in_place and address.buffer.constant is None:
-                self._read(address, read_offsets, read_numbers)
+        self._read_operands(step, (space, where) if kernel.in_place else None)
+
+    def _read_operands(self, step: Compute, in_place: tuple[Space, Bytes] | None) -> None:
+        """Bytes that were found right, and that nothing has touched since, are not compared again."""
+        kernel = step.kernel
+        for address, operand in zip(step.inputs, kernel.inputs, strict=True):
+            space, where = self._run_of(address, operand.footprint(step.slice).span)
+            finding = (id(operand), operand.part(step.slice), self.run, where.start)
+            if finding not in space.findings:
+                offsets, numbers = self._touched(operand, step.slice)
+                if not (in_place and self._same_bytes((address, offsets), in_place)):
+                    self._read(address, offsets, numbers)
+                    space.remember(finding, where)
+        if kernel.weights and step.weights:
+            used = kernel.weight_bytes(step.slice)
+            space, where = self._run_of(step.weights, len(used))
+            if (key := (kernel.weights, used, where.start)) not in space.findings:
+                numbers = self.first_number(kernel.weights, 0) + np.arange(used.start, used.stop)
+                self._read(step.weights, slice(0, len(used)), numbers)
+                space.remember(key, where)
+        for address, state in zip(step.states, kernel.op.states, strict=True):
+            self._read(address, slice(0, state.initial.nbytes), self._state_numbers(state))
 
     def _sums(self, step: Compute, rows: int) -> Array:
         """What a summing kernel keeps after so many rows."""

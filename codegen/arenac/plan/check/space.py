@@ -4,6 +4,8 @@ Each byte of each tensor, in each run, has a number of its own. A read succeeds 
 that it expects, so an overlap of live bytes shows without any reasoning about lifetimes.
 """
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from arenac.graph import Array
@@ -11,6 +13,7 @@ from arenac.graph import Array
 LINE = 32
 GARBAGE = -1
 _DISCARDED = -2
+_MOST_FINDINGS = 12
 
 Bytes = slice | Array
 """Offsets into a space: a run of them, or any others."""
@@ -48,6 +51,22 @@ class Space:
         # Start-up code, or the application, may have written any byte.
         self._in_cache_only = np.full(lines * LINE, cached)
         self._stale = np.zeros(lines, bool)
+        self.findings: dict[Hashable, slice] = {}
+        """The latest reads that found what they expected, while their lines stay as they were."""
+
+    def remember(self, finding: Hashable, where: slice) -> None:
+        if len(self.findings) == _MOST_FINDINGS:
+            del self.findings[min(self.findings, key=lambda each: self.findings[each].stop - self.findings[each].start)]
+        self.findings[finding] = where
+
+    def _forget(self, where: Bytes) -> None:
+        start, stop = (
+            (where.start, where.stop) if isinstance(where, slice) else (where.min(initial=0), where.max(initial=0) + 1)
+        )
+        margin = LINE * self.cached
+        self.findings = {
+            key: at for key, at in self.findings.items() if at.stop + margin <= start or stop + margin <= at.start
+        }
 
     def cpu_read(self, where: Bytes) -> Array:
         if self._being_written[where].any():
@@ -57,6 +76,7 @@ class Space:
         return self.values[where]
 
     def cpu_write(self, where: Bytes, values: Array | int) -> None:
+        self._forget(where)
         if self._forbids_stores:
             raise ViolationError(self._forbids_stores)
         if self._being_written[where].any() or self._being_read[where].any():
@@ -77,6 +97,7 @@ class Space:
         _by_line(self._in_cache_only)[_lines(where)] = False
 
     def invalidate(self, where: slice) -> None:
+        self._forget(where)
         lines = _lines(where)
         _by_line(self.values)[lines][_by_line(self._in_cache_only)[lines]] = _DISCARDED
         _by_line(self._in_cache_only)[lines] = self._stale[lines] = False
@@ -93,6 +114,7 @@ class Space:
         self._being_read[where] -= 1
 
     def start_dma_write(self, where: slice) -> None:
+        self._forget(where)
         if self._being_written[where].any() or self._being_read[where].any():
             raise ViolationError("DMA writes it before the wait for another transfer that uses those bytes")
         if self.cached and self.alignment % LINE:
@@ -103,6 +125,7 @@ class Space:
 
     def end_dma_write(self, where: slice, values: Array, is_certain: bool) -> None:
         """`is_certain`: the plan knows that DMA, and not the CPU, fills these bytes."""
+        self._forget(where)
         self._being_written[where] = False
         self.values[where] = values
         self._loaded[where] = self.cached and is_certain
