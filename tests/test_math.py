@@ -56,10 +56,10 @@ def runs_through_a_routine_of_its_own(kind):
 ROUTINES = [kind for kind in KINDS if runs_through_a_routine_of_its_own(kind)]
 
 
-@pytest.mark.parametrize("share", range(3))
+@pytest.mark.parametrize("share", range(2))
 def test_the_c_equals_the_reference_in_any_slices(share, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
-    path, inputs = math_zoo(tmp_path / "zoo.tflite", ROUTINES[share::3], 1, seed=4)
+    path, inputs = math_zoo(tmp_path / "zoo.tflite", ROUTINES[share::2], 1, seed=4)
     assert_matches(path, "host", inputs=inputs)
 
 
