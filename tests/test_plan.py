@@ -13,7 +13,7 @@ from arenac.plan.buffers import Address, Buffer, Lifetime, Role
 from arenac.plan.roll import roll
 from arenac.plan.steps import Clean, Repeat, unrolled
 from nets import Net
-from support import DIGITS, assert_matches
+from support import DIGITS, EXTERNAL, assert_matches
 
 BUFFER = Buffer("b", Role.ACTIVATION, 16)
 
@@ -59,6 +59,18 @@ def test_reshapes_alias_and_element_wise_layers_work_in_place(tmp_path):
     data = arenac.analyze(net.save(tmp_path / "m.tflite", net.dense(y, 2)), "host", optimize="speed")
     assert [layer["operator"] for layer in data["layers"]] == ["CONV_2D", "ADD", "QUANTIZE", "FULLY_CONNECTED"]
     assert len({layer["output_buffer"] for layer in data["layers"][:3]}) == 1
+
+
+def test_layers_with_equal_weights_share_them(tmp_path):
+    net = Net()
+    first = net.dense(net.input(1, 64), 64)
+    operator, (_, *parameters), _, options = net.nodes[0]
+    other = net.input(1, 64, scale=net.inputs[0].scale, zero_point=net.inputs[0].zero_point)
+    model = net.save(
+        tmp_path / "m.tflite", first, net.node(operator, [other, *parameters], net.like(first, (1, 64)), **options)
+    )
+    assert 64 * 64 < arenac.analyze(model, "qemu-m4")["constant_bytes"] < 1.5 * 64 * 64
+    assert_matches(model, EXTERNAL, vectors=1, place="weights=qspi")
 
 
 def memories(data, *roles):

@@ -128,7 +128,7 @@ def _layer_function(
     piece = {name: name if name in varying else getattr(first.slice, name) for name in SLICE_FIELDS}
     declarations.append(Declaration("const arenac_slice" if varying else "static const arenac_slice", "slice", piece))
 
-    symbols = {table.name: f"{symbol}_{table.name}" for table in kernel.tables}
+    symbols = {table.name: names.constant(names.plan.constants[table]) for table in kernel.tables}
     symbols |= {name: assembly[routine].symbol for name, routine in kernel.routines}
     head = f"{'int' if call.success else 'void'} {symbol}("
     return LayerFunction(

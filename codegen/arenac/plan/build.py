@@ -215,6 +215,7 @@ class _Planner:
             inputs=tuple(ports[: len(schedule.inputs)]),
             outputs=tuple(ports[len(schedule.inputs) :]),
             buffers=schedule.buffers,
+            constants=schedule.constants,
             lifetimes=schedule.lifetimes
             if len(coherent.actions) == len(schedule.actions)
             else lifetimes_of(coherent.actions, schedule.inputs, schedule.outputs),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from arenac.board import Board
 from arenac.graph import Tensor
-from arenac.kernels import Kernel, Routine
+from arenac.kernels import Constant, Kernel, Routine
 from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.ops import Model
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion
@@ -65,6 +65,7 @@ class Plan:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     buffers: tuple[Buffer, ...]
+    constants: Mapping[Constant, Buffer]
     lifetimes: Mapping[Buffer, Lifetime]
     """In steps, with loops unrolled."""
     homes: Mapping[Buffer, Home]

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from arenac.kernels import Kernel
+from arenac.kernels import Constant, Kernel
 from arenac.plan.buffers import Address, Buffer, Lifetime
 from arenac.plan.lifetimes import lifetimes_of
 from arenac.plan.stages import Stage, weave
@@ -19,6 +19,7 @@ class Schedule:
     setup: tuple[Action, ...]
     actions: tuple[Action, ...]
     buffers: tuple[Buffer, ...]
+    constants: Mapping[Constant, Buffer]
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]
     lifetimes: Mapping[Buffer, Lifetime]
@@ -47,7 +48,8 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
             order.actions.append(Show(kernel, Address(buffer_of[result]), result.nbytes, movement.channels.watcher))
     inputs, outputs = (tuple(buffer_of[tensor] for tensor in edge) for edge in (model.inputs, model.outputs))
     lifetimes = lifetimes_of(order.actions, inputs, outputs)
-    return Schedule(tuple(cutter.setup), tuple(order.actions), tuple(cutter.buffers), inputs, outputs, lifetimes)
+    setup, buffers = tuple(cutter.setup), tuple(cutter.buffers)
+    return Schedule(setup, tuple(order.actions), buffers, cutter.constants, inputs, outputs, lifetimes)
 
 
 class _Order:

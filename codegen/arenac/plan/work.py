@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from arenac.graph import Tensor
-from arenac.kernels import Kernel, Operand, Slice
+from arenac.kernels import Constant, Kernel, Operand, Slice
 from arenac.plan.bands import Bands
 from arenac.plan.buffers import ALIGNMENT, Address, Buffer, Role
 from arenac.plan.channels import Channels
@@ -100,6 +100,8 @@ class Cutter:
         self.buffers = list(dict.fromkeys(buffer_of.values()))
         self.setup: list[Action] = []
         """What must happen once, before the first run."""
+        self.constants: dict[Constant, Buffer] = {}
+        self._by_content: dict[tuple[str | None, str, bytes], Buffer] = {}
         self._storage, self._buffer_of, self._movement = storage, buffer_of, movement
         self._groups = {k: self._channel_groups(k) for k in kernels if movement.mode(k) == WeightMode.STREAM}
         self._slice_buffers = self._make_slice_buffers()
@@ -110,10 +112,17 @@ class Cutter:
             for i, state in enumerate(states)
         }
 
+    def _stored(self, kernel: Kernel, constant: Constant) -> Buffer:
+        """Layers with equal constants share them, as the rounds of an unrolled loop do."""
+        use = self._movement.weights.get(kernel) if constant is kernel.weights else None
+        key = (use.storage if use else None, constant.data.dtype.name, constant.data.tobytes())
+        if key not in self._by_content:
+            self._by_content[key] = self._add(constant_buffer(f"{layer_name(kernel)}_{constant.name}", constant))
+        return self._by_content[key]
+
     def _belongings(self, kernel: Kernel) -> _Belongings:
-        name = layer_name(kernel)
-        constants = {each: self._add(constant_buffer(f"{name}_{each.name}", each)) for each in kernel.constants}
-        weights = constants[kernel.weights] if kernel.weights else None
+        self.constants |= {each: self._stored(kernel, each) for each in kernel.constants}
+        weights = self.constants[kernel.weights] if kernel.weights else None
         if weights and self._movement.mode(kernel) == WeightMode.COPY:
             weights = self._copy(kernel, weights)
         what, role = ("sums", Role.ACTIVATION) if kernel.summed_rows else ("scratch", Role.SCRATCH)

@@ -91,8 +91,11 @@ class Machine:
         return np.asarray(self._moved[tensor][1][places])
 
     def first_number(self, value: Tensor | Constant, run: int) -> int:
-        size = value.nbytes if isinstance(value, Tensor) else value.data.nbytes
-        return self._reserve((value, run if value.data is None else 0), size)
+        if isinstance(value, Tensor):
+            return self._reserve((value, run if value.data is None else 0), value.nbytes)
+        if (value, 0) not in self._numbers:  # equal constants may stand in for each other
+            self._numbers[value, 0] = self._reserve((value.data.tobytes(), 0), value.data.nbytes)
+        return self._numbers[value, 0]
 
     def _state_numbers(self, state: State) -> Array:
         return self._reserve((state, 0), state.initial.nbytes) + np.arange(state.initial.nbytes)
