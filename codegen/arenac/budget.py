@@ -9,6 +9,7 @@ from typing import Any
 from arenac.board import Board
 from arenac.errors import OptionError, suggestion
 from arenac.kernels.cost import stack_bytes
+from arenac.ops import Model
 from arenac.options import Options, flag
 from arenac.schema import normal_key
 from arenac.units import format_bytes, parse_bytes
@@ -57,7 +58,7 @@ class Budget:
         }
 
 
-def read_budget(board: Board, options: Options, taken: Mapping[str, int]) -> Budget | None:
+def read_budget(board: Board, options: Options, taken: Mapping[str, int], model: Model) -> Budget | None:
     """What the user states for a memory replaces the board's guess at it, but not a --reserve."""
     if not options.has_budget:
         return None
@@ -73,7 +74,7 @@ def read_budget(board: Board, options: Options, taken: Mapping[str, int]) -> Bud
             items[name].append(("reserved", ram.reserved))
         if taken.get(name):
             items[name].append(("other models", taken[name]))
-    stack = stack_bytes(options.uses_cmsis_nn)
+    stack = stack_bytes(options.uses_cmsis_nn, model)
     items[board.main_ram] += [("the model's stack", stack), ("the runtime's data", _RUNTIME_DATA)]
     return Budget({name: ram.size for name, ram in board.rams.items()}, items, options.margin or 0, stack)
 

@@ -40,13 +40,13 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     options = resolve_options(as_described, given)
     chip = with_reserves(as_described, options)
     taken = as_described.taken if isinstance(as_described, SharedBoard) else {}
-    budget = read_budget(chip, options, taken)
-    chip = _without(chip, taken)
-    chip = budget.reserved_in(chip) if budget else chip
-    target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
     path = model_path(model)
     as_read = with_frame(_validated(path, options), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
+    budget = read_budget(chip, options, taken, simplified)
+    chip = _without(chip, taken)
+    chip = budget.reserved_in(chip) if budget else chip
+    target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
     search = Search(simplified, chip, options, target)
     plan = search.best()
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):

@@ -6,6 +6,7 @@ The figures are rough, and meant for gcc at -O2 on Armv7E-M.
 from collections.abc import Sequence
 
 from arenac.kernels.interface import Kernel
+from arenac.ops import Model, WeightedSum
 
 _BASE = 200
 _DRIVERS = 3000
@@ -16,9 +17,10 @@ _LIBRARY = {"arm_convolve_wrapper_s8": 7000, "arm_depthwise_conv_wrapper_s8": 60
 _OTHER_LIBRARY_CALL = 2500
 
 
-def stack_bytes(calls_library: bool) -> int:
+def stack_bytes(calls_library: bool, model: Model) -> int:
     """Above the most that net_run() was seen to take, with the library optimised. Nothing recurses."""
-    return 1024 if calls_library else 512
+    is_int8 = all(isinstance(op, WeightedSum) if op.macs else op.output.item_size == 1 for op in model.nodes)
+    return 512 if is_int8 and not calls_library else 1024
 
 
 def code_bytes(kernels: Sequence[Kernel], has_drivers: bool) -> int:
