@@ -20,6 +20,7 @@ from arenac.plan.coherency import Coherent, make_coherent
 from arenac.plan.handoffs import input_handoff, output_handoff
 from arenac.plan.lifetimes import lifetimes_of, live_bytes
 from arenac.plan.model import Plan, Port
+from arenac.plan.movement import Movement
 from arenac.plan.mpu import Protection, fixed_regions
 from arenac.plan.place import Placement, Wishes, place
 from arenac.plan.schedule import Schedule, make_schedule
@@ -29,7 +30,6 @@ from arenac.plan.storage import Storage
 from arenac.plan.tensors import Edges
 from arenac.plan.tiling import choose_tiling
 from arenac.plan.weights import WeightUse, choose_weight_uses, make_image
-from arenac.plan.work import Movement
 from arenac.plan.zones import bus_masters, zone_choices
 from arenac.rules import Rules, WeightMode
 from arenac.units import round_up

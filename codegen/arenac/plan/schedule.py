@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from arenac.kernels import Constant, Kernel
 from arenac.plan.buffers import Address, Buffer, Lifetime
 from arenac.plan.lifetimes import lifetimes_of
+from arenac.plan.movement import Movement
 from arenac.plan.stages import Stage, weave
 from arenac.plan.steps import Action, Channel, DmaStart, DmaWait, Show
 from arenac.plan.storage import Storage
+from arenac.plan.supplies import Supplies
 from arenac.plan.tensors import tensor_buffers
-from arenac.plan.work import Cutter, Movement, Tile
+from arenac.plan.work import Cutter, Tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,8 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
     written_by_dma = {kernel.op.output for kernel, tiling in movement.tilings.items() if tiling.stores}
     written_by_dma.update(model.inputs if movement.edges.has_slots else ())
     buffer_of = tensor_buffers(storage, kernels, whole, line_bytes, movement.edges, written_by_dma, movement.line)
-    cutter = Cutter(storage, kernels, buffer_of, movement)
+    supplies = Supplies(kernels, buffer_of.values(), movement)
+    cutter = Cutter(storage, buffer_of, supplies, movement)
     work = [cutter.cut_stage(s.kernels, weaves[s]) if s in weaves else cutter.cut(s.kernels[0]) for s in stages]
     order = _Order(work)
     for position, (stage, tiles) in enumerate(zip(stages, work, strict=True)):
@@ -48,8 +51,8 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
             order.actions.append(Show(kernel, Address(buffer_of[result]), result.nbytes, movement.channels.watcher))
     inputs, outputs = (tuple(buffer_of[tensor] for tensor in edge) for edge in (model.inputs, model.outputs))
     lifetimes = lifetimes_of(order.actions, inputs, outputs)
-    setup, buffers = tuple(cutter.setup), tuple(cutter.buffers)
-    return Schedule(setup, tuple(order.actions), buffers, cutter.constants, inputs, outputs, lifetimes)
+    setup, buffers = tuple(supplies.setup), tuple(supplies.buffers)
+    return Schedule(setup, tuple(order.actions), buffers, supplies.constants, inputs, outputs, lifetimes)
 
 
 class _Order:

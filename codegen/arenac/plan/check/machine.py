@@ -8,9 +8,8 @@ import numpy as np
 
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Array, Tensor
-from arenac.kernels import Constant, Operand, Slice
-from arenac.ops import Reshape, State
 from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
+from arenac.plan.check.numbering import Numbering
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
 from arenac.plan.model import Plan
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
@@ -58,56 +57,16 @@ class Machine:
         self._arenas = {arena.zone: _arena_space(plan, arena) for arena in plan.arenas}
         self._own_spaces: dict[Buffer, Space] = {}
         self._transfers: dict[Channel, _Transfer] = {}
-        self._renamed = {op.output: op.input for op in plan.model.nodes if isinstance(op, Reshape)}
-        computed = {kernel.op.output for kernel in plan.kernels}
-        self._without_kernel = {op.output: op for op in plan.model.nodes if op.output not in computed}
-        self._moved: dict[Tensor, tuple[int, Array]] = {}
-        self._numbers: dict[tuple[object, int], int] = {}
-        self._next_number = 0
+        self.numbering = Numbering(plan)
         for buffer in plan.buffers:
             if buffer.state:
                 space, where = self._run_of(Address(buffer), buffer.state.initial.nbytes)
-                space.cpu_write(where, self._state_numbers(buffer.state))
+                space.cpu_write(where, self.numbering.of_state(buffer.state))
 
     @property
     def busy_channels(self) -> list[Channel]:
         """With the plan's own transfers, not those of slots."""
         return [channel for channel, transfer in self._transfers.items() if transfer.is_planned]
-
-    def _original(self, tensor: Tensor) -> Tensor:
-        while tensor in self._renamed:
-            tensor = self._renamed[tensor]
-        return tensor
-
-    def _numbers_at(self, tensor: Tensor, places: Array, run: int) -> Array:
-        """A layer without a kernel must find its inputs' own bytes where its numpy reference would put them."""
-        tensor = self._original(tensor)
-        if tensor not in self._without_kernel:
-            return self.first_number(tensor, run) + places
-        if tensor not in self._moved or self._moved[tensor][0] != run:
-            op, item = self._without_kernel[tensor], tensor.item_size
-            firsts = op.evaluate(*(self.numbers(each, run)[::item].reshape(each.shape) for each in op.inputs))
-            self._moved[tensor] = run, (firsts.reshape(-1, 1) + np.arange(item)).ravel()
-        return np.asarray(self._moved[tensor][1][places])
-
-    def first_number(self, value: Tensor | Constant, run: int) -> int:
-        if isinstance(value, Tensor):
-            return self._reserve((value, run if value.data is None else 0), value.nbytes)
-        if (value, 0) not in self._numbers:  # equal constants may stand in for each other
-            self._numbers[value, 0] = self._reserve((value.data.tobytes(), 0), value.data.nbytes)
-        return self._numbers[value, 0]
-
-    def _state_numbers(self, state: State) -> Array:
-        return self._reserve((state, 0), state.initial.nbytes) + np.arange(state.initial.nbytes)
-
-    def _reserve(self, key: tuple[object, int], size: int) -> int:
-        if key not in self._numbers:
-            self._numbers[key] = self._next_number
-            self._next_number += size
-        return self._numbers[key]
-
-    def numbers(self, tensor: Tensor, run: int) -> Array:
-        return self._numbers_at(tensor, np.arange(tensor.nbytes), run)
 
     def write(self, address: Address, numbers: Array) -> None:
         with blaming(address.buffer.name):
@@ -115,7 +74,7 @@ class Machine:
             space.cpu_write(where, numbers)
 
     def read_tensor(self, address: Address, tensor: Tensor, run: int) -> None:
-        self._read(address, slice(0, tensor.nbytes), self.numbers(tensor, run))
+        self._read(address, slice(0, tensor.nbytes), self.numbering.of_tensor(tensor, run))
 
     def scribble(self, address: Address, size: int) -> None:
         with blaming(address.buffer.name):
@@ -155,14 +114,14 @@ class Machine:
             raise ViolationError(f"its kernel cannot start at channel {step.slice.first_channel}")
         self._read_operands(step, None)
         if kernel.summed_rows and step.scratch and first_row:
-            self._read(step.scratch, slice(0, kernel.scratch), self._sums(step, first_row))
+            self._read(step.scratch, slice(0, kernel.scratch), self.numbering.of_sums(kernel, first_row, self.run))
 
-        offsets, numbers = self._touched(kernel.output, step.slice)
+        offsets, numbers = self.numbering.touched(kernel.output, step.slice, self.run)
         with blaming(step.output.buffer.name):
             space, where = self._locate(step.output, offsets)
             space.cpu_write(where, numbers)
         if step.scratch and kernel.summed_rows:
-            self.write(step.scratch, self._sums(step, first_row + step.slice.rows))
+            self.write(step.scratch, self.numbering.of_sums(kernel, first_row + step.slice.rows, self.run))
         elif step.scratch:
             self.scribble(step.scratch, kernel.scratch)
         for address in (step.output, step.scratch) if self.plan.has_guards else ():
@@ -177,7 +136,7 @@ class Machine:
             space, where = self._run_of(address, operand.footprint(step.slice).span)
             finding = (id(operand), operand.part(step.slice), self.run, where.start)
             if finding not in space.findings:
-                offsets, numbers = self._touched(operand, step.slice)
+                offsets, numbers = self.numbering.touched(operand, step.slice, self.run)
                 if not (in_place and self._same_bytes((address, offsets), in_place)):
                     self._read(address, offsets, numbers)
                     space.remember(finding, where)
@@ -185,15 +144,11 @@ class Machine:
             used = kernel.weight_bytes(step.slice)
             space, where = self._run_of(step.weights, len(used))
             if (key := (kernel.weights, used, where.start)) not in space.findings:
-                numbers = self.first_number(kernel.weights, 0) + np.arange(used.start, used.stop)
+                numbers = self.numbering.first_number(kernel.weights, 0) + np.arange(used.start, used.stop)
                 self._read(step.weights, slice(0, len(used)), numbers)
                 space.remember(key, where)
         for address, state in zip(step.states, kernel.op.states, strict=True):
-            self._read(address, slice(0, state.initial.nbytes), self._state_numbers(state))
-
-    def _sums(self, step: Compute, rows: int) -> Array:
-        """What a summing kernel keeps after so many rows."""
-        return self._reserve(((step.kernel, rows), self.run), step.kernel.scratch) + np.arange(step.kernel.scratch)
+            self._read(address, slice(0, state.initial.nbytes), self.numbering.of_state(state))
 
     def _write_guards(self, address: Address | None) -> None:
         if address and (home := self.plan.homes[address.buffer]).zone.is_work:
@@ -213,20 +168,6 @@ class Machine:
         if space is not written[0] or isinstance(where, slice) != isinstance(written[1], slice):
             return False
         return where == written[1] if isinstance(where, slice) else np.array_equal(where, np.asarray(written[1]))
-
-    def _touched(self, operand: Operand, piece: Slice) -> tuple[Bytes, Array]:
-        """The bytes behind an operand's pointer that a slice touches, and the numbers that belong there."""
-        part, view, item = operand.part(piece), operand.view, operand.tensor.item_size
-        pixel_bytes, run = view.channels * item, len(part.channels) * item
-        row_bytes = operand.tensor.nbytes // (operand.batches * view.height)
-        first = part.batch * view.height * row_bytes + operand.first_column * pixel_bytes
-        if run * view.width == view.pixel_stride * view.width == view.row_stride == row_bytes:
-            places = np.arange(first + part.rows.start * row_bytes, first + part.rows.stop * row_bytes)
-            return slice(0, places.size), self._numbers_at(operand.tensor, places, self.run)
-        rows, columns, inner = np.ix_(np.arange(part.rows.start, part.rows.stop), np.arange(view.width), np.arange(run))
-        offsets = (rows - part.rows.start) * view.row_stride + columns * view.pixel_stride + inner
-        places = first + rows * row_bytes + columns * pixel_bytes + part.channels.start * item + inner
-        return offsets.ravel(), self._numbers_at(operand.tensor, places.ravel(), self.run)
 
     def _read(self, address: Address, offsets: Bytes, numbers: Array) -> None:
         with blaming(address.buffer.name):
@@ -276,7 +217,7 @@ class Machine:
             self._require_channel(step.channel, step.address, None)
         with blaming(step.address.buffer.name):
             space, where = self._run_of(step.address, step.size)
-            require_values(space.start_dma_read(where), self.numbers(step.kernel.op.output, self.run))
+            require_values(space.start_dma_read(where), self.numbering.of_tensor(step.kernel.op.output, self.run))
             space.end_dma_read(where)
 
     def _maintain(self, step: Clean | Invalidate) -> None:
@@ -311,7 +252,7 @@ class Machine:
             space = Space(buffer.size, buffer.constant is None and self.plan.board.cache is not None, LINE)
             if buffer.constant:
                 size = buffer.constant.data.nbytes
-                first = self.first_number(buffer.tensors[0] if buffer.tensors else buffer.constant, 0)
+                first = self.numbering.first_number(buffer.tensors[0] if buffer.tensors else buffer.constant, 0)
                 space.values[:size] = first + np.arange(size)
             self._own_spaces[buffer] = space
         return self._own_spaces.get(buffer)

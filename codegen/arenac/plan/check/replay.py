@@ -41,7 +41,7 @@ def replay(plan: Plan) -> None:
 
 
 def _band(machine: Machine, port: Port, run: int, band: int) -> Array:
-    return machine.numbers(port.tensor, run)[band * port.bytes : (band + 1) * port.bytes]
+    return machine.numbering.of_tensor(port.tensor, run)[band * port.bytes : (band + 1) * port.bytes]
 
 
 def _write_band(machine: Machine, port: Port, run: int, band: int) -> None:
@@ -169,7 +169,7 @@ class _Pipeline:
                 self._machine.read_tensor(copy, port.tensor, run)
             else:
                 with blaming(f"what left {port.buffer.name}"):
-                    require_values(self._machine.outgoing, self._machine.numbers(port.tensor, run))
+                    require_values(self._machine.outgoing, self._machine.numbering.of_tensor(port.tensor, run))
 
 
 def _far_end(port: Port) -> Address | None:
