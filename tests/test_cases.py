@@ -182,7 +182,7 @@ def test_placement_by_hand_on_the_h7(large, edges, models, arm, tmp_path):
 def test_placement_by_default_gives_the_hottest_bytes_the_tcm(models):
     data = arenac.analyze(models / "case_d.tflite", EXTERNAL)
     assert homes(data, "activation") == homes(data, "scratch") == {("dtcm", None)}
-    crowded = arenac.analyze(models / "case_d.tflite", EXTERNAL, reserve="dtcm=124K")
+    crowded = arenac.analyze(models / "case_d.tflite", EXTERNAL, reserve="dtcm=116K", ram="64K")
     assert homes(crowded, "scratch") == {("dtcm", None)}
     assert ("axi", "write-back") in homes(crowded, "activation")
 

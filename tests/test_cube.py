@@ -181,7 +181,7 @@ def test_models_are_added_replaced_and_removed(tmp_path):
 
 
 def test_models_that_overfill_a_memory_together_are_told_what_to_reserve(tmp_path):
-    write(make_project(tmp_path, "h7"), {"FLASH.ld": script(H743 | {"DTCMRAM": (0x20000000, "4K")})})
+    write(make_project(tmp_path, "h7"), {"FLASH.ld": script(H743 | {"DTCMRAM": (0x20000000, "3K")})})
     drop(tmp_path, name="one")
     with pytest.raises(arenac.DoesNotFitError) as refusal:
         drop(tmp_path, name="two")

@@ -16,6 +16,7 @@ from arenac.emit.html import report_page, timeline
 from arenac.emit.names import Names
 from nets import Net, hierarchy_options, tall_graph, tangled_graph
 from support import DIGITS, EXTERNAL, ROOT, TILED, need
+from tflite_writer import Tensor
 
 CONVOLUTION = ROOT / "examples" / "tiled_convolution" / "convolution.tflite"
 RECTANGLES = """boxes => boxes.map(box => {
@@ -113,10 +114,10 @@ def test_the_trade_and_the_rows_in_use_are_drawn(page, show):
 def test_peak_and_saving(tmp_path, capsys):
     net = Net()
     x = net.input(1, 16, 16, 8)
-    small = net.pool(x)
-    model = net.save(tmp_path / "m.tflite", net.pool(net.pool(net.pad(small, [(0, 0), (4, 4), (8, 8), (0, 0)]))))
+    wide = net.node("TILE", [net.pool(x), Tensor((4,), "int32", data=[1, 2, 3, 1])], net.like(x, (1, 16, 24, 8)))
+    model = net.save(tmp_path / "m.tflite", net.pool(net.pool(wide)))
     data = arenac.analyze(model, "host", optimize="speed")
-    peak = {"bytes": 3072 + 768, "layers": [2], "buffers": ["pad_1", "max_pool_2"]}
+    peak = {"bytes": 3072 + 768, "layers": [2], "buffers": ["tile_1", "max_pool_2"]}
     assert data["peak"] == peak | {"arenas": {"net_arena_ram": peak}}
     assert data["saving"]["per_tensor_bytes"] == 2048 + 512 + 3072 + 768 + 192
     assert main(["analyze", str(model), "--board", "host", "--optimize", "speed"]) == 0
@@ -232,7 +233,7 @@ def test_a_thousand_layers_zoom_together(page, show, tmp_path):
     x = net.input(1, 4, 4, 4)
     for _ in range(1000):
         x = net.pool(x, stride=(1, 1), padding="SAME")
-    show(net.save(tmp_path / "m.tflite", x), "host")
+    show(net.save(tmp_path / "m.tflite", x), "host", optimize="speed")
     assert page.locator("#layers tbody tr").count() == 1000
     labels, label = page.locator("#alive .across span:not([hidden])"), page.locator(".buffer b").nth(500)
     assert 5 < labels.count() < 40
