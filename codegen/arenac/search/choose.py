@@ -134,7 +134,8 @@ class Search:
         return _few(quick[bisect_right(quick, quick[0].bytes * _AS_SMALL, key=lambda each: each.bytes) - 1 :])
 
     def _landmarks(self, goal: Goal) -> list[Candidate]:
-        return _thinned(self._candidates(goal)[::-1], _LANDMARKS)
+        candidates = self._candidates(goal)[::-1]
+        return _thinned(candidates, _LANDMARKS if _calls(candidates[-1]) < _CALLS_TO_TRY else 1)
 
     def _fits(self, plan: Plan) -> bool:
         is_within_ram = self.options.ram is None or plan.ram <= self.options.ram
