@@ -8,7 +8,7 @@ import pytest
 
 import arenac
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
-from support import SANITIZERS, assert_matches, call, need_tools, scons, succeed
+from support import DIGITS, SANITIZERS, assert_matches, call, need_tools, scons, succeed
 
 INSTRUCTION_SETS = ("qemu-m0plus", "qemu-m4", "qemu-m55")
 
@@ -72,6 +72,15 @@ def test_clang_takes_the_assembly_and_the_header_is_cpp(board, arm, tmp_path):
     for target in (for_arm, []):
         succeed(call("clang", "-std=c99", *target, *strict, *manifest["sources"], cwd=out))
     succeed(call("g++", "-xc++", *strict, "net.h", cwd=out))
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_every_kernel_compiles_without_a_warning(compiler, tmp_path):
+    need_tools(compiler)
+    arenac.generate(DIGITS, "host", tmp_path)
+    sources = [path.name for path in (tmp_path / "runtime/kernels").glob("*.c")]
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I..", "-fsyntax-only"]
+    succeed(call(compiler, *strict, *sources, cwd=tmp_path / "runtime/kernels"))
 
 
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)

@@ -3,6 +3,12 @@
 #include "arenac_assembly.h"
 #include "arenac_summing.h"
 
+/* Sums wrap, as the reference's do. */
+ARENAC_INLINE uint32_t widened(int32_t value)
+{
+    return (uint32_t)value;
+}
+
 static int8_t finish(const arenac_summing_layer *layer, uint32_t sum, int32_t channel)
 {
     if (layer->records != NULL) {
@@ -42,10 +48,10 @@ void arenac_add_values(const arenac_summing_layer *layer, const int8_t *input, c
         uint32_t s0 = four[0], s1 = four[1], s2 = four[2], s3 = four[3];
         for (int32_t at = c; at < count; at += channels) {
             const int8_t *pixel = input + at;
-            s0 += (uint32_t)pixel[0];
-            s1 += (uint32_t)pixel[1];
-            s2 += (uint32_t)pixel[2];
-            s3 += (uint32_t)pixel[3];
+            s0 += widened(pixel[0]);
+            s1 += widened(pixel[1]);
+            s2 += widened(pixel[2]);
+            s3 += widened(pixel[3]);
         }
         four[0] = s0;
         four[1] = s1;
@@ -54,7 +60,7 @@ void arenac_add_values(const arenac_summing_layer *layer, const int8_t *input, c
     }
     for (; c < channels; c++) {
         for (int32_t at = c; at < count; at += channels) {
-            sums[c] += (uint32_t)input[at];
+            sums[c] += widened(input[at]);
         }
     }
 }
@@ -79,7 +85,7 @@ void arenac_add_products(const arenac_summing_layer *layer, const int8_t *input,
     for (int32_t c = 0, channels = layer->channels; c < channels; c++) {
         uint32_t sum = sums[c];
         for (int32_t at = c; at < count; at += channels) {
-            sum += (uint32_t)(input[at] * weights[first + at]);
+            sum += widened(input[at] * weights[first + at]);
         }
         sums[c] = sum;
     }
@@ -102,7 +108,7 @@ ARENAC_INLINE uint32_t add_four_products(uint32_t sum, const int8_t *input, cons
 
 ARENAC_INLINE uint32_t add_four_products(uint32_t sum, const int8_t *input, const int8_t *weights)
 {
-    return sum + (uint32_t)(input[0] * weights[0] + input[1] * weights[1] + input[2] * weights[2] + input[3] * weights[3]);
+    return sum + widened(input[0] * weights[0] + input[1] * weights[1] + input[2] * weights[2] + input[3] * weights[3]);
 }
 
 #endif
@@ -119,7 +125,7 @@ void arenac_add_dot_products(const arenac_summing_layer *layer, const int8_t *in
             sum = add_four_products(add_four_products(sum, x + 8, w + 8), x + 12, w + 12);
         }
         while (x != end) {
-            sum += (uint32_t)(*x++ * *w++);
+            sum += widened(*x++ * *w++);
         }
         sums[c] = sum;
     }
