@@ -144,6 +144,11 @@ class TestSearch:
         assert plans["balanced"]["estimated_cycles"] <= 1.05 * trade[-1]["estimated_cycles"]
         assert plans["speed"]["estimated_cycles"] <= trade[-1]["estimated_cycles"]
 
+    def test_a_flash_budget_that_whole_layers_just_fit_keeps_their_speed(self, tmp_path):
+        whole = arenac.analyze(separable(tmp_path), "qemu-m4", ram="1M")
+        limited = arenac.analyze(separable(tmp_path), "qemu-m4", flash=whole["estimated_flash_bytes"])
+        assert limited["estimated_cycles"] == whole["estimated_cycles"]
+
     def test_a_budget_gets_at_least_what_the_trade_shows(self, tmp_path, capsys):
         path = separable(tmp_path)
         trade = arenac.analyze(path, "qemu-m4")["trade"]

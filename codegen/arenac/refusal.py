@@ -9,7 +9,7 @@ from dataclasses import replace
 from arenac.board import Board
 from arenac.budget import Budget, budget_lines
 from arenac.errors import DoesNotFitError, OptionError
-from arenac.frame import with_bands
+from arenac.frame import band_count, with_bands
 from arenac.kernels import Target
 from arenac.ops import Model
 from arenac.options import Options, flag
@@ -23,6 +23,7 @@ from arenac.search import Search, flash_bytes
 from arenac.units import divide_up, format_bytes
 
 _LARGE = 1 << 40
+_TALLEST_BAND = 8
 
 
 def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
@@ -169,23 +170,33 @@ def _remedies(
         changes["--kernels native"] = {"kernels": "native"}
     if not (options.share_io or options.input_rows or options.input_source or options.output_sink or options.io):
         changes["--share-io"] = {"share_io": True}
+    fitting: set[str] = set()
     for text, change in changes.items():
+        if text == "--share-io" and "--io direct" in fitting:
+            continue
         changed_target = Target(target.core) if "kernels" in change else target
         plan = best_plan(model, board, options.model_copy(update=change), changed_target)
         if plan and _is_within(budget, plan):
+            fitting.add(text)
             yield f"{text:<18} {format_bytes(plan.ram)} of RAM, about {format_bytes(flash_bytes(plan))} of flash"
     yield from _by_rows(model, board, options, target, budget) if options.input_rows is None else ()
 
 
 def _by_rows(model: Model, board: Board, options: Options, target: Target, budget: Budget | None) -> Iterator[str]:
-    for rows in (8, 7, 5, 4, 3, 2, 1):
+    """Bands of a handy height, or else of one row."""
+    possible: list[tuple[Model, Options]] = []
+    for rows in range(_TALLEST_BAND, 0, -1):
         changed = options.model_copy(update={"input_rows": rows})
         with suppress(OptionError):
-            plan = best_plan(with_bands(model, changed), board, changed, target)
+            banded = with_bands(model, changed)
+            band_count(banded, changed)
+            possible.append((banded, changed))
+    for banded, changed in possible[:1] + possible[1:][-1:]:
+        with suppress(OptionError):
+            plan = best_plan(banded, board, changed, target)
             if plan and _is_within(budget, plan):
-                text = f"--input-rows {rows}"
-                yield f"{text:<18} {format_bytes(plan.ram)} of RAM; you then supply {rows} row(s) at a time"
-            if plan or rows <= 2:
+                text = f"--input-rows {changed.input_rows}"
+                yield f"{text:<18} {format_bytes(plan.ram)} of RAM; you then supply the input in bands"
                 return
 
 

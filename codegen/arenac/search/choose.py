@@ -78,11 +78,22 @@ class Search:
             if spilling:
                 fastest = self._plans(self._candidates(goal)[-1:])
                 return self._rolled(next(filter(self._fits, fastest), spilling))
+            if self._lacks_ram(goal):
+                break
         return None
+
+    def _lacks_ram(self, goal: Goal) -> bool:
+        """Not even the smallest plans fit it, so neither other plans nor kernels with less code will."""
+        most = self.options.ram
+        return all(
+            plan.buffer.constant is None if isinstance(plan, NoRoomError) else most is not None and plan.ram > most
+            for plan in map(self._plan, self._smallest(goal))
+        )
 
     def attempts(self) -> list[Plan | NoRoomError]:
         """For each kind of kernel, the fastest plan and the smallest, or why there is none."""
-        ends = (c for goal in self._goals for c in (self._candidates(goal)[-1], *self._smallest(goal)))
+        goals = self._goals[:1] if self._lacks_ram(self._goals[0]) else self._goals
+        ends = (c for goal in goals for c in (self._candidates(goal)[-1], *self._smallest(goal)))
         return [self._rolled(plan) if isinstance(plan, Plan) else plan for plan in map(self._plan, ends)]
 
     def trade(self, chosen: Plan) -> list[Point]:
@@ -105,12 +116,15 @@ class Search:
             yield from sorted(self._plans(self._within(goal, options.ram)), key=lambda plan: (plan.cycles, plan.ram))
             yield from self._plans(self._smallest(goal))
             return
-        if options.optimize == "balanced" and goal == "balanced":
+        if options.optimize == "balanced" and goal == "balanced" and options.flash is None:
             plans = list(self._plans(self._balanced(goal)))
             enough = min((plan.ram for plan in plans), default=0) * _AS_SMALL
             yield from sorted(plans, key=lambda plan: (max(plan.ram, enough), plan.cycles))
-            candidates = [each for each in candidates if each.bytes < self._balanced(goal)[0].bytes]
-        yield from self._plans([*_thinned(candidates[::-1], 2 * _LANDMARKS), *self._smallest(goal)])
+            smaller = [each for each in candidates if each.bytes < self._balanced(goal)[0].bytes]
+            candidates = smaller + candidates[-1:]  # whole layers take less code
+        yield from self._plans(candidates[-1:])
+        if not self._lacks_ram(goal):
+            yield from self._plans([*_thinned(candidates[-2::-1], 2 * _LANDMARKS), *self._smallest(goal)])
 
     def _within(self, goal: Goal, ram: int) -> list[Candidate]:
         """Those around a budget, and every one that `analyze` or another objective could show to fit it."""
