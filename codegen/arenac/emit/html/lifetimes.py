@@ -137,11 +137,17 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
         yield Box(
             f"buffer {buffer.role.value}" + " shaded" * bool(outline and sum(buffer.owners[:1]) % 2),
             *place,
-            "" if outline else label,
+            label if _covers_its_middle(outline) else "",
             format_bytes(buffer.size),
             tip,
             outline,
         )
+
+
+def _covers_its_middle(outline: Sequence[tuple[float, float]]) -> bool:
+    """Else a label there would be cut off."""
+    lower, upper = outline[: len(outline) // 2], outline[len(outline) // 2 :]
+    return all(y > 0.6 for x, y in lower if 0.3 < x < 0.6) and all(y < 0.4 for x, y in upper if 0.3 < x < 0.6)
 
 
 def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:
