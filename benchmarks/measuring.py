@@ -40,7 +40,7 @@ _CALLS_NOTHING = "int main(void) { return 0; }\n"
 @dataclass(frozen=True)
 class Measurement:
     layers: list[dict]
-    """As `analyze` gives them."""
+    """As `analyze` gives them, but in the file's order."""
     instructions: list[int]
     cycles: list[int] | None
     ram: int
@@ -78,11 +78,11 @@ def _stack(folder):
     return int.from_bytes((folder / "results.bin").read_bytes(), "little")
 
 
-def compare(model, board, cmsis_nn, optimize):
+def compare(model, board, cmsis_nn, **options):
     """With one CMSIS-NN call for each layer, and with native kernels."""
     library, native = (
         measure(model, board, cmsis_nn=cmsis_nn, optimize="speed"),
-        measure(model, board, optimize=optimize),
+        measure(model, board, **options),
     )
     if not all(map(np.array_equal, library.outputs, native.outputs)):
         raise SystemExit(f"{model} gives other outputs with each back end on {board}")
@@ -103,9 +103,11 @@ def measure(model, board_name, with_stack=False, **options):
             raw = ([each.tobytes() for each in arrays] for arrays in (inputs, result.outputs[0]))
             cycles = layer_cycles(folder / "build/arm-app/app.elf", board, numbers, *raw)
         all_ram = static + _stack(folder) if with_stack else None
-    instructions = [layer.cost for layer in result.profile]
+    order = sorted(range(len(data["layers"])), key=lambda position: data["layers"][position]["index"])
+    layers, instructions = [data["layers"][i] for i in order], [result.profile[i].cost for i in order]
+    cycles = cycles and [cycles[i] for i in order]
     return Measurement(
-        data["layers"],
+        layers,
         instructions,
         cycles,
         data["ram_bytes"],

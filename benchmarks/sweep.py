@@ -17,6 +17,8 @@ from measuring import BOARDS, compare
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from nets import Net
 
+_ENOUGH_FOR_WHOLE_LAYERS = 1 << 30
+
 
 def random_layer(net, kind):
     """Returns the layer's output, and words for it."""
@@ -36,7 +38,9 @@ def random_layer(net, kind):
         return net.conv(x, outputs, dilation=dilation, **window, **activation), words
     if kind == "depthwise":
         return net.depthwise(x, multiplier, dilation=dilation, **window, **activation), words
-    return (net.add(x, x, **activation), "") if kind == "add" else (net.pool(x, kind.upper(), **window), words)
+    if kind == "add":
+        return net.add(x, net.input(*x.shape), **activation), ""
+    return net.pool(x, kind.upper(), **window), words
 
 
 def main():
@@ -52,7 +56,9 @@ def main():
     outputs, words = zip(*(random_layer(net, kind) for kind in kinds), strict=True)
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
         model = net.save(Path(folder, "sweep.tflite"), *outputs)
-        run = partial(compare, model, cmsis_nn=arguments.cmsis_nn, optimize=arguments.optimize)
+        run = partial(
+            compare, model, cmsis_nn=arguments.cmsis_nn, optimize=arguments.optimize, ram=_ENOUGH_FOR_WHOLE_LAYERS
+        )
         for board, (library, native) in zip(boards, pool.map(run, boards), strict=True):
             ratios = defaultdict(list)
             for kind, text, layer, base, cost in zip(

@@ -6,7 +6,7 @@ The figures are rough, and meant for gcc at -O2 on Armv7E-M.
 from collections.abc import Sequence
 
 from arenac.kernels.interface import Kernel
-from arenac.ops import Model, WeightedSum
+from arenac.ops import Copy, Crop, Dequantize, Model, Reshape, WeightedSum
 
 _BASE = 200
 _DRIVERS = 3000
@@ -19,7 +19,8 @@ _OTHER_LIBRARY_CALL = 2500
 
 def stack_bytes(calls_library: bool, model: Model) -> int:
     """Above the most that net_run() was seen to take, with the library optimised. Nothing recurses."""
-    is_int8 = all(isinstance(op, WeightedSum) if op.macs else op.output.item_size == 1 for op in model.nodes)
+    computing = (op for op in model.nodes if not isinstance(op, Copy | Crop | Dequantize | Reshape))
+    is_int8 = all(isinstance(op, WeightedSum) if op.macs else op.output.item_size == 1 for op in computing)
     return 512 if is_int8 and not calls_library else 1024
 
 
