@@ -52,15 +52,22 @@ def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
     assert_same_sequence(outputs, expected, 0.1 if "tolerance" in entry else 1e-4)
 
 
-@pytest.mark.parametrize("name", CORE)
-@pytest.mark.parametrize("board", ["host", "qemu-m4"])
+def core_matrix():
+    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each back end runs each smaller model, on boards in turn."""
+    boards, back_ends = ["host", "qemu-m4"], ["native", "cmsis-nn"]
+    if os.environ.get("ARENAC_EXHAUSTIVE"):
+        return list(itertools.product(CORE, boards, back_ends))
+    return [(name, boards[(i + j) % 2], each) for i, name in enumerate(CORE[:-1]) for j, each in enumerate(back_ends)]
+
+
+@pytest.mark.parametrize(("name", "board", "back_end"), core_matrix(), indirect=["back_end"])
 def test_core_model(name, board, back_end, models):
     if (name, board) == ("mobilenet_v2_224", "qemu-m4"):
         board = "qemu-m55"  # the only one with room for it
     assert_matches(models / f"{name}.tflite", board, vectors=2, **back_end)
 
 
-@pytest.mark.parametrize("name", MLPERF_TINY)
+@pytest.mark.parametrize("name", MLPERF_TINY if os.environ.get("ARENAC_EXHAUSTIVE") else ["kws_ref_model"])
 def test_stm32h743_links_as_planned_and_matches_through_the_slots(name, back_end, models, arm, tmp_path):
     data = arenac.generate(models / f"{name}.tflite", "stm32h743", tmp_path, **back_end)
     succeed(scons(tmp_path, "target=arm", "cflags=-Werror"))
@@ -93,11 +100,10 @@ COMBINATIONS = list(itertools.product(WEIGHT_MODES, ["handoff", "every-layer", "
 
 
 def hierarchy_matrix():
-    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each combination at least once, and each model."""
+    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each combination at least once, and each smaller model."""
     if os.environ.get("ARENAC_EXHAUSTIVE"):
         return [(name, *combination) for name in CORE for combination in COMBINATIONS]
-    small = [(name, *combination) for name, combination in zip(itertools.cycle(CORE[:-1]), COMBINATIONS)]
-    return [*small, (CORE[-1], "stream", "handoff", "native")]
+    return [(name, *combination) for name, combination in zip(itertools.cycle(CORE[:-1]), COMBINATIONS)]
 
 
 @pytest.mark.parametrize(("name", "weights", "coherency", "kernels"), hierarchy_matrix())

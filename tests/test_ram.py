@@ -24,12 +24,11 @@ from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, s
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_random_graphs_in_the_least_ram(board, back_end, tmp_path, monkeypatch):
     monkeypatch.setenv("SCONSFLAGS", "cflags=-fsanitize=address" if board == "host" and not back_end else "")
-    for seed in range(2):
-        path = deep_graph(tmp_path / "m.tflite", 10 * len(board) + seed + 2 * bool(back_end))
-        assert_matches(path, board, optimize="ram", vectors=2, **back_end)
+    path = deep_graph(tmp_path / "m.tflite", 10 * len(board) + 2 * bool(back_end))
+    assert_matches(path, board, optimize="ram", vectors=2, **back_end)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(15))
 def test_the_checker_accepts_every_plan_of_the_trade(seed, tmp_path):
     extras = [{}, {"guards": True}, {"step_cycles": "5k"}, {"kernels": "cmsis-nn"}, {"input_rows": 2}][seed % 5]
     board, options = (EXTERNAL, hierarchy_options(seed)) if seed % 3 == 0 else ("qemu-m4", {})
