@@ -24,7 +24,8 @@ INSTRUCTION_SETS = ("qemu-m0plus", "qemu-m4", "qemu-m55")
 def test_random_layers(board, optimize, tmp_path):
     seed = sum((board + optimize).encode())
     families = [*FAMILIES, "conv", "conv", "depthwise", "dense", "wide"]
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 9, seed), board, optimize=optimize, vectors=2)
+    options = {"optimize": optimize} | ({"ram": "1G"} if optimize == "balanced" else {})  # whole layers
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 9, seed), board, vectors=2, **options)
 
 
 @pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
