@@ -99,7 +99,6 @@ def _parsed(text):
 
 
 def _generate(rng):
-    """Most cases stop short of writing, which takes the longest."""
     return ["generate", *pick(rng, ([], ["--dry-run"]))]
 
 
@@ -128,7 +127,8 @@ models:
 """
     text += pick(rng, ("", "", "  - {model: tiny.tflite, name: second, options: {arena: shared}}\n"))
     _write_yaml(rng, folder / "arenac.yaml", text, "options")
-    return pick(rng, (_generate(rng), ["analyze", "--name", "first"]))
+    # Never a real write: the damage may have made the output any folder of this machine.
+    return pick(rng, (["generate", "--dry-run"], ["analyze", "--name", "first"]))
 
 
 def _cube_case(rng, folder, name, toolchain="STM32CubeIDE", aware=None):
