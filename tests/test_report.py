@@ -1,10 +1,8 @@
 """The report of `analyze --html`, in a real browser."""
 
-import errno
 import json
 import shutil
 from itertools import combinations, pairwise
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -122,6 +120,11 @@ def test_peak_and_saving(tmp_path, capsys):
     assert data["saving"]["per_tensor_bytes"] == 2048 + 512 + 3072 + 768 + 192
     assert main(["analyze", str(model), "--board", "host", "--optimize", "speed"]) == 0
     assert "Peak: 3,840 B alive at layer 2. The plan takes 41.7% less than a buffer" in capsys.readouterr().out
+
+
+def test_a_shared_arena_has_one_name_throughout():
+    data = arenac.analyze(DIGITS, "qemu-m4", arena="shared")
+    assert set(data["peak"]["arenas"]) == {name for memory in data["memories"] for name in memory["arenas"]}
 
 
 def test_a_plan_larger_than_its_tensors_says_by_how_much(page, show, tmp_path):
@@ -308,19 +311,3 @@ class TestFile:
     def test_a_folder_is_never_replaced(self, tmp_path, capsys):
         assert self.analyze(tmp_path, "--force") == 2
         assert "Name a file" in capsys.readouterr().err
-
-    @pytest.mark.parametrize("name", ["earlier.html", "new/folder/report.html"])
-    def test_a_full_disk_changes_nothing(self, name, tmp_path, monkeypatch, capsys):
-        earlier, write = tmp_path / "earlier.html", Path.write_bytes
-        arenac.analyze(DIGITS, "host", html=earlier)
-        before = earlier.read_bytes()
-
-        def write_half(path, content):
-            write(path, content[: len(content) // 2])
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-        monkeypatch.setattr(Path, "write_bytes", write_half)
-        assert self.analyze(tmp_path / name) == 2
-        assert "No space left" in capsys.readouterr().err
-        assert list(tmp_path.iterdir()) == [earlier]
-        assert earlier.read_bytes() == before

@@ -18,7 +18,7 @@ def analyze(
     `html` names a file for the report. Only with `force` does it replace one that is not an earlier report.
     """
     compilation = compile_model(model, board, options)
-    names = Names(compilation.options.name, compilation.plan)
+    names = Names.of(compilation)
     data = summary(compilation) | usage(names, compilation.as_read) | {"trade": _trade(compilation)}
     if html is not None:
         from arenac.emit.html import report_page, write_report

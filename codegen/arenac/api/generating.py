@@ -10,7 +10,7 @@ from typing import Any
 from arenac.api.cube import drop_in
 from arenac.api.projects import compile_project
 from arenac.emit import Compilation, project_files, summary, write_project
-from arenac.emit.folder import stale_files
+from arenac.emit.folder import project_change, stale_files, write_changes
 from arenac.errors import OptionError
 from arenac.options import merge_options
 from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
@@ -62,11 +62,11 @@ def generate_project(
     changed, diffs = [], []
     for folder, compilation in folders.items():
         comparable = _as_made_there(folder, compilation, files[folder])
-        for path in stale_files(folder, compilation.options.name, comparable):
+        for path in stale_files(folder, comparable):
             changed.append((folder / path).as_posix())
             diffs += [_diff(folder, path, comparable.get(path))] if dry_run else []
-    for folder, compilation in folders.items() if not (dry_run or check) else ():
-        write_project(folder, compilation.options.name, files[folder], force)
+    if not (dry_run or check):
+        write_changes([project_change(path, each.options.name, files[path], force) for path, each in folders.items()])
     return Generation(models, changed, "".join(diffs))
 
 
@@ -89,11 +89,13 @@ def write(compilation: Compilation, folder: Path, force: bool) -> None:
 
 def _as_made_there(folder: Path, compilation: Compilation, files: Files) -> Files:
     """With CMSIS-NN where it lay on the machine that made the folder."""
+    if compilation.library is None:
+        return files
     try:
         there = json.loads((folder / f"{compilation.options.name}.json").read_bytes())["cmsis_nn"]["folder"].split("/")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return files
-    here = compilation.library.root.as_posix().split("/") if compilation.library else there
+    here = compilation.library.root.as_posix().split("/")
     while len(here) > 2 and len(there) > 2 and here[-1] == there[-1]:
         here, there = here[:-1], there[:-1]
     old, new = "/".join(here), "/".join(there)

@@ -1,9 +1,9 @@
 """Writes single files, whole or not at all."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
+from arenac.emit.writing import write_file
 from arenac.errors import ArenacError
 
 
@@ -20,14 +20,7 @@ def require_writable(path: Path) -> None:
 
 
 def save(path: Path, content: bytes) -> None:
-    target = path.resolve()
-    aside = target.with_name(f".arenac-{os.getpid()}.tmp")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        aside.write_bytes(content)
-        aside.replace(target)
+        write_file(path, content)
     except OSError as error:
         raise ArenacError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            aside.unlink()

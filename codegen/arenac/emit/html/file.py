@@ -1,10 +1,9 @@
 """Writes the report whole or not at all, and never over a file of the user's."""
 
 import os
-import secrets
-from contextlib import suppress
 from pathlib import Path
 
+from arenac.emit.writing import write_file
 from arenac.errors import ArenacError
 
 GENERATOR = "arenac report"
@@ -14,8 +13,7 @@ _HEAD_BYTES = 256
 
 def write_report(path: Path, page: str, force: bool) -> None:
     try:
-        # Renaming onto a link would replace the link, and not the report that it points to.
-        target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's raises for an unknown user)
+        target = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
         if target.exists() and not target.is_file():
             raise ArenacError(f"--html: {path} is a folder or a device. Name a file, such as report.html")
         if target.exists() and not force and not _is_report(target):
@@ -23,7 +21,7 @@ def write_report(path: Path, page: str, force: bool) -> None:
                 f"--html: {path} exists and is not an arenac report.\n"
                 "  Nothing was written. Choose another name, or replace it with --force."
             )
-        _commit(target, page.encode())
+        write_file(target, page.encode())
     except OSError as error:
         raise ArenacError(f"--html: cannot write {path}: {error.strerror}. Nothing was changed") from error
 
@@ -31,19 +29,3 @@ def write_report(path: Path, page: str, force: bool) -> None:
 def _is_report(path: Path) -> bool:
     with path.open("rb") as file:
         return _MARK in file.read(_HEAD_BYTES)
-
-
-def _commit(target: Path, content: bytes) -> None:
-    new_folders = [parent for parent in target.parents if not parent.exists()]
-    # tempfile would make a file that only its owner can read.
-    aside = target.with_name(f".arenac-{secrets.token_hex(8)}")
-    try:
-        for folder in reversed(new_folders):
-            folder.mkdir(exist_ok=True)
-        aside.write_bytes(content)
-        aside.replace(target)
-    except BaseException:
-        for undo in (aside.unlink, *(folder.rmdir for folder in new_folders)):
-            with suppress(OSError):
-                undo()
-        raise
