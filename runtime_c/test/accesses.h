@@ -1,6 +1,6 @@
 /* What the CPU touches in each call of a layer, for the hardware model to check. Generated into accesses.c. */
-#ifndef ACCESSES_H
-#define ACCESSES_H
+#ifndef ARENAC_TEST_ACCESSES_H
+#define ARENAC_TEST_ACCESSES_H
 
 #include "arenac_internal.h"
 

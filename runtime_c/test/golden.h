@@ -1,6 +1,6 @@
 /* Test vectors, and what arenac's numpy reference makes of them when they run in order after a reset. */
-#ifndef GOLDEN_H
-#define GOLDEN_H
+#ifndef ARENAC_TEST_GOLDEN_H
+#define ARENAC_TEST_GOLDEN_H
 
 #include <stdbool.h>
 #include <stdint.h>

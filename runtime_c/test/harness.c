@@ -38,7 +38,7 @@ void harness_require(int status, int vector)
 }
 
 /* Each byte counts by an odd factor that depends on its position, so slices can come in any order. */
-void harness_trace(int layer, const void *output, const arenac_slice *slice)
+void harness_note_slice(int layer, const void *output, const arenac_slice *slice)
 {
     model.ticks[layer] += platform_ticks() - layer_start;
     const arenac_view *view = &model.layers[layer].view;
@@ -104,12 +104,12 @@ uint32_t harness_band_bytes(int index)
 
 const void *harness_band(int vector, int index, int band)
 {
-    return (const uint8_t *)harness_input(vector, index, NULL) + (uint32_t)band * harness_band_bytes(index);
+    return (const uint8_t *)harness_input_of(vector, index, NULL) + (uint32_t)band * harness_band_bytes(index);
 }
 
 void harness_load(int vector, int index, int band, void *buffer)
 {
-    const void *bytes = model.bands > 1 ? harness_band(vector, index, band) : harness_input(vector, index, buffer);
+    const void *bytes = model.bands > 1 ? harness_band(vector, index, band) : harness_input_of(vector, index, buffer);
     if (bytes != buffer) {
         memcpy(buffer, bytes, harness_band_bytes(index));
     }
@@ -133,7 +133,7 @@ void harness_run_plain(int vectors)
             memset(model.input(i), 0x5A, harness_band_bytes(i));
         }
         for (int i = 0; i < model.output_count; i++) {
-            harness_output(vector, i, model.output(i));
+            harness_take_result(vector, i, model.output(i));
         }
     }
 }

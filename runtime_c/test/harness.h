@@ -1,6 +1,6 @@
 /* Drives a generated model as an application would. selftest.c and runner.c supply the data and judge it. */
-#ifndef HARNESS_H
-#define HARNESS_H
+#ifndef ARENAC_TEST_HARNESS_H
+#define ARENAC_TEST_HARNESS_H
 
 #include "kernels/arenac_slice.h"
 #include "platform.h"
@@ -77,7 +77,7 @@ const void *harness_band(int vector, int index, int band);
 void harness_load(int vector, int index, int band, void *buffer);
 /* Overwrites the ranges of one call. Calls come in order, from 0. */
 void harness_poison(const harness_range *ranges, void *const *arenas, int call);
-void harness_trace(int layer, const void *output, const arenac_slice *slice);
+void harness_note_slice(int layer, const void *output, const arenac_slice *slice);
 /* What is being tried just now. */
 extern const char *harness_pass;
 void harness_print_number(uint32_t value);
@@ -97,8 +97,8 @@ void harness_run_on_hardware(int vectors);
 /* ---- From selftest.c or runner.c */
 
 /* Returns the input's bytes: in `buffer`, or anywhere else. `buffer` is NULL for bands, and on a chip with slots. */
-const void *harness_input(int vector, int index, void *buffer);
+const void *harness_input_of(int vector, int index, void *buffer);
 void harness_layers_done(int vector);
-void harness_output(int vector, int index, const void *bytes);
+void harness_take_result(int vector, int index, const void *bytes);
 
 #endif

@@ -118,11 +118,11 @@ static void release_outputs(int frame, int vector)
 {
     for (int i = 0; i < model.output_count; i++) {
         if (master_of(frame) == ARENAC_CPU) {
-            harness_output(vector, i, model.outputs[i].slot);
+            harness_take_result(vector, i, model.outputs[i].slot);
         }
         harness_require(model.slots->output_release(i), vector);
         if (master_of(frame) == ARENAC_DMA) {
-            harness_output(vector, i, model.outputs[i].buffer);
+            harness_take_result(vector, i, model.outputs[i].buffer);
         }
     }
 }

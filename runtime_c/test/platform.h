@@ -1,6 +1,6 @@
 /* What host.c and cortex_m.c offer to a test program. */
-#ifndef PLATFORM_H
-#define PLATFORM_H
+#ifndef ARENAC_TEST_PLATFORM_H
+#define ARENAC_TEST_PLATFORM_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -19,7 +19,7 @@ static void record(uint32_t kind, int vector, int index, const void *bytes, size
     }
 }
 
-const void *harness_input(int vector, int index, void *buffer)
+const void *harness_input_of(int vector, int index, void *buffer)
 {
     uint32_t position = sizeof header;
     buffer = model.bands > 1 ? harness_frame : buffer;
@@ -42,7 +42,7 @@ void harness_layers_done(int vector)
     }
 }
 
-void harness_output(int vector, int index, const void *bytes)
+void harness_take_result(int vector, int index, const void *bytes)
 {
     record(RECORD_OUTPUT, vector, index, bytes, model.outputs[index].bytes);
 }

@@ -4,7 +4,7 @@
 
 static uint32_t comparisons;
 
-const void *harness_input(int vector, int index, void *buffer)
+const void *harness_input_of(int vector, int index, void *buffer)
 {
     (void)buffer;
     return golden_vectors[vector].inputs[index];
@@ -25,7 +25,7 @@ void harness_layers_done(int vector)
 #endif
 }
 
-void harness_output(int vector, int index, const void *bytes)
+void harness_take_result(int vector, int index, const void *bytes)
 {
     if (!golden_output_agrees(vector, index, bytes)) {
         harness_fail("an output differs from the reference", vector);

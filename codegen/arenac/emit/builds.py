@@ -12,6 +12,10 @@ from arenac.emit.rendering import render
 
 Fields = Mapping[str, Any]
 
+# No quoting gets a path with these through, so the build asks for the library instead.
+_BEYOND_CMAKE = re.compile(r"[\x00-\x1f\ud800-\udfff;\\]|\$<")
+_BEYOND_MAKE = re.compile(r"[\x00-\x20\ud800-\udfff;\\$&|<>()'\"`]")
+
 
 def build_files(compilation: Compilation, manifest: Fields, context: Fields) -> dict[str, str]:
     name, board = compilation.options.name, compilation.plan.board
@@ -44,7 +48,12 @@ def _library(manifest: Fields) -> Fields | None:
         paths = [Path(path) for path in manifest[key] if PurePath(path).is_absolute()]
         return [PurePath(relpath(path, folder)).as_posix() for path in paths]
 
-    return {"folder": folder, "sources": within("sources"), "include_dirs": within("include_dirs") or ["Include"]}
+    return {
+        "cmake_folder": "" if _BEYOND_CMAKE.search(folder) else for_cmake(folder),
+        "make_folder": "" if _BEYOND_MAKE.search(folder) else for_make(folder),
+        "sources": within("sources"),
+        "include_dirs": within("include_dirs") or ["Include"],
+    }
 
 
 def _placed(sections: list[Fields]) -> list[Fields]:

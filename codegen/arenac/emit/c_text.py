@@ -32,7 +32,7 @@ def printable(text: str, length: int = _NAME_LENGTH) -> str:
 
 def comment(text: str) -> str:
     """Text that can neither end a comment, nor open one, nor form a trigraph, in C or in a linker script."""
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text)).replace("\\", "/ ")
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text).replace("\\", "/ "))
 
 
 def c_string(text: str) -> str:

@@ -121,7 +121,7 @@ def _words(array: Array) -> Array:
 
 
 def _checksum(values: Array, batches: int) -> int:
-    """As harness_trace() computes it."""
+    """As harness_note_slice() computes it."""
     images = np.frombuffer(values.tobytes(), np.uint8).reshape(batches, -1)
     mixed = np.arange(1, images.shape[1] + 1, dtype=np.uint32) * np.uint32(2654435761)
     return int((images * ((mixed ^ mixed >> 15) | 1)).sum(dtype=np.uint32))

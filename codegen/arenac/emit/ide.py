@@ -26,6 +26,7 @@ _STAND_INS = {
     "cortex-m55": "STM32N657X0HxQ",
 }
 """The IDE takes the core from a part number, so a board that names none gets a part with its core."""
+_BEYOND_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _USUAL_FPUS = {"cortex-m4": "fpv4-sp-d16", "cortex-m33": "fpv5-sp-d16"}
 _CONFIGURATIONS = {"Debug": {"optimization": "og", "debug": "g3"}, "Release": {"optimization": "o2", "debug": "g0"}}
 
@@ -37,7 +38,7 @@ def ide_files(compilation: Compilation, manifest: Mapping[str, Any]) -> dict[str
     context = {
         "name": name,
         "prefix": CUBEIDE,
-        "xml": escape,
+        "xml": lambda text: escape(_BEYOND_XML.sub("?", text)),
         "number": lambda *words: zlib.crc32(" ".join((name, *words)).encode()) >> 1,
         "configurations": _CONFIGURATIONS,
         "part": _part(board),

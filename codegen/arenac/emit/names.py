@@ -1,5 +1,6 @@
 """The C names of the things in a plan. Every external one starts with the model's name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -9,6 +10,12 @@ from arenac.plan import Plan
 from arenac.plan.buffers import Address, Arena, Buffer, Role, Zone
 from arenac.plan.steps import Channel
 from arenac.plan.tensors import layer_name
+
+# The assembler gives sections that start like this a meaning, or usual scripts take them with a rule such as *(.text*).
+_CLAIMED_SECTIONS = re.compile(
+    r"text|(ro|s|t)?data|[st]?bss|(pre)?init_array|fini_array|noinit|note|rel|stab|z?debug|eh_frame|ccmram|ramfunc",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,9 @@ class Names:
         return f"IN_{zone.name.upper()}"
 
     def section(self, symbol: str) -> str | None:
-        return f".{symbol}" if self.plan.board.has_sections else None
+        if not self.plan.board.has_sections:
+            return None
+        return f".arenac_{symbol}" if _CLAIMED_SECTIONS.match(symbol) else f".{symbol}"
 
     @property
     def weights(self) -> str:

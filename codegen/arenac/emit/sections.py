@@ -4,6 +4,7 @@ from typing import Any
 
 from arenac.board import Board
 from arenac.emit.names import Names
+from arenac.errors import BoardError
 from arenac.options import Options
 from arenac.plan.buffers import ALIGNMENT, Arena, MpuRegion
 
@@ -26,7 +27,9 @@ def sections_context(names: Names, options: Options) -> Fields:
         sections.append(
             _section(names, names.code(memory), purpose, memory, None) | {"load_region": regions[board.flash]}
         )
+    _require_distinct_symbols(board, arenas, sections)
     return {
+        "image_section": names.section(names.image),
         "arenas": arenas,
         "work_arenas": [arena for arena in arenas if arena["is_work"]],
         "borrowed_arenas": [arena | {"region": regions[arena["memory"]]} for arena in arenas if arena["is_borrowed"]],
@@ -37,11 +40,17 @@ def sections_context(names: Names, options: Options) -> Fields:
         "code_region": regions[board.flash],
         "data_region": regions[board.main_ram],
         "boot_address": _boot_address(board),
-        "test_stack_bytes": min(
-            _TEST_STACK_BYTES,
-            max(_LEAST_TEST_STACK_BYTES, board.rams[board.main_ram].size // 8),
-        ),
+        "test_stack_bytes": min(_TEST_STACK_BYTES, max(_LEAST_TEST_STACK_BYTES, board.rams[board.main_ram].size // 8)),
     }
+
+
+def _require_distinct_symbols(board: Board, arenas: list[Fields], sections: list[Fields]) -> None:
+    """A linker script's symbol silently takes the place of an array with the same name."""
+    symbols = [arena["symbol"] for arena in arenas]
+    symbols += [f"{each['symbol']}_{end}" for each in sections for end in ("start", "end", "load", "checked")]
+    for symbol in symbols:
+        if symbols.count(symbol) > 1:
+            raise BoardError(f"two memories of {board.name!r} would both need the symbol {symbol}. Rename one")
 
 
 def _boot_address(board: Board) -> int | None:
