@@ -51,6 +51,7 @@ def _library(manifest: Fields) -> Fields | None:
     return {
         "cmake_folder": "" if _BEYOND_CMAKE.search(folder) else for_cmake(folder),
         "make_folder": "" if _BEYOND_MAKE.search(folder) else for_make(folder),
+        "flags": manifest["cmsis_nn"]["flags"],
         "sources": within("sources"),
         "include_dirs": within("include_dirs") or ["Include"],
     }

@@ -35,3 +35,7 @@ class Compilation:
     shared_arenas: Mapping[Zone, SharedArena] = field(default_factory=dict)
     search: Search | None = None
     """It can tell what other plans would take."""
+
+    @property
+    def profiles(self) -> bool:
+        return self.options.profile or self.options.monitor

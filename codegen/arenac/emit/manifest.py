@@ -24,6 +24,11 @@ def _libraries(plan: Plan) -> list[str]:
     return ["m"] if has_floats or bindings_of(plan) else []
 
 
+def _library_flags(board: Board) -> list[str]:
+    """With -Os or a frame pointer, the library's assembly for Helium runs out of registers."""
+    return ["-O2", "-fomit-frame-pointer"] if board.cpu.helium else []
+
+
 def qemu_arguments(board: Board) -> list[str] | None:
     """The path of an ELF file goes after them. With -icount shift=0, an instruction takes one nanosecond."""
     if board.qemu is None:
@@ -64,7 +69,11 @@ def manifest(compilation: Compilation, own_sources: list[str]) -> dict[str, Any]
         "host_defines": host_defines,
         "libraries": _libraries(plan),
         "linker_script": f"{compilation.options.name}.ld" if board.has_sections else None,
-        "cmsis_nn": {"functions": functions, "folder": library.root.as_posix() if library else None},
+        "cmsis_nn": {
+            "functions": functions,
+            "folder": library.root.as_posix() if library else None,
+            "flags": _library_flags(board),
+        },
         "self_test": {
             "sources": [f"test/{stem}.c" for stem in ("model", "harness", *on_hardware)],
             "cpu_flags": _cpu_flags(board),

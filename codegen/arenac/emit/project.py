@@ -1,34 +1,29 @@
 """Renders every file of a generated project."""
 
-import hashlib
 import json
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from arenac import resources
-from arenac.emit import c_text
 from arenac.emit.builds import build_files
 from arenac.emit.compilation import Compilation
 from arenac.emit.custom import bindings_of, custom_files
+from arenac.emit.entry import entry_context
 from arenac.emit.golden import Reference, self_test_vectors
 from arenac.emit.hardware import hardware_context, touches_hardware
 from arenac.emit.image import image_file
 from arenac.emit.layers import assembly_functions, constant_arrays, layer_functions
 from arenac.emit.manifest import library_functions, manifest
 from arenac.emit.names import Names
-from arenac.emit.pauses import pause_context
 from arenac.emit.poison import dead_ranges
 from arenac.emit.ports import drain_alignment, index_macros, port_text
 from arenac.emit.rendering import render
+from arenac.emit.runtime import runtime_files, runtime_id, runtime_sources
 from arenac.emit.sections import sections_context
-from arenac.emit.statements import Statements, counters
+from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
 from arenac.plan.buffers import Zone
-from arenac.plan.steps import CpuCopy, addresses
 from arenac.version import __version__
 
 
@@ -44,14 +39,14 @@ def project_files(compilation: Compilation) -> dict[str, str | bytes]:
         f"{name}_dma.c": "dma.c" if plan.channels else None,
         f"{name}_slots.c": "slots.c" if plan.has_slots else None,
         f"{name}_work.c": "work.c" if options.has_work_arenas else None,
-        f"{name}_debug.c": "debug.c" if profiles(compilation) or options.log or options.guards else None,
+        f"{name}_debug.c": "debug.c" if compilation.profiles or options.log or options.guards else None,
         f"{name}_self_test.c": "self_test.c" if options.self_test else None,
-        f"{name}_monitor.c": "monitor.c" if compilation.options.monitor else None,
+        f"{name}_monitor.c": "monitor.c" if options.monitor else None,
         f"{name}_host.c": "host.c" if touches_hardware(plan) else None,
     }
     others = {
         f"{name}.h": "header.h",
-        f"{name}_monitor.h": "monitor.h" if compilation.options.monitor else None,
+        f"{name}_monitor.h": "monitor.h" if options.monitor else None,
         f"{name}_private.h": "private.h",
         f"{name}.ld": "sections.ld" if plan.board.has_sections else None,
         "runtime/arenac_version.h": "version.h",
@@ -64,13 +59,13 @@ def project_files(compilation: Compilation) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {
         path: render(template, context) for path, template in (sources | others).items() if template
     }
-    files |= {path if path.startswith("test/") else f"runtime/{path}": text for path, text in _runtime().items()}
+    files |= runtime_files()
     if context["image"]:
         files[f"{name}_weights.bin"] = context["image"].content
     if library_functions(plan):
         files["site_scons/cmsis_nn_library.py"] = Path(library.__file__).read_text(encoding="utf-8")
     files |= (custom := custom_files(plan, name))
-    own_sources = [path for path, template in sources.items() if template] + _runtime_sources(compilation)
+    own_sources = [path for path, template in sources.items() if template] + runtime_sources(compilation)
     own_sources += [path for path in custom if path.endswith(".c")]
     data = manifest(compilation, own_sources)
     files[f"{name}.json"] = json.dumps(data, indent=1) + "\n"
@@ -78,84 +73,33 @@ def project_files(compilation: Compilation) -> dict[str, str | bytes]:
     return dict(sorted(files.items()))
 
 
-@cache
-def _runtime() -> dict[str, str]:
-    """All of it goes into every project, so that any one copy can serve several models."""
-    paths = {path.relative_to(resources.RUNTIME).as_posix(): path for path in resources.RUNTIME.rglob("*.[ch]")}
-    return {name: paths[name].read_text(encoding="utf-8") for name in sorted(paths)}
-
-
-def _runtime_id() -> str:
-    linked = "".join(text for path, text in _runtime().items() if not path.startswith("test/"))
-    return f"0x{hashlib.sha256(linked.encode()).hexdigest()[:7].upper()}"
-
-
-def _runtime_sources(compilation: Compilation) -> list[str]:
-    plan = compilation.plan
-    needed = {"arenac.c"} | {f"kernels/{source}" for kernel in plan.kernels for source in kernel.sources}
-    if any(isinstance(action, CpuCopy) for action in plan.actions):
-        needed.add("kernels/arenac_lines.c")
-    if touches_hardware(plan):
-        needed |= {path for path in _runtime() if path.startswith(("hardware/", "host/")) and path.endswith(".c")}
-    if compilation.options.has_work_arenas:
-        needed.add("arenac_work.c")
-    if profiles(compilation):
-        needed.add("arenac_cycles.c")
-    if compilation.options.monitor:
-        needed |= {path for path in _runtime() if path.startswith("monitor/") and path.endswith(".c")}
-    return [f"runtime/{path}" for path in sorted(needed)]
-
-
-def profiles(compilation: Compilation) -> bool:
-    return compilation.options.profile or compilation.options.monitor
-
-
 def _context(compilation: Compilation) -> dict[str, Any]:
     plan, name, core = compilation.plan, compilation.options.name, compilation.plan.board.second_core
     names = Names.of(compilation)
-    pauses = compilation.options.step_cycles is not None
-    bands = plan.inputs[0].bands
     assembly = assembly_functions(names)
     layers = layer_functions(names, assembly)
     statements = Statements(names, layers)
-    used = {address.buffer for action in plan.actions for address in addresses(action)}
-    slots = {
-        f"{qualifier}uint8_t *{port.buffer.name}": f"{side}[{index}].state->in_use->bytes"
-        for side, qualifier, ports in (("inputs", "const ", plan.inputs), ("outputs", "", plan.outputs))
-        for index, port in enumerate(ports)
-        if port.buffer in used
-    }
     headers = {("" if kernel.is_library_call else "kernels/") + kernel.call.header for kernel in plan.kernels}
     return {
         "version": __version__,
-        "runtime_id": _runtime_id(),
+        "runtime_id": runtime_id(),
         "name": name,
         "NAME": name.upper(),
         "model_name": plan.model.name,
         "model_hash": f"0x{compilation.model_hash:016X}",
         "board": plan.board,
-        "profiles": profiles(compilation),
+        "profiles": compilation.profiles,
         "inputs": [port_text(port, statements) for port in plan.inputs],
         "outputs": [port_text(port, statements) for port in plan.outputs],
         "has_slots": plan.has_slots,
         "drain_alignment": drain_alignment(plan),
-        "slot_parameters": c_text.wrap(slots, len("static int compute(")),
-        "slot_arguments": c_text.wrap(slots.values(), len("    const int status = compute(")),
-        "setup": replace(statements, within="setup").write(plan.setup),
-        "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
-        "schedule": replace(statements, pauses=pauses, resumes=pauses or bands > 1).write(plan.steps),
         "states": state_texts(names),
-        "pauses": pauses,
-        "bands": bands,
         "dead_ranges": dead_ranges(plan),
-        "counters": counters(plan.steps),
         "options": compilation.options,
         "index_macros": index_macros(plan),
         "own_channels": [names.channel(channel) for channel in plan.own_channels if channel.controller != core],
         "image": image_file(plan.image) if plan.image else None,
         "image_macro": names.base_macro(Zone(plan.image.memory)) if plan.image else None,
-        "needs_init": bool(plan.setup or plan.own_channels or plan.image or plan.code_homes or plan.mpu)
-        or compilation.options.arena == "caller",
         "layers": list(layers.values()),
         "bindings": bindings_of(plan),
         "layer_headers": sorted(headers),
@@ -166,6 +110,6 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "exact_layers": Reference(compilation).exact_layers,
         **hardware_context(names, compilation.options),
         **sections_context(names, compilation.options),
-        **(pause_context(plan) if pauses else {}),
+        **entry_context(compilation, statements),
         **(testbed_context(names) if touches_hardware(plan) else {}),
     }

@@ -36,6 +36,8 @@ def sections_context(names: Names, options: Options) -> Fields:
         "sections": sections,
         "code_sections": [section for section in sections if section["load_region"]],
         "linker_marker": f"{names.model}_ld_must_be_included_in_the_linker_script_so_run_arenac_generate_again",
+        # The linker says which section refers to an undefined symbol, so this name ends up in its message.
+        "marker_section": ".rodata.missing_section" + "".join(str(each["name"]) for each in sections[:1]),
         "linker_memories": {regions[name]: memory for name, memory in board.memories.items()},
         "code_region": regions[board.flash],
         "data_region": regions[board.main_ram],

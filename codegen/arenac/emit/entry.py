@@ -1,0 +1,52 @@
+"""What the templates need to write net_init() and net_run()."""
+
+from dataclasses import replace
+from typing import Any
+
+from arenac.emit.c_text import wrap
+from arenac.emit.compilation import Compilation
+from arenac.emit.pauses import pause_context
+from arenac.emit.statements import Statements, counters
+from arenac.plan import Plan
+from arenac.plan.steps import CpuCopy, addresses
+
+
+def entry_context(compilation: Compilation, statements: Statements) -> dict[str, Any]:
+    plan, options, name = compilation.plan, compilation.options, compilation.options.name
+    pauses, bands, slots = options.step_cycles is not None, plan.inputs[0].bands, _slots(plan)
+    resumes = pauses or bands > 1
+    needs_init = any((plan.setup, plan.own_channels, plan.image, plan.code_homes, plan.mpu, options.arena == "caller"))
+    ports = f"inputs, {name.upper()}_INPUT_COUNT, outputs, {name.upper()}_OUTPUT_COUNT"
+
+    beginning = ["ARENAC_TRY(is_ready ? ARENAC_OK : ARENAC_ERROR_ORDER);"] if needs_init else []
+    if plan.has_slots:
+        beginning.append(f"ARENAC_TRY(arenac_begin_run({ports}));")
+    if compilation.profiles or options.guards:
+        beginning.append(f"if (place == 0) {{ {name}_reset_debug(); }}" if bands > 1 else f"{name}_reset_debug();")
+    return {
+        "needs_init": needs_init,
+        "setup": replace(statements, within="setup").write(plan.setup),
+        "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
+        "pauses": pauses,
+        "bands": bands,
+        "resumes": resumes,
+        "counters": counters(plan.steps),
+        "schedule": replace(statements, pauses=pauses, resumes=resumes).write(plan.steps),
+        "is_wrapped": bool(beginning) or resumes,
+        "beginning": beginning,
+        "slot_parameters": wrap(slots, len("static int compute(")),
+        "slot_arguments": wrap(slots.values(), len("    const int status = compute(")),
+        "run_result": f"arenac_end_run({ports}, status)" if plan.has_slots else "status",
+        **(pause_context(plan) if pauses else {}),
+    }
+
+
+def _slots(plan: Plan) -> dict[str, str]:
+    """The parameter and the argument for each slot that the schedule uses."""
+    used = {address.buffer for action in plan.actions for address in addresses(action)}
+    return {
+        f"{qualifier}uint8_t *{port.buffer.name}": f"{side}[{index}].state->in_use->bytes"
+        for side, qualifier, ports in (("inputs", "const ", plan.inputs), ("outputs", "", plan.outputs))
+        for index, port in enumerate(ports)
+        if port.buffer in used
+    }
