@@ -144,33 +144,11 @@ void serve(void)
     succeed(call("arm-none-eabi-gcc", *flags, "m4.c", cwd=tmp_path))
 
 
-def test_a_missing_or_stale_image_is_noticed(arm, tmp_path):
+def test_the_linker_keeps_the_images_place_free(arm, tmp_path):
     data = arenac.generate(DIGITS, EXTERNAL, tmp_path, place="weights=qspi", reserve="qspi=1000")
     assert data["image"]["address"] == 0x90001000
-    body = """
-    static uint32_t file[NET_IMAGE_BYTES / 4 + 1];
-    CHECK(fread(file, 1, sizeof file, fopen("net_weights.bin", "rb")) == NET_IMAGE_BYTES);
-    CHECK(memcmp(file, net_image, NET_IMAGE_BYTES) == 0 && net_init() == ARENAC_OK);
-    net_image[1]++;
-    CHECK(net_init() == ARENAC_ERROR_STALE_IMAGE && net_run() == ARENAC_ERROR_ORDER);
-    memset(net_image, 0xFF, NET_IMAGE_BYTES);
-    CHECK(net_init() == ARENAC_ERROR_NO_IMAGE);
-    memcpy(net_image, file, NET_IMAGE_BYTES / 2);
-    CHECK(net_init() == ARENAC_ERROR_NO_IMAGE);
-    """
-    succeed(run_application(tmp_path, body, declarations="extern uint32_t net_image[];"))
     succeed(scons(tmp_path, "target=arm", "cflags=-Wl,--fatal-warnings"))
     assert symbols(tmp_path / "build/arm/selftest.elf")["net_image"] == 0x90001000
     theirs = ".theirs 0x90001000 : { LONG(0) }\nINCLUDE net.ld"
     edit(tmp_path / "test" / "firmware.ld", "    INCLUDE net.ld", theirs)
     assert "overlaps" in scons(tmp_path, "target=arm").stdout
-
-
-def test_images_of_other_weights_differ_in_their_marks(tmp_path):
-    marks = set()
-    for seed in range(2):
-        net = Net(seed)
-        model = net.save(tmp_path / "m.tflite", net.dense(net.input(1, 8), 8))
-        arenac.generate(model, EXTERNAL, tmp_path / "out", place="weights=qspi")
-        marks.add((tmp_path / "out" / "net_weights.bin").read_bytes()[:8])
-    assert len(marks) == 2

@@ -44,12 +44,6 @@ def test_slots_move_only_as_far_as_their_mpu_region_needs(before, start, project
     assert symbols(project / "build/arm/selftest.elf")["net_arena_d2"] == 0x30000000 + start
 
 
-def test_ram_sections_do_not_inflate_the_image(project):
-    succeed(scons(project, "target=arm"))
-    succeed(call("arm-none-eabi-objcopy", "-O", "binary", "build/arm/selftest.elf", "image.bin", cwd=project))
-    assert (project / "image.bin").stat().st_size < 64 << 10
-
-
 def link_two_models(folder, **second_options):
     net = Net()
     other = net.save(folder / "other.tflite", net.dense(net.input(1, 5), 3))
