@@ -1,7 +1,12 @@
-"""The errors that a user can cause. Each becomes one message and exit status 2."""
+"""The errors that a user can cause, with a wrong name or a wrong file. Each becomes one message and exit status 2."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
+from pathlib import Path
+
+_LONGEST_COMPARED = 200
 
 
 class ArenacError(Exception):
@@ -32,10 +37,42 @@ class PlanError(ArenacError):
     """The checker refused a plan. This is a fault in arenac, and no C is written."""
 
 
+def nearest(word: str, valid: Iterable[str]) -> list[str]:
+    """The names that may have been meant, the likeliest first, and equals in the order given."""
+    word, names = word[:_LONGEST_COMPARED].casefold(), list(dict.fromkeys(valid))
+    near = {*get_close_matches(word, {name.casefold() for name in names}, n=50)}
+
+    def distance(name: str) -> tuple[float, bool]:
+        # Of equally near names, one with the same letters in another order is the likeliest.
+        return -SequenceMatcher(None, name.casefold(), word).ratio(), sorted(name.casefold()) != sorted(word)
+
+    return sorted((name for name in names if name.casefold() in near), key=distance)
+
+
 def suggestion(word: str, valid: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or else all of them."""
     names = list(valid)
-    nearest = get_close_matches(word, names)
-    # Of equally near names, one with the same letters in another order is the likeliest.
-    nearest.sort(key=lambda name: (-SequenceMatcher(None, name, word).ratio(), sorted(name) != sorted(word)))
-    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(names) or '(none)'}."
+    near = nearest(word, names)
+    return f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(names) or '(none)'}."
+
+
+def user_path(name: str | Path) -> Path:
+    """With ~ expanded. Path.expanduser() raises for a file such as ~old.csv."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def real_path(path: Path) -> Path:
+    """Path.resolve() raises for a link that leads to itself."""
+    return Path(os.path.realpath(path))
+
+
+def read_at_most(path: Path, limit: int) -> bytes:
+    """Raises OSError above the limit, which is whole KiB. A pipe that nobody writes to is empty, and is no hang."""
+    no_wait = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait)) as file:
+        if no_wait:
+            os.set_blocking(file.fileno(), True)
+        if os.fstat(file.fileno()).st_size <= limit and len(content := file.read(limit + 1)) <= limit:
+            return content
+    amount = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+    raise OSError(errno.EFBIG, f"it is larger than the limit of {amount}", str(path))

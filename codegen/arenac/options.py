@@ -9,13 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Val
 
 from arenac.board import Board
 from arenac.errors import OptionError
-from arenac.schema import Bytes, Strict, lower_case, problems
+from arenac.schema import Bytes, Strict, given, lower_case, problems, with_dashes
 from arenac.units import parse_count
 
 # A header with one of these names would hide the C library's, or the runtime's.
 _TAKEN_NAMES = re.compile(
     r"arenac.*|arm_.*|cmsis.*|assert|ctype|errno|features|float|inttypes|limits|math|newlib|signal|stdarg|stdbool"
-    r"|stddef|stdint|stdio|stdlib|strings?|time|unistd",
+    r"|stddef|stdint|stdio|stdlib|strings?|time|unistd|alloca|endian|syslimits|reent|malloc|setjmp|wchar|wctype"
+    r"|fenv|tgmath|stdatomic|stdalign|iso646|fcntl|pthread",
     re.IGNORECASE,
 )
 
@@ -44,7 +45,7 @@ def _pair(value: object) -> object:
 
 def _percent(value: object) -> object:
     text = str(value).strip().removesuffix("%").strip()
-    if re.fullmatch(r"0?\.\d*[1-9]\d*", str(value).strip()):
+    if re.fullmatch(r"0?\.0*[1-9]\d*", str(value).strip()):
         raise ValueError(f"{value} could be a share or a percentage: write it with %, as in 25%")
     return text
 
@@ -54,12 +55,7 @@ def _on_or_off(value: object) -> str:
     return {"true": "on", "yes": "on", "false": "off", "no": "off"}.get(word, word)
 
 
-def dashed(text: str) -> str:
-    return text.strip().lower().replace("_", "-")
-
-
 _switch = BeforeValidator(_on_or_off)
-_dashed = BeforeValidator(lambda value: dashed(str(value)))
 Rules = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """An option that may be repeated. Where two rules disagree, the later one holds."""
 Pair = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_pair)]
@@ -74,7 +70,7 @@ class Options(Strict):
     input_shape: Rules = Field((), description="the sizes that the model leaves open, such as 1x96x6 or audio=1x16000")
     cut_at: Rules = Field((), description="end the model at this tensor, or after the layer with this number")
     custom: Rules = Field((), description="your code for a custom operator, such as Atan=atan.c,atan.py")
-    kernels: Annotated[Literal["native", "cmsis-nn"], lower_case] | None = Field(
+    kernels: Annotated[Literal["native", "cmsis-nn"], with_dashes] | None = Field(
         None, description="native, or cmsis-nn for one library call per layer (default: native without --cmsis-nn)"
     )
     cmsis_nn: Path | None = Field(None, description="your copy of CMSIS-NN, 4.0.0 or later, to build with")
@@ -95,11 +91,10 @@ class Options(Strict):
     mpu_region: Annotated[int, Field(ge=0)] | None = Field(
         None, description="the first MPU region number that the model may use"
     )
-
     mpu_guard: Annotated[Literal["on", "off"], _switch] | None = Field(
         None, description="forbid absent external memory to speculative reads (default: on with external memory)"
     )
-    coherency: Annotated[Literal["handoff", "every-layer", "uncached"], _dashed] = Field(
+    coherency: Annotated[Literal["handoff", "every-layer", "uncached"], with_dashes] = Field(
         "handoff", description="handoff (default), every-layer for another core that looks, or uncached"
     )
     place: Rules = Field((), description="pin buffers to a memory, such as activations=d2 or input=sram4:uncached")
@@ -167,20 +162,18 @@ def flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def resolve_options(board: Board, given: Mapping[str, Any]) -> Options:
+def resolve_options(board: Board, chosen: Mapping[str, Any]) -> Options:
     """The user's options over the board's defaults."""
     validated_options(board.defaults, lambda key: f"board {board.name}: defaults.{key}".rstrip("."))
-    merged = merge_options(board.defaults, given)
+    merged = merge_options(board.defaults, chosen)
     return validated_options(merged, lambda key: flag(key.split(".")[0]) if key else "options")
 
 
 def merge_options(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
-    """Rules add up, and other values replace. None stands for 'not given'."""
-    merged = dict(earlier)
-    for key, value in later.items():
-        if value is not None:
-            adds_up = key in REPEATABLE and merged.get(key) is not None
-            merged[key] = [*_listed(merged[key]), *_listed(value)] if adds_up else value
+    """Rules add up, and other values replace."""
+    merged = given(earlier)
+    for key, value in given(later).items():
+        merged[key] = [*_listed(merged[key]), *_listed(value)] if key in REPEATABLE and key in merged else value
     return merged
 
 

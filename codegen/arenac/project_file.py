@@ -10,11 +10,12 @@ import yaml
 from pydantic import Field, ValidationError
 
 from arenac.bindings import with_paths
+from arenac.board import is_board_path
 from arenac.compiler import EXAMPLE
-from arenac.errors import OptionError, suggestion
-from arenac.options import Options, merge_options, validated_options
-from arenac.schema import Strict, problems
-from arenac.yaml_file import YamlError, read_mapping
+from arenac.errors import OptionError, real_path, suggestion, user_path
+from arenac.options import Options, flag, merge_options, validated_options
+from arenac.schema import Strict, given, invalid
+from arenac.yaml_file import YamlError, read_mapping, slashed
 
 FORMAT = 1
 DEFAULT_NAME = "arenac.yaml"
@@ -54,9 +55,12 @@ class Project:
         names = [job.options.get("name", "net") for job in self.jobs]
         if name is None and len(names) > 1:
             raise OptionError(f"the project has several models: choose one with --name, from {', '.join(names)}")
-        if name is not None and name not in names:
+        if name is None:
+            return 0
+        wanted, folded = validated_options({"name": name}, flag).name.lower(), [each.lower() for each in names]
+        if wanted not in folded:
             raise OptionError(f"--name {name}: the project has no such model: {suggestion(name, names)}")
-        return names.index(name) if name else 0
+        return folded.index(wanted)
 
 
 def read_project(path: Path) -> Project:
@@ -67,8 +71,8 @@ def read_project(path: Path) -> Project:
     jobs = []
     for number, entry in enumerate(content.models):
         _checked(f"{path}: models.{number}.options", entry.options)
-        options = merge_options(_given(content.options), _given(entry.options))
-        fallback = Path(_slashed(entry.model.removeprefix(EXAMPLE))).stem if len(content.models) > 1 else "net"
+        options = merge_options(content.options or {}, entry.options or {})
+        fallback = Path(slashed(entry.model.removeprefix(EXAMPLE))).stem if len(content.models) > 1 else "net"
         name = entry.name or options.get("name", fallback)
         options["name"] = _checked(f"{path}: models.{number}", {"name": name}).name
         if "cmsis_nn" in options:
@@ -79,23 +83,19 @@ def read_project(path: Path) -> Project:
         output = None if content.cubeide else _within(folder, entry.output or options["name"])
         jobs.append(Job(model, output, options))
     _require_distinct(path, jobs)
-    is_file = content.board and (content.board.lower().endswith((".yaml", ".yml")) or "/" in _slashed(content.board))
-    board = _within(folder, content.board) if content.board and is_file else content.board
+    board = _within(folder, content.board) if content.board and is_board_path(content.board) else content.board
     return Project(board, _within(folder, content.cubeide) if content.cubeide else None, tuple(jobs))
 
 
 def _validated(path: Path) -> ProjectFile:
     try:
-        raw = read_mapping(path)
+        raw = read_mapping(path, FORMAT)
     except YamlError as error:
         raise OptionError(f"cannot read the project file {path}: {error}") from error
-    if str(raw.get("format") or FORMAT) != str(FORMAT):
-        raise OptionError(f"{path} has format {raw['format']}, and this arenac reads format {FORMAT}: upgrade it")
     try:
-        content = ProjectFile.model_validate(_given(raw))
+        content = ProjectFile.model_validate(raw)
     except ValidationError as error:
-        lines = [f"  {key}: {text}" if key else f"  {text}" for key, text in problems(error)]
-        raise OptionError("\n".join([f"the project file {path} is not valid", *lines])) from error
+        raise OptionError(invalid(f"the project file {path}", error)) from error
     if not content.board and not content.cubeide:
         raise OptionError(f"{path} needs a 'board', or the folder of a CubeMX project as 'cubeide'")
     if content.cubeide and any(entry.output for entry in content.models):
@@ -104,28 +104,19 @@ def _validated(path: Path) -> ProjectFile:
 
 
 def _checked(where: str, values: Mapping[str, Any] | None) -> Options:
-    return validated_options(_given(values), lambda key: f"{where}.{key}".rstrip("."))
+    return validated_options(values or {}, lambda key: f"{where}.{key}".rstrip("."))
 
 
 def _require_distinct(path: Path, jobs: list[Job]) -> None:
     names = [job.options["name"].lower() for job in jobs]
-    outputs = [job.output.resolve() for job in jobs if job.output]
+    outputs = [real_path(job.output) for job in jobs if job.output]
     for what, values in (("name", names), ("output", outputs)):
         if twice := [value for value in values if values.count(value) > 1]:
             raise OptionError(f"{path}: two models have the {what} {twice[0]}. Give each its own")
 
 
-def _given(values: Mapping[str, Any] | None) -> dict[str, Any]:
-    return {key: value for key, value in (values or {}).items() if value is not None}
-
-
-def _slashed(text: str) -> str:
-    """The file may have been written on Windows, and be read in CI on Linux."""
-    return text.replace("\\", "/")
-
-
 def _within(folder: Path, text: str) -> Path:
-    return folder / Path(_slashed(text)).expanduser()
+    return folder / user_path(slashed(text))
 
 
 def project_text(project: Project, folder: Path) -> str:
@@ -138,16 +129,14 @@ def project_text(project: Project, folder: Path) -> str:
             return Path(path).as_posix()
 
     def entry(job: Job) -> dict[str, Any]:
-        options = {
-            key: value for key, value in job.options.items() if key in Options.model_fields and value is not None
-        }
+        options = {key: value for key, value in given(job.options).items() if key in Options.model_fields}
         options |= {"cmsis_nn": relative(options["cmsis_nn"])} if "cmsis_nn" in options else {}
         options |= {"custom": with_paths(options["custom"], relative)} if "custom" in options else {}
         model = job.model if str(job.model).startswith(EXAMPLE) else relative(job.model)
         output = relative(job.output) if job.output else None
-        return _given({"model": model, "name": options.pop("name", None), "output": output, "options": options or None})
+        return given({"model": model, "name": options.pop("name", None), "output": output, "options": options or None})
 
     board = relative(project.board) if project.board and Path(project.board).is_file() else project.board
     cubeide = relative(project.cubeide) if project.cubeide else None
     content = {"format": FORMAT, "board": board, "cubeide": cubeide, "models": [entry(job) for job in project.jobs]}
-    return yaml.safe_dump(_given(content), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(given(content), sort_keys=False, allow_unicode=True)

@@ -9,8 +9,8 @@ from arenac.board import Board
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.errors import OptionError, suggestion
 from arenac.ops import Model
-from arenac.options import Options, dashed
-from arenac.schema import normal_key
+from arenac.options import Options
+from arenac.schema import dashed, normal_key
 from arenac.units import format_bytes, parse_bytes
 
 _SUBJECTS = ("input", "output", "activation", "scratch", "state", "tile", "slice", "weight", "code", "tensor")

@@ -1,5 +1,6 @@
 """What the schemas of boards and options share: forgiving values, strict keys and readable errors."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -8,11 +9,24 @@ from arenac.errors import suggestion
 from arenac.units import parse_bytes
 
 lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_MOST_PROBLEMS = 20
 Bytes = Annotated[int, BeforeValidator(parse_bytes), Field(ge=0)]
 
 
 def normal_key(key: str) -> str:
     return key.strip().lower().replace("-", "_")
+
+
+def dashed(text: str) -> str:
+    return text.strip().lower().replace("_", "-")
+
+
+with_dashes = BeforeValidator(lambda value: dashed(value) if isinstance(value, str) else value)
+
+
+def given(values: Mapping[str, Any] | None) -> dict[str, Any]:
+    """None stands for 'not given'."""
+    return {key: value for key, value in (values or {}).items() if value is not None}
 
 
 class Strict(BaseModel):
@@ -21,16 +35,22 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}: {suggestion(str(key), cls.model_fields)}")
-        return data
+        if not isinstance(data, dict):
+            return data
+        for key in (str(key) for key in data if key not in cls.model_fields):
+            advice = suggestion(key, cls.model_fields)
+            if data.get(key) is None and (":" in key or key[:1].isdigit()):
+                advice = "between braces, put a space after each colon, and quotes around a value that has a comma"
+            raise ValueError(f"unknown key {key[:60]!r}: {advice}")
+        return given(data)
 
 
 def problems(error: ValidationError) -> list[tuple[str, str]]:
     """The key and the complaint, for each thing that is wrong."""
-    found = []
-    for detail in error.errors():
+    found: list[tuple[str, str]] = []
+    for detail in error.errors()[:_MOST_PROBLEMS]:
+        if detail["type"] == "too_short" and detail["input"]:  # only because its items are wrong
+            continue
         text = detail["msg"].removeprefix("Value error, ")
         if detail["type"] == "missing":
             text = "this key is required"
@@ -42,3 +62,8 @@ def problems(error: ValidationError) -> list[tuple[str, str]]:
             text = f"{text[0].lower()}{text[1:]} (found {detail['input']!r:.60})"
         found.append((".".join(str(part) for part in detail["loc"] if part != "[key]"), text))
     return found
+
+
+def invalid(what: str, error: ValidationError) -> str:
+    lines = [f"  {key}: {text}" if key else f"  {text}" for key, text in problems(error)]
+    return "\n".join([f"{what} is not valid", *lines])

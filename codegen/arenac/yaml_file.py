@@ -1,46 +1,57 @@
 """Reads a YAML file as people save it. Every scalar stays text: the schema decides what it means."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from arenac.errors import read_at_most
 from arenac.schema import normal_key
 
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
+_MAX_CHARACTERS = 4 * MAX_BYTES
 
 
 class YamlError(Exception):
     """The message is to follow the file's name."""
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
+def read_mapping(path: Path, known_format: int, blank: object = None) -> dict[str, Any]:
+    """`blank` is the value of a key that has nothing after it, not even `null`."""
     text = _text(path)
     try:
-        _check_depth(text)
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         raise YamlError(f"line {line + 1}: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise YamlError("it is not a text file") from error
+    except (ValueError, OverflowError) as error:
+        raise YamlError("a \\U escape or a %YAML line has a number that is out of range") from error
     if not isinstance(root, yaml.MappingNode):
         raise YamlError("expected lines of 'key: value'")
-    return _Converter().mapping(root, depth=0)
+    content = _Converter(blank).mapping(root, depth=0)
+    if (found := content.get("format")) not in (None, blank, str(known_format)):
+        advice = "upgrade it" if isinstance(found, str) and found.isdigit() else "correct that line"
+        raise YamlError(f"it has format {found!s:.20}, and this arenac reads format {known_format}: {advice}")
+    return content
+
+
+def slashed(path: str) -> str:
+    """The file may have been written on Windows, and be read in CI on Linux."""
+    return path.replace("\\", "/")
 
 
 def _text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+        raw = read_at_most(path, MAX_BYTES)
     except OSError as error:
         raise YamlError(str(error.strerror)) from error
-    if len(raw) > MAX_BYTES:
-        raise YamlError(f"it is larger than the limit of {MAX_BYTES >> 10} KiB")
     try:
         text = raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
     except UnicodeDecodeError:
@@ -49,20 +60,28 @@ def _text(path: Path) -> str:
     return "\n".join(line.replace("\xa0", " ").rstrip() for line in text.splitlines())
 
 
-def _check_depth(text: str) -> None:
-    """The parser's events come without recursion, unlike its nodes."""
-    depth = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+class _Loader(yaml.BaseLoader):
+    """Stops early in a file that would take long, or overflow the stack."""
+
+    _depth = _nodes = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        self._depth, self._nodes = self._depth + 1, self._nodes + 1
+        if self._depth > MAX_DEPTH + 1:
             raise YamlError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+        if self._nodes > MAX_VALUES:
+            raise YamlError(f"it has more than the limit of {MAX_VALUES:,} keys and values")
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
 
 class _Converter:
     """Counts values as it goes, since aliases can make a small file expand without end."""
 
-    def __init__(self) -> None:
-        self._values = 0
+    def __init__(self, blank: object) -> None:
+        self._blank = blank
+        self._values = self._characters = 0
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -71,11 +90,12 @@ class _Converter:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
                 raise YamlError(f"line {line}: a key must be a plain word")
-            key, value = normal_key(key_node.value), self._value(value_node, depth + 1)
+            key, value = normal_key(self._scalar(key_node)), self._value(value_node, depth + 1)
             if key in result:
                 raise YamlError(f"line {line}: the key {key!r} appears twice")
-            if key == "<<" and isinstance(value, dict):
-                merged |= value
+            sources = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(source, dict) for source in sources):
+                merged |= {name: each for source in reversed(sources) for name, each in source.items()}
             else:
                 result[key] = value
         return merged | result
@@ -89,4 +109,17 @@ class _Converter:
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, depth + 1) for item in node.value]
         assert isinstance(node, yaml.ScalarNode)
-        return None if node.style is None and node.value.lower() in ("", "~", "null") else node.value
+        if node.style is None and node.value.lower() in ("", "~", "null"):
+            return None if node.value else self._blank
+        return self._scalar(node)
+
+    def _scalar(self, node: yaml.ScalarNode) -> str:
+        self._characters += len(node.value)
+        if self._characters > _MAX_CHARACTERS:
+            raise YamlError(f"it expands beyond the limit of {_MAX_CHARACTERS:,} characters")
+        if re.search("[\0\ud800-\udfff]", node.value):
+            raise YamlError(
+                f"line {node.start_mark.line + 1}: an escape in double quotes stands for no character. "
+                "Write a path with / or in single quotes"
+            )
+        return str(node.value)

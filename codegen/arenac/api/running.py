@@ -13,7 +13,7 @@ from typing import Any
 from arenac.api.generating import write
 from arenac.compiler import compile_model
 from arenac.emit import Compilation
-from arenac.errors import OptionError
+from arenac.errors import OptionError, real_path, user_path
 from arenac.runner import (
     Platform,
     Program,
@@ -29,7 +29,8 @@ from arenac.runner import (
 from arenac.runner.accuracy import score
 from arenac.runner.compare import Subject
 from arenac.runner.data import Inputs, Samples, Scaling, named_inputs, read_samples, seeded_samples
-from arenac.runner.data.labels import ClassSource, LabelSource, find_labels
+from arenac.runner.data.label_files import LabelSource
+from arenac.runner.data.labels import ClassSource, find_labels
 from arenac.runner.link import SerialPort, parse_port
 from arenac.runner.monitor import connect
 from arenac.runner.saving import require_writable, save
@@ -115,7 +116,7 @@ def run(
     if place.where == "renode":
         raise OptionError(_ONLY_SELF_TEST)
     as_read = compilation.as_read
-    others = [Path(each) for each in (labels, classes) if isinstance(each, str | Path)]
+    others = [user_path(each) for each in (labels, classes) if isinstance(each, str | Path)]
     samples = read_samples(inputs, named_inputs(as_read), scaling, others, progress)
     truth, notes = find_labels(labels, classes, samples, as_read.outputs[0])
     with place.target(reset_state) as target:
@@ -184,7 +185,7 @@ class _Place:
 
 
 def _path(name: str | Path | None) -> Path | None:
-    return None if name is None else Path(name).expanduser()
+    return None if name is None else user_path(name)
 
 
 def _require_one_set(inputs: Inputs | None, vectors: int | None, scaling: Scaling) -> None:
@@ -201,7 +202,7 @@ def _claim(golden: Path | None, record: Path | None, report_paths: list[Path], f
     if golden and record:
         raise OptionError(f"give --golden or --record, not both. To record the same inputs again: --input {golden}")
     paths = [path for path in (golden, record, *report_paths) if path]
-    if len({path.resolve() for path in paths}) < len(paths):
+    if len({real_path(path) for path in paths}) < len(paths):
         raise OptionError("the golden file and each report need a name of their own")
     for path in filter(None, (record, *report_paths)):
         require_writable(path)

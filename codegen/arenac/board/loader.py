@@ -1,6 +1,6 @@
 """Finds a board by name, part number or path, and merges it over the board that it extends."""
 
-from difflib import SequenceMatcher, get_close_matches
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,14 @@ from pydantic import ValidationError
 from arenac import resources
 from arenac.board.parts import part_content, similar_numbers
 from arenac.board.schema import FORMAT, Board
-from arenac.errors import BoardError
-from arenac.schema import problems
-from arenac.yaml_file import YamlError, read_mapping
+from arenac.errors import BoardError, nearest, real_path, user_path
+from arenac.schema import dashed, invalid
+from arenac.yaml_file import YamlError, read_mapping, slashed
 
 MAX_EXTENDS = 8
+_BLANK = object()
+_NOT_REMOVED_BY_A_BLANK = ("cache", "cacheable", "errata")
+"""A file that is cut short or half commented out would lose these, and its C would go wrong only on the chip."""
 
 
 def board_names() -> list[str]:
@@ -23,19 +26,23 @@ def board_names() -> list[str]:
 def load_board(name_or_path: str | Path) -> Board:
     """A built-in board, an STM32 part number or a file."""
     try:
-        return Board.model_validate(_content(str(name_or_path), Path(), depth=0))
+        return Board.model_validate(_content(str(name_or_path), Path(), ()))
     except ValidationError as error:
-        lines = [f"  {key}: {text}" if key else f"  {text}" for key, text in problems(error)]
-        raise BoardError("\n".join([f"the board file {name_or_path} is not valid", *lines])) from error
+        raise BoardError(invalid(f"the board file {name_or_path}", error)) from error
 
 
-def _content(name: str, folder: Path, depth: int) -> dict[str, Any]:
-    plain = name.strip().lower().replace("_", "-")
+def is_board_path(name: str) -> bool:
+    return name.strip().lower().endswith((".yaml", ".yml")) or "/" in slashed(name)
+
+
+def _content(name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """`children` are the files that extend it."""
+    plain = dashed(name)
     if plain in board_names():
-        return _merged_content(resources.BOARDS / f"{plain}.yaml", depth)
-    if plain.endswith((".yaml", ".yml")) or "/" in name or "\\" in name or (folder / name[:200]).is_file():
-        return _merged_content(folder / name, depth)
-    if part := part_content(plain, lambda chip: _content(chip, folder, depth=0)):
+        return _merged_content(resources.BOARDS / f"{plain}.yaml", children)
+    if is_board_path(name) or os.path.isfile(folder / name):  # noqa: PTH113 - unlike Path's, it never raises
+        return _merged_content(folder / user_path(name), children)
+    if part := part_content(plain, lambda chip: _content(chip, folder, ())):
         return part
     raise BoardError(
         f"unknown board {name[:200]!r}: {_near_misses(plain[:40])}`arenac boards` lists the names. "
@@ -44,36 +51,37 @@ def _content(name: str, folder: Path, depth: int) -> dict[str, Any]:
 
 
 def _near_misses(name: str) -> str:
-    built_in = board_names()
-    near = get_close_matches(name, {*built_in, *similar_numbers(name)}, n=50)
-    # Of equally near names, one with the same letters in another order is the likeliest.
-    near.sort(key=lambda n: (-SequenceMatcher(None, n, name).ratio(), sorted(n) != sorted(name), n not in built_in, n))
+    near = nearest(name, [*board_names(), *sorted(similar_numbers(name))])
     return f"did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
 
 
-def _merged_content(path: Path, depth: int) -> dict[str, Any]:
+def _merged_content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if real_path(path) in children or len(children) > MAX_EXTENDS:
+        raise BoardError(f"{path}: 'extends' goes in a circle, or deeper than the limit of {MAX_EXTENDS} files")
     try:
-        content = read_mapping(path)
+        content = read_mapping(path, FORMAT, _BLANK)
     except YamlError as error:
         raise BoardError(f"cannot read the board file {path}: {error}") from error
-    if str(content.get("format") or FORMAT) != str(FORMAT):
-        raise BoardError(f"{path} has format {content['format']}, and this arenac reads format {FORMAT}: upgrade it")
-    parent = content.pop("extends", None)
-    if parent is not None and depth == MAX_EXTENDS:
-        raise BoardError(f"{path}: 'extends' goes in a circle, or deeper than the limit of {MAX_EXTENDS} files")
-    inherited = {} if parent is None else _content(str(parent), path.parent, depth + 1)
-    return _merge(inherited | {"name": path.stem, "description": ""}, content)
+    parent, inherited = content.pop("extends", None), {}
+    if parent not in (None, _BLANK):
+        inherited = _content(slashed(str(parent)), path.parent, (*children, real_path(path)))
+    name = os.fsencode(path.stem).decode(errors="replace")
+    return _merge(path, inherited | {"name": name, "description": ""}, content)
 
 
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _merge(path: Path, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key, other values replace, and null removes."""
     merged = dict(base)
     for key, value in changes.items():
-        if value is None:
-            merged.pop(key, None)
-        elif isinstance(value, dict):
-            inherited = base.get(key)
-            merged[key] = _merge(inherited if isinstance(inherited, dict) else {}, value)
+        inherited = base.get(key)
+        if isinstance(value, dict):
+            merged[key] = _merge(path, inherited if isinstance(inherited, dict) else {}, value)
+        elif value not in (None, _BLANK):
+            merged[key] = [None if each is _BLANK else each for each in value] if isinstance(value, list) else value
+        elif inherited is None:
+            merged[key] = None  # it stays for the schema to see, since it may be misspelt
+        elif value is _BLANK and key in _NOT_REMOVED_BY_A_BLANK:
+            raise BoardError(f"{path}: '{key}' has no value. Delete the line to inherit it, or write null to remove it")
         else:
-            merged[key] = value
+            del merged[key]
     return merged

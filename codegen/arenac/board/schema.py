@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from arenac.board.cores import CORES, Core
-from arenac.errors import suggestion
-from arenac.schema import Bytes, Strict, lower_case
+from arenac.errors import nearest, suggestion
+from arenac.schema import Bytes, Strict, dashed, given, lower_case, normal_key, with_dashes
 from arenac.units import format_bytes, parse_address, parse_bytes, parse_hertz
 
 FORMAT = 1
 MAILBOX_BYTES = 256
+_MOST_ENTRIES = 256
 WRITE_THROUGH_ERRATUM = 1259864
 """On a Cortex-M7 before r1p2, a load from write-through memory can miss an earlier store."""
 
@@ -24,14 +25,27 @@ def _identifier(text: str) -> str:
 
 
 def _known_core(name: str) -> str:
-    name = name.replace("+", "plus")
+    name = dashed(name).replace("+", "plus").replace(" ", "-")
     if name not in CORES:
         raise ValueError(f"unknown core {name!r}: {suggestion(name, CORES)}")
     return name
 
 
+def _without_nulls(entries: Any) -> Any:
+    """A null that is still here has removed nothing."""
+    if not isinstance(entries, dict):
+        return entries
+    present = given(entries)
+    for name in [name for name in entries if name not in present][:_MOST_ENTRIES]:
+        if near := nearest(name, list(present)[:_MOST_ENTRIES]):
+            raise ValueError(f"there is no {name!r} to remove: did you mean '{near[0]}'?")
+    return present
+
+
+_entries = BeforeValidator(_without_nulls)
+_key = BeforeValidator(lambda value: normal_key(value) if isinstance(value, str) else value)
 Address = Annotated[int, BeforeValidator(parse_address), Field(ge=0, lt=2**32)]
-Name = Annotated[str, lower_case, AfterValidator(_identifier)]
+Name = Annotated[str, _key, AfterValidator(_identifier)]
 Word = Annotated[str, lower_case, Field(pattern=r"^[a-z0-9][a-z0-9.+-]{0,31}$")]
 
 
@@ -52,9 +66,9 @@ class Memory(Strict):
     external: bool = False
     address: Address
     size: Annotated[Bytes, Field(gt=0)]
-    speed: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 4
+    speed: Annotated[float, Field(ge=1e-6, le=1e6, allow_inf_nan=False)] = 4
     """The most bytes that its bus moves in one core cycle. Faster memories are filled first."""
-    energy: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    energy: Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)] | None = None
     """Picojoules for each byte that is moved to or from it."""
     cacheable: bool = False
     reserved: Bytes = 0
@@ -96,7 +110,7 @@ class Memory(Strict):
 class DmaController(Strict):
     """Any bus master beside the core that runs the model."""
 
-    driver: Annotated[Literal["stm32-stream", "stm32-mdma", "stm32-bdma", "second-core", "custom"], lower_case]
+    driver: Annotated[Literal["stm32-stream", "stm32-mdma", "stm32-bdma", "second-core", "custom"], with_dashes]
     symbol: Annotated[str, AfterValidator(_identifier)] | None = None
     """The user's arenac_dma_driver."""
     address: Address
@@ -185,7 +199,7 @@ class Board(Strict):
     format: int = FORMAT
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: Annotated[str, Field(max_length=200)] = ""
-    core: Annotated[str, lower_case, AfterValidator(_known_core)]
+    core: Annotated[str, AfterValidator(_known_core)]
     fpu: Word | None = None
     """As gcc's -mfpu names it."""
     clock: Annotated[int, BeforeValidator(parse_hertz), Field(gt=0)] | None = None
@@ -193,11 +207,13 @@ class Board(Strict):
     mpu: Mpu | None = None
     errata: tuple[int, ...] = ()
     """By Arm's numbers."""
-    memories: Annotated[dict[Name, Memory], Field(max_length=32)]
+    memories: Annotated[dict[Name, Memory], _entries, Field(max_length=32)]
     application_memory: Name | None = None
     """Where the linker script puts .data, .bss and the stack. The first RAM, if not given."""
-    dma: Annotated[dict[Name, DmaController], Field(max_length=32)] = Field(default_factory=dict)
-    peripherals: Annotated[dict[Name, Peripheral], Field(max_length=256)] = Field(default_factory=dict)
+    dma: Annotated[dict[Name, DmaController], _entries, Field(max_length=32)] = Field(default_factory=dict)
+    peripherals: Annotated[dict[Name, Peripheral], _entries, Field(max_length=_MOST_ENTRIES)] = Field(
+        default_factory=dict
+    )
     unused: Unused = Field(default_factory=Unused)
     qemu: Qemu | None = None
     renode: Renode | None = None
@@ -254,6 +270,9 @@ class Board(Strict):
             ]
             if holders:
                 raise ValueError(f"dma.{name} lies inside {holders[0]}: correct its address, or shorten that memory")
+            twin = next(key for key, each in self.dma.items() if each.address == controller.address)
+            if twin != name and controller.driver == self.dma[twin].driver != "custom":
+                raise ValueError(f"dma.{twin} and dma.{name} have the same address: correct one")
         for name, peripheral in self.peripherals.items():
             if name in self.dma:
                 raise ValueError(f"{name} is both a peripheral and a controller: rename one")

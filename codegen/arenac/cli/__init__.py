@@ -3,12 +3,15 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from arenac.cli import analyzing, catalogue, generating, running
 from arenac.errors import ArenacError
 from arenac.version import __version__
+
+_LONGEST_LINE = 2000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,13 +24,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except ArenacError as error:
-        print(f"arenac: error: {error}", file=sys.stderr)
-        return 2
+        return _refuse(str(error))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # even asking whether a path exists can fail, as can printing to a full disk
+        return _refuse(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+
+
+def _refuse(message: str) -> int:
+    """Messages quote damaged files, whose words may be endless or hold commands to the terminal."""
+    half = _LONGEST_LINE // 2
+    lines = [f"{line[:half]} ... {line[-half:]}" if len(line) > _LONGEST_LINE else line for line in message.split("\n")]
+    shown = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], "\n".join(lines))
+    print(f"arenac: error: {shown}", file=sys.stderr)
+    return 2
 
 
 def _parser() -> argparse.ArgumentParser:

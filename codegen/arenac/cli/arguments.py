@@ -91,8 +91,14 @@ def project_of(arguments: argparse.Namespace) -> Project:
     )
 
 
+def require_one_source(arguments: argparse.Namespace) -> None:
+    if arguments.model and arguments.project:
+        raise OptionError("give either MODEL or --project")
+
+
 def keywords(arguments: argparse.Namespace, *others: str) -> dict[str, Any]:
     """One model, its board, its compile options and the others, as the API takes them."""
+    require_one_source(arguments)
     rest = {key: getattr(arguments, key) for key in others}
     if arguments.model and arguments.board and not arguments.cubeide:
         return {"model": arguments.model, "board": arguments.board, **given_options(arguments), **rest}

@@ -7,6 +7,7 @@ from arenac.board import Board
 from arenac.cli.arguments import Commands, add_command
 from arenac.emit.c_text import printable
 from arenac.emit.table import columns
+from arenac.schema import given
 
 
 def register(commands: Commands) -> None:
@@ -14,12 +15,12 @@ def register(commands: Commands) -> None:
 
 
 def _boards(arguments: argparse.Namespace) -> int:
-    boards = api.boards(arguments.name)
-    print(board_details(boards[0]) if arguments.name else board_list(boards))
+    boards = api.boards(arguments.name or None)
+    print(_board_details(boards[0]) if arguments.name else _board_list(boards))
     return 0
 
 
-def board_list(boards: list[Board]) -> str:
+def _board_list(boards: list[Board]) -> str:
     def kibibytes(board: Board, external: bool, kind: str) -> int:
         return (
             sum(each.size for each in board.memories.values() if (each.external, each.kind) == (external, kind)) >> 10
@@ -70,7 +71,7 @@ def _lacking(board: Board) -> dict[str, str]:
     return lacks
 
 
-def board_details(board: Board) -> str:
+def _board_details(board: Board) -> str:
     traits = [
         board.core,
         f"{board.clock / 1e6:g} MHz" if board.clock else "",
@@ -97,6 +98,6 @@ def board_details(board: Board) -> str:
             lines += ["", f"{option}: {', '.join(filter(None, [*partners, board.second_core]))}"]
     if lacks := _lacking(board):
         lines += ["", "lacks:", *(printable(f"  {sentence}", 200) for sentence in lacks.values())]
-    if board.defaults:
-        lines += ["", printable("defaults: " + ", ".join(f"{k} {v}" for k, v in board.defaults.items()), 400)]
+    if defaults := given(board.defaults):
+        lines += ["", printable("defaults: " + ", ".join(f"{k} {v}" for k, v in defaults.items()), 400)]
     return "\n".join(lines)

@@ -6,10 +6,19 @@ from pathlib import Path
 
 from arenac import api
 from arenac.api.generating import Generation, one_model
-from arenac.cli.arguments import Commands, add_command, add_compile_options, add_force, given_options, project_of
+from arenac.cli.arguments import (
+    Commands,
+    add_command,
+    add_compile_options,
+    add_force,
+    given_options,
+    project_of,
+    require_one_source,
+)
 from arenac.emit.table import totals
 from arenac.errors import OptionError
 from arenac.project_file import DEFAULT_NAME, Project, project_text
+from arenac.runner.saving import require_writable, save
 
 _LISTED_FILES = 20
 
@@ -35,6 +44,8 @@ def _generate(arguments: argparse.Namespace) -> int:
     project, saved = _project(arguments), Path(DEFAULT_NAME)
     if arguments.save and saved.exists() and not arguments.force:
         raise OptionError(f"--save: {saved} exists. Edit it, or replace it with --force. Nothing was written")
+    if arguments.save:
+        require_writable(saved)
     generation = api.generate_project(project, force=arguments.force, dry_run=arguments.dry_run, check=arguments.check)
     if arguments.check:
         print(_staleness(generation))
@@ -45,15 +56,15 @@ def _generate(arguments: argparse.Namespace) -> int:
     for job, data in zip(project.jobs, generation.models, strict=True):
         print(f"Wrote {data['name']}.h and its project to {job.output or project.cubeide}\n{totals(data)}")
     if arguments.save:
-        _save(saved, project)
+        save(saved, project_text(project, saved.parent).encode())
+        print(f"Wrote {saved}: 'arenac generate' alone now repeats this.")
     print(generation.advice, end="\n" * bool(generation.advice))
     return 0
 
 
 def _project(arguments: argparse.Namespace) -> Project:
+    require_one_source(arguments)
     if arguments.model:
-        if arguments.project:
-            raise OptionError("give either MODEL or --project")
         return one_model(
             arguments.model, arguments.board, arguments.output, arguments.cubeide, given_options(arguments)
         )
@@ -70,11 +81,3 @@ def _staleness(generation: Generation) -> str:
     more = len(generation.changed) - _LISTED_FILES
     lines = [*generation.changed[:_LISTED_FILES], *[f"and {more} more"] * (more > 0)]
     return "\n  ".join(["STALE: these files differ from what arenac would write. Run it without --check:", *lines])
-
-
-def _save(path: Path, project: Project) -> None:
-    try:
-        path.write_text(project_text(project, path.parent), encoding="utf-8")
-    except OSError as error:
-        raise OptionError(f"--save: cannot write {path}: {error.strerror}") from error
-    print(f"Wrote {path}: 'arenac generate' alone now repeats this.")

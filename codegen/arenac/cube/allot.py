@@ -47,7 +47,7 @@ def first_region(board: Board, used: Collection[int], position: int) -> int | No
     free = [number for number in unused if number > max(used, default=-1)] or unused
     if not free:
         return None
-    start = min(free, key=lambda number: abs(number - int(board.defaults.get("mpu_region", count // 2))))
+    start = min(free, key=lambda number: abs(number - board.defaults.get("mpu_region", count // 2)))
     step = min(_REGIONS_PER_MODEL, count - start)
     order = sorted(free, key=lambda n: ((n - start) % step != 0, (n - start) % 2, n < start, abs(n - start)))
     return order[min(position, len(order) - 1)]

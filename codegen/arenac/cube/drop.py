@@ -13,7 +13,7 @@ from arenac.cube.firmware import firmware
 from arenac.cube.ledger import Ledger, Resident
 from arenac.cube.linking import with_sections
 from arenac.cube.project import CubeProject
-from arenac.cube.script import Region
+from arenac.cube.regions import Region
 from arenac.emit import Compilation
 from arenac.emit.folder import LEDGER, as_bytes, commit, compare, digest, reporting_failures
 from arenac.emit.hardware import interrupting_channels

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from itertools import count
 from pathlib import Path
 from xml.parsers import expat
 
@@ -14,6 +15,7 @@ from arenac.emit.ide import CUBEIDE
 from arenac.errors import ArenacError
 
 _MAX_DEPTH = 64
+_MAX_ELEMENTS = 50_000
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 
 
@@ -25,14 +27,15 @@ class _Element:
     closing: int = 0
     """The offset of its end tag, in bytes."""
     children: list["_Element"] = field(default_factory=list)
+    descendants: dict[str, list["_Element"]] = field(default_factory=dict)
+    """By tag, in the file's order."""
 
     def find(self, tag: str, super_class: str = "") -> Iterator["_Element"]:
         """The settings of a folder or file derive from the project's, whose ids end in a number."""
-        for child in self.children:
-            derives_from = re.sub(r"(\.\d+)+$", "", child.attributes.get("superClass", ""))
-            if child.tag == tag and (not super_class or derives_from == f"{CUBEIDE}.{super_class}"):
+        for child in self.descendants.get(tag, ()):
+            derives_from = child.attributes.get("superClass", "").rstrip(".0123456789")
+            if not super_class or derives_from == f"{CUBEIDE}.{super_class}":
                 yield child
-            yield from child.find(tag, super_class)
 
     def values(self, super_class: str) -> list[str]:
         return [value for option in self.find("option", super_class) if (value := option.attributes.get("value"))]
@@ -58,7 +61,7 @@ class EclipseBuild:
             [value for tool in tools for value in each.values(f"tool.{tool}.linker.option.script")][:1]
             for each in self._configurations
         ]
-        return [self._locate(value) for values in named for value in values]
+        return [self._locate(value) for value in dict.fromkeys(value for values in named for value in values)]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
         return {}
@@ -126,19 +129,25 @@ class EclipseBuild:
     def _locate(self, value: str) -> Path:
         """Plain paths are relative to the build folder, which is one below the project."""
         name = value.strip().strip('"').replace("\\", "/")
-        name = re.sub(r"^\$\{workspace_loc:/?(?:\$\{ProjName\}|[^/}]*)(.*)\}", r"..\1", name)
+        name = re.sub(r"^\$\{workspace_loc:/?(?:\$\{ProjName\}|[^/}]*(?=[/}]))(.*)\}", r"..\1", name)
         name = re.sub(r"^\$\{(?:ProjDirPath|PROJECT_LOC|project_loc)\}|^\$\{workspace_loc\}/[^/]*", "..", name)
         return Path(os.path.normpath(self.path.parent / "Debug" / name))
 
     def _parse(self) -> _Element:
         parser = expat.ParserCreate()
-        open_elements = [_Element("", {}, 0)]
+        open_elements, numbers = [_Element("", {}, 0)], count(1)
 
         def start(tag: str, attributes: dict[str, str]) -> None:
             if len(open_elements) > _MAX_DEPTH:
                 raise expat.ExpatError(f"it nests deeper than the limit of {_MAX_DEPTH}")
+            if next(numbers) > _MAX_ELEMENTS:
+                raise expat.ExpatError(f"it has more than the limit of {_MAX_ELEMENTS:,} elements")
+            if tag == "configuration" and any(each.tag == tag for each in open_elements):
+                raise expat.ExpatError(f"the configuration in line {parser.CurrentLineNumber} lies inside another")
             element = _Element(tag, attributes, parser.CurrentByteIndex)
             open_elements[-1].children.append(element)
+            for ancestor in open_elements:
+                ancestor.descendants.setdefault(tag, []).append(element)
             open_elements.append(element)
 
         def end(_tag: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from arenac.cube import text as files
 from arenac.cube.eclipse import EclipseBuild
 from arenac.cube.makers import CMakeBuild, MakeBuild
-from arenac.errors import ArenacError
+from arenac.errors import ArenacError, real_path, user_path
 
 Build = EclipseBuild | CMakeBuild | MakeBuild
 
@@ -22,6 +22,7 @@ _TOOLCHAIN_FOLDERS = (".", "STM32CubeIDE", "Makefile")
 _CONTEXTS = ("CM7", "Appli", "AppliNonSecure", "NonSecure", "AppliSecure", "Secure", "FSBL", "CM4")
 """The folders of a project that makes several programs, the likeliest home of a model first."""
 _CORES = ("CM7", "CM4")
+_SAVE_AGAIN = "Restore it, or save it again in CubeMX"
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Layout:
 
 
 def find_layout(given: Path) -> Layout:
-    path = given.expanduser().resolve()
+    path = real_path(user_path(given))
     if not path.exists():
         raise ArenacError(f"--cubeide: there is no {given}. Name the project's folder, which holds its .ioc file")
     start = path if path.is_dir() else path.parent
@@ -92,6 +93,14 @@ def _find_ioc(folder: Path) -> Path | None:
 
 def _read_ioc(path: Path) -> dict[str, str]:
     """Java properties, of which CubeMX writes one on a line."""
-    lines = (line.partition("=") for line in files.read(path).lstrip("\ufeff").splitlines())
-    pairs = ((key.strip(), value.strip()) for key, equals, value in lines if equals)
-    return {key: re.sub(r"\\(.)", r"\1", value) for key, value in pairs if not key.startswith(("#", "!"))}
+    settings = {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", files.read(path).lstrip("\ufeff")), 1):
+        key, equals, value = (part.strip() for part in line.replace("\x1a", "").partition("="))
+        if key and not key.startswith(("#", "!")):
+            if not equals:
+                raise ArenacError(f"{path}, line {number} is damaged: expected KEY=VALUE. {_SAVE_AGAIN}")
+            settings[key] = re.sub(r"\\(.)", r"\1", value)
+    # Keys are sorted, so these follow the DMA streams and MPU regions that a model must keep off.
+    if not any(key.startswith(("Mcu.", "ProjectManager.")) for key in settings):
+        raise ArenacError(f"{path} is empty or cut short: it names no chip. {_SAVE_AGAIN}")
+    return settings

@@ -6,7 +6,8 @@ They are written out in the script, since the path of an INCLUDE would depend on
 import re
 from collections.abc import Mapping, Sequence
 
-from arenac.cube.script import Region, Script, output_sections
+from arenac.cube.regions import Region
+from arenac.cube.script import Script, output_sections
 from arenac.cube.text import insert_block
 from arenac.errors import ArenacError
 

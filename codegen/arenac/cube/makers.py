@@ -33,7 +33,7 @@ class CMakeBuild:
         text = _uncommented("\n".join([self._text, *map(files.read, others)]))
         # A name with spaces follows a variable that holds its folder.
         names = re.findall(r'\}/([^"\\${}()\n]{1,250}?\.ld)\b|(?:-T|[\s"])((?!-)[^\s"\\${}()]{1,250}\.ld)\b', text)
-        paths = [base / (rooted or bare) for rooted, bare in names for base in (folder, folder / "cmake")]
+        paths = [base / "".join(name) for name in dict.fromkeys(names) for base in (folder, folder / "cmake")]
         return [Path(os.path.normpath(path)) for path in paths if self._target and path.is_file()]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
@@ -59,7 +59,7 @@ class MakeBuild:
 
     @property
     def scripts(self) -> list[Path]:
-        names = re.findall(r"^\s*LDSCRIPT\s*[:?]?=[ \t]*([^\s$]+)", _uncommented(self._text), re.MULTILINE)
+        names = re.findall(r"^[ \t]*LDSCRIPT\s*[:?]?=[ \t]*([^\s$]+)", _uncommented(self._text), re.MULTILINE)
         return [Path(os.path.normpath(self.path.parent / name)) for name in names if self._objects]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:

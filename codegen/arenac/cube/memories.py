@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from arenac.board import Board, Memory
-from arenac.cube.script import Region, Script, Section
+from arenac.cube.regions import Region
+from arenac.cube.script import Script, Section
 from arenac.cube.usage import Usage
 from arenac.errors import BoardError
 from arenac.schema import problems

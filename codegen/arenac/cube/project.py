@@ -18,6 +18,7 @@ from arenac.cube.usage import Usage, find_usage
 from arenac.errors import ArenacError, BoardError
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.options import resolve_options
+from arenac.schema import given
 
 _GUARDED = (0x6000_0000, 0xA000_0000)
 
@@ -62,9 +63,9 @@ class CubeProject:
             options["cmsis_nn"] = self.library.root
         return options
 
-    def options(self, position: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    def options(self, position: int, asked: Mapping[str, Any]) -> dict[str, Any]:
         """The user's options over the defaults. Naming a copy of CMSIS-NN still selects that back end."""
-        chosen = {key: value for key, value in given.items() if value is not None}
+        chosen = given(asked)
         options = self.defaults(position)
         if "cmsis_nn" in chosen:
             options.pop("kernels", None)
@@ -115,7 +116,8 @@ def open_project(path: Path, board: str | Path | None) -> CubeProject:
     chip = load_board(board) if board else _chip(layout, scripts[0])
     if not chip.cpu.is_arm:
         raise BoardError(f"--board {board} is no microcontroller. Leave it out, to take the chip from the project")
-    resolve_options(chip, {})
+    region = resolve_options(chip, {}).mpu_region
+    chip = chip.model_copy(update={"defaults": given(chip.defaults | {"mpu_region": region})})
     chip, notes = fit_memories(chip, scripts[0], usage, others) if chip.has_sections or not board else (chip, [])
     return CubeProject(layout, scripts, usage, ledger, preferring_free_streams(chip, usage.channels), notes)
 

@@ -1,46 +1,21 @@
 """Reads as much of a GNU linker script as it takes to know its memories, and what goes where."""
 
-import ast
-import operator
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from arenac.cube import text as files
+from arenac.cube.regions import Region, Values
 from arenac.errors import ArenacError
 
-_MAX_EXPRESSION = 500
-_MAX_INCLUDES = 32
-_REGION = re.compile(r"([\w.-]+)\s*(?:\([\w!\s]*\))?\s*:\s*(?:ORIGIN|org|o)\s*=")
-_LENGTH = re.compile(r",?\s*\b(?:LENGTH|len|l)\s*=")
+_MAX_BYTES = 512 << 10
+_MAX_INCLUDES = 100
 _HEAD = re.compile(r"(?<![^\s;}])([\w./$-]+)(?:\s[^:;{}=>]{0,200})?:[^:;{}]{0,200}\Z")
 _TAIL = re.compile(r"(?:\s*>\s*([\w.-]+))?(?:\s*AT\s*>\s*[\w.-]+)?(?:[ \t]*:\w+)*(?:[ \t]*=\s*\w+)?")
-_ASSIGNMENT = re.compile(r"\b([A-Za-z_]\w*)\s*=(?!=)([^;={}]*);")
-_OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.floordiv,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.LShift: lambda value, bits: value << min(bits, 64),
-    ast.RShift: operator.rshift,
-}
-
-
-@dataclass(frozen=True)
-class Region:
-    name: str
-    address: int
-    size: int
-
-    @property
-    def end(self) -> int:
-        return self.address + self.size
-
-    def overlap(self, address: int, end: int) -> int:
-        return max(0, min(self.end, end) - max(self.address, address))
+_INCLUDE = re.compile(r'\bINCLUDE\s+(?:"([^"\n]{1,250})"|([^\s;]{1,250}))')
+_BRACE = re.compile(r'"[^"\n]*"|([{}])')
 
 
 @dataclass(frozen=True)
@@ -77,9 +52,10 @@ class Script:
 
 
 def read_script(path: Path) -> Script:
-    text = files.without_blocks(path, files.read(path))
-    code = files.without_c_comments(text)
-    values = _Values(path, _with_includes(path, code))
+    text = files.without_blocks(path, files.read(path, _MAX_BYTES))
+    code = _checked_code(path, text)
+    whole = _with_includes(path, code)
+    values = Values(path, whole, [whole[start:end] for _, start, end in _blocks("MEMORY", whole)])
     keyword = next(_blocks("SECTIONS", code), None)
     sections = output_sections(text, keyword[1], keyword[2]) if keyword else []
 
@@ -119,7 +95,7 @@ def output_sections(text: str, start: int, end: int) -> list[Section]:
         head, tail = _HEAD.search(code, start, opening), _TAIL.match(code, closing + 1)
         assert tail
         if head:
-            gap = max(start, len(code[: head.start()].rstrip()))
+            gap = start + len(code[start : head.start()].rstrip())
             below = re.compile(r"\n[ \t]*(?=/\*)").search(text, gap, head.start())
             # A comment that starts on the last statement's line may hold what looks like another's start.
             is_own = below and text.count("/*", gap, below.end()) == text.count("*/", gap, below.end())
@@ -129,90 +105,46 @@ def output_sections(text: str, start: int, end: int) -> list[Section]:
     return sections
 
 
-def _closing(code: str, opening: int) -> int:
+def _checked_code(path: Path, text: str) -> str:
+    """A script that is cut short could pass for one without a heap."""
+    code = files.without_c_comments(text)
+    depths = [0, *(depth for _, depth in _depths(code, 0))]
+    if min(depths) < 0 or depths[-1]:
+        raise ArenacError(f"{path} is cut short or damaged: its braces do not pair up")
+    return code
+
+
+def _depths(code: str, start: int) -> Iterator[tuple[int, int]]:
+    """Where each brace is, and how many are open after it."""
     depth = 0
-    for brace in re.compile(r"[{}]").finditer(code, opening):
-        depth += 1 if brace[0] == "{" else -1
-        if depth == 0:
-            return brace.start()
-    return len(code)
+    for brace in (each for each in _BRACE.finditer(code, start) if each[1]):
+        depth += 1 if brace[1] == "{" else -1
+        yield brace.start(), depth
+
+
+def _closing(code: str, opening: int) -> int:
+    return next((offset for offset, depth in _depths(code, opening) if depth == 0), len(code))
 
 
 def _blocks(keyword: str, code: str) -> Iterator[tuple[int, int, int]]:
     """Where each keyword is, and where the text in its braces starts and ends."""
-    for match in re.finditer(rf"\b{keyword}\s*\{{", code):
-        yield match.start(), match.end(), _closing(code, match.end() - 1)
+    opening, end = re.compile(rf"\b{keyword}\s*\{{"), 0
+    while match := opening.search(code, end):
+        end = _closing(code, match.end() - 1)
+        yield match.start(), match.end(), end
 
 
 def _with_includes(path: Path, code: str) -> str:
     """Files that hold the MEMORY block. The linker looks in the build folder, which is the script's or one below."""
-    for _ in range(_MAX_INCLUDES):
-        match = re.search(r'\bINCLUDE\s+(?:"([^"\n]{1,250})"|([^\s;]{1,250}))', code)
-        if not match:
-            break
+    left = _MAX_INCLUDES
+    while match := _INCLUDE.search(code):
         name = match[1] or match[2]
-        found = [each for each in (path.parent / name, path.parent / name.removeprefix("../")) if each.is_file()]
-        included = files.without_c_comments(files.read(found[0])) if found else ""
-        code = code[: match.start()] + included + code[match.end() :]
+        found = next(filter(os.path.isfile, (path.parent / name, path.parent / name.removeprefix("../"))), None)
+        included = _checked_code(found, files.read(found, _MAX_BYTES)) if found else ""
+        code, left = code[: match.start()] + included + code[match.end() :], left - 1
+        if left < 0 or len(code) > 2 * _MAX_BYTES:
+            raise ArenacError(
+                f"{path}: INCLUDE goes in a circle, or beyond the limit of {_MAX_INCLUDES} files "
+                f"and {2 * _MAX_BYTES >> 20} MiB"
+            )
     return code
-
-
-class _Values:
-    """The regions and the symbols of a script."""
-
-    def __init__(self, path: Path, code: str) -> None:
-        self._symbols = {name: value.strip() for name, value in _ASSIGNMENT.findall(code)}
-        self._known: dict[str, int] = {}
-        self.regions: dict[str, Region] = {}
-        for _, start, end in _blocks("MEMORY", code):
-            parts = _REGION.split(code[start:end])
-            for name, definition in zip(parts[1::2], parts[2::2], strict=True):
-                try:
-                    origin, length = _LENGTH.split(definition)
-                    self.regions[name] = Region(name, self._evaluate(origin), self._evaluate(length))
-                except ValueError as error:
-                    raise ArenacError(
-                        f"{path}: cannot work out the region {name} from {' '.join(definition.split())[:100]!r}. "
-                        "Write its ORIGIN and LENGTH as numbers, sums or products"
-                    ) from error
-        for alias, name in re.findall(r'REGION_ALIAS\s*\(\s*"?([\w.-]+)"?\s*,\s*"?([\w.-]+)"?\s*\)', code):
-            if name in self.regions:
-                self.regions[alias] = self.regions[name]
-
-    def optional(self, symbol: str) -> int | None:
-        try:
-            return self._evaluate(symbol)
-        except ValueError:
-            return None
-
-    def _evaluate(self, expression: str) -> int:
-        plain = re.sub(r"\b(0[xX][0-9a-fA-F]+|\d+)([kKmM]?)\b", _number, " ".join(expression.split()).rstrip(" ,;"))
-        try:
-            value = self._value(ast.parse(plain, mode="eval").body) if len(plain) <= _MAX_EXPRESSION else -1
-        except (SyntaxError, KeyError, ZeroDivisionError, RecursionError) as error:
-            raise ValueError(expression) from error
-        if not 0 <= value <= 1 << 32:
-            raise ValueError(expression)
-        return value
-
-    def _value(self, node: ast.expr) -> int:
-        match node:
-            case ast.Constant(int() as value):
-                return value
-            case ast.Name(symbol):
-                if symbol not in self._known:
-                    self._known[symbol] = self._evaluate(self._symbols[symbol])
-                return self._known[symbol]
-            case ast.BinOp(left, operation, right):
-                return _OPERATORS[type(operation)](self._value(left), self._value(right))
-            case ast.Call(ast.Name("ORIGIN"), [ast.Name(region)]):
-                return self.regions[region].address
-            case ast.Call(ast.Name("LENGTH"), [ast.Name(region)]):
-                return self.regions[region].size
-        raise ValueError
-
-
-def _number(match: re.Match[str]) -> str:
-    digits = match[1].lower()
-    value = int(digits, 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10)
-    return str(value << {"": 0, "k": 10, "m": 20}[match[2].lower()])

@@ -4,28 +4,41 @@ import codecs
 import re
 from pathlib import Path
 
-from arenac.errors import ArenacError
+from arenac.errors import ArenacError, read_at_most
 
 FOLDER = "arenac"
 """The source folder that a drop-in adds."""
-MAX_FILE_BYTES = 16 << 20
+MAX_FILE_BYTES = 4 << 20
 
 _BEGIN, _END = "arenac begin: generated, and replaced by the next arenac generate", "arenac end"
 _MARK = re.compile(r"^[ \t]*(?:/\*|#) arenac (begin|end)\b.*\n?", re.MULTILINE)
-_C_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(/\*.*?(?:\*/|\Z)|//[^\n]*)', re.DOTALL)
+_C_COMMENT = re.compile(
+    r"""'\\?"'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?"""
+    r"|(?<=[\w*])/\*[\w*]{0,64}\.(?:c\.)?(?:o|obj|a)\b"  # a linker script's pattern, as in Src/*.o
+    r"|(/\*.*?(?:\*/|\Z)|//[^\n]*)",
+    re.DOTALL,
+)
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 
-def read(path: Path) -> str:
+def read(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Bytes that are not UTF-8, such as a comment in GBK, come back out of encode() as they were."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ArenacError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        content = path.read_bytes()
+        content = read_at_most(path, limit)
     except OSError as error:
         raise ArenacError(f"cannot read {path}: {error.strerror}") from error
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ArenacError(f"{path} is in UTF-16, which ST's tools do not read either: save it as UTF-8")
-    return content.decode("utf-8", "surrogateescape")
+    if b"\0" in content:
+        raise ArenacError(f"{path} is damaged, or is not a text file. Restore it")
+    text = content.decode("utf-8", "surrogateescape")
+    if conflict := _CONFLICT.search(text):
+        raise ArenacError(f"{path}, line {line_number(text, conflict.start())}: resolve this conflict from a merge")
+    return text
+
+
+def line_number(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 def encode(text: str) -> bytes:
@@ -46,9 +59,9 @@ def without_blocks(path: Path, text: str) -> str:
     marks = list(_MARK.finditer(text))
     if [mark[1] for mark in marks] != ["begin", "end"] * (len(marks) // 2):
         raise ArenacError(f"{path}: the comments 'arenac begin' and 'arenac end' do not pair up. Delete that block")
-    for begin, end in reversed(list(zip(marks[::2], marks[1::2], strict=True))):
-        text = text[: begin.start()] + text[end.end() :]
-    return text
+    starts = [0, *(end.end() for end in marks[1::2])]
+    ends = [*(begin.start() for begin in marks[::2]), len(text)]
+    return "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def insert_block(text: str, offset: int, body: str, comment: str = "# {}", indent: str = "") -> str:

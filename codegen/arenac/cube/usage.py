@@ -8,11 +8,12 @@ from pathlib import Path
 
 from arenac.cube import text as files
 from arenac.cube.layout import Layout
-from arenac.cube.script import Region
+from arenac.cube.regions import Region
 from arenac.units import parse_bytes
 
 IOC = "the .ioc file"
 
+_MAX_SOURCE_BYTES = 16 << 20
 _SOURCES = (".c", ".h", ".cpp", ".cc", ".hpp", ".s")
 _VENDORS = re.compile(r"CMSIS|\w+_HAL_Driver", re.IGNORECASE)
 """Folders that name every stream and region without using any."""
@@ -20,7 +21,7 @@ _OUTPUTS = {"CMakeCache.txt", "objects.list", ".arenac-files.json"}
 """Files that mark a folder as a build's, or as arenac's."""
 _CHANNEL = re.compile(r"\b([A-Z]{0,2}DMA\d?)(?:_(Stream|Channel)|\s*,\s*LL_\w?DMA_(STREAM|CHANNEL)_)(\d{1,2})\b")
 _REGION_NUMBER = re.compile(r"\b(?:LL_)?MPU_REGION_NUMBER(\d{1,2})\b|\bARM_MPU_RBAR\s*\(\s*(\d{1,2})[uU]?\s*,")
-_REGION_KEY = re.compile(r"(CORTEX_\w+)\.([A-Za-z]+)\w*-Cortex_Memory_Protection_Unit_Region(\d{1,2})_Settings")
+_REGION_KEY = re.compile(r"CORTEX_\w+\.([A-Za-z]{1,40})\w*-Cortex_Memory_Protection_Unit_Region(\d{1,2})_Settings")
 _SECTION_NAME = re.compile(r'"(\.?[A-Za-z_][\w.]*)"|\.section\s+([\w.]+)')
 
 
@@ -80,7 +81,7 @@ def _sources(root: Path) -> Iterator[Path]:
 def _content(path: Path) -> str:
     """A dangling link uses nothing, and a huge file is a picture or a font."""
     try:
-        return path.read_bytes().decode("latin-1") if 0 < path.stat().st_size <= files.MAX_FILE_BYTES else ""
+        return path.read_bytes().decode("latin-1") if 0 < path.stat().st_size <= _MAX_SOURCE_BYTES else ""
     except OSError:
         return ""
 
@@ -97,7 +98,7 @@ def _add_ioc_regions(usage: Usage, settings: Mapping[str, str], other_core: str 
         if key.split(".")[0] == other_core:
             continue
         if match := _REGION_KEY.match(key):
-            regions.setdefault(int(match[3]), {})[match[2]] = value
+            regions.setdefault(int(match[2]), {})[match[1]] = value
         elif key.endswith(".default_mode_Activation") and value == "1":
             usage.regions[0] = IOC
     for number, fields in sorted(regions.items()):

@@ -7,10 +7,11 @@ import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from arenac.emit import Compilation
 from arenac.emit.c_text import printable
@@ -20,13 +21,14 @@ from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.runner.compare import Verification, difference, verdict
 from arenac.runner.data import Samples
-from arenac.runner.data.arrays import open_archive
+from arenac.runner.data.stored import StoredArray, open_archive
 from arenac.runner.saving import save
 from arenac.runner.target import has_state
 from arenac.units import format_shape
 
 FORMAT = 1
 _INDEX = "arenac_golden.json"
+_INDEX_BYTES, _BYTES_PER_NAME = 1 << 20, 4 << 10
 _RECORD_AGAIN = "If that is intended, record again with --record and --force"
 
 
@@ -44,7 +46,7 @@ class _Port(BaseModel):
 
 
 class _Index(BaseModel):
-    format: int
+    format: PositiveInt
     model: str
     model_hash: str
     inputs: list[_Port]
@@ -57,8 +59,12 @@ class _Index(BaseModel):
 class GoldenFile:
     path: Path
     index: _Index
-    arrays: dict[str, Array]
+    stored: dict[str, StoredArray]
     """input_0, output_0 and so on, with the samples along a first axis."""
+
+    @cached_property
+    def arrays(self) -> dict[str, Array]:
+        return {key: each.load() for key, each in self.stored.items()}
 
     @property
     def samples(self) -> Samples:
@@ -67,12 +73,16 @@ class GoldenFile:
 
 def read_golden(path: Path) -> GoldenFile:
     with open_archive(path) as archive:
-        if _INDEX not in archive:
+        if _INDEX not in archive.members:
             raise ArenacError(f"{path} is not a golden file. Make one with --record, or give plain data to --input")
-        index = _read_index(path, archive[_INDEX])
+        first = archive.array("output_0").shape if "output_0" in archive.members else ()
+        # The index grows only with the samples' names, and JSON takes many times its size in memory.
+        if archive.members[_INDEX].file_size > _INDEX_BYTES + _BYTES_PER_NAME * sum(first[:1]):
+            raise ArenacError(f"{path} is damaged: its {_INDEX} is too large for its samples")
+        index = _read_index(path, archive.content(_INDEX))
         sides = (("input", index.inputs), ("output", index.outputs))
         ports = {f"{side}_{i}": port for side, each in sides for i, port in enumerate(each)}
-        arrays = {key: archive[key] for key in ports if key in archive}
+        arrays = {key: archive.array(key) for key in ports if key in archive.members}
     for key, port in ports.items():
         wanted = (port.type, (len(index.samples), *port.shape))
         if not index.samples or key not in arrays or (arrays[key].dtype.name, arrays[key].shape) != wanted:

@@ -6,11 +6,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError
+from arenac.errors import ArenacError, real_path, user_path
 from arenac.graph import Tensor
-from arenac.runner.data.arrays import array_part, load_npy, read_npz, read_raw
+from arenac.runner.data.arrays import array_part, read_npz, read_raw
 from arenac.runner.data.media import read_picture, read_sound
+from arenac.runner.data.opening import decoding
 from arenac.runner.data.part import Part
+from arenac.runner.data.stored import NPY_MAGIC, read_npy
 from arenac.runner.data.table import read_table
 
 MAX_FILES = 1_000_000
@@ -20,6 +22,7 @@ _READERS = {
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), read_picture),
     ".wav": read_sound,
 }
+_LFS_POINTER = b"version https://git-lfs"
 _SUFFIXES = (".npy", ".npz", *_READERS)
 _NOT_SAMPLES = re.compile(r"(?i)\..*|__MACOSX|(?:labels?|classes|readme|licen[cs]e)\.\w+")
 
@@ -36,7 +39,7 @@ class File:
 def split_key(source: str | Path) -> tuple[Path, str | None]:
     """FILE.npz:KEY names one array."""
     match = re.fullmatch(r"(?is)(.*\.npz):(.+)", str(source))
-    return (Path(match[1]).expanduser(), match[2]) if match else (Path(source).expanduser(), None)
+    return (user_path(match[1]), match[2]) if match else (user_path(source), None)
 
 
 def find_files(source: str | Path, others: set[Path]) -> list[File]:
@@ -49,7 +52,7 @@ def find_files(source: str | Path, others: set[Path]) -> list[File]:
         root = Path(os.path.commonpath([each.parent for each in paths] or [Path()]))
     else:
         return [File(path, path.name, key)]
-    files = [File(each, each.relative_to(root).as_posix(), key) for each in paths if each.resolve() not in others]
+    files = [File(each, each.relative_to(root).as_posix(), key) for each in paths if real_path(each) not in others]
     if not files:
         raise ArenacError(f"{source} holds no samples. arenac reads {', '.join(_SUFFIXES)}")
     return sorted(files, key=lambda file: (_natural_order(file.name), file.name))
@@ -75,17 +78,16 @@ def _natural_order(name: str) -> list[str | int]:
 
 def read_file(file: File, tensor: Tensor, position: int, input_count: int) -> Part:
     path = file.path
-    try:
-        with path.open("rb") as stream:
-            is_numpy = stream.read(6) == b"\x93NUMPY"
-        if is_numpy:
-            return array_part(str(path), load_npy(path), tensor)
-        if path.suffix.lower() == ".npz":
-            return read_npz(path, file.key, tensor, position, input_count)
-        if reader := _READERS.get(path.suffix.lower()):
-            return reader(path, tensor)
-    except OSError as error:
-        raise ArenacError(f"cannot read the input {path}: {error.strerror}") from error
+    with decoding(path) as stream:
+        start = stream.read(len(_LFS_POINTER))
+    if start == _LFS_POINTER:
+        raise ArenacError(f"{path} is a Git LFS pointer. Run 'git lfs pull'")
+    if start.startswith(NPY_MAGIC):
+        return array_part(str(path), read_npy(path), tensor)
+    if path.suffix.lower() == ".npz":
+        return read_npz(path, file.key, tensor, position, input_count)
+    if reader := _READERS.get(path.suffix.lower()):
+        return reader(path, tensor)
     if path.suffix.lower() == ".npy":
         raise ArenacError(f"{path} is not a .npy file. Save it with numpy.save(), or as raw bytes in a .bin file")
     raise ArenacError(f"{path} has no format that arenac reads: {', '.join(_SUFFIXES)}")

@@ -1,6 +1,5 @@
 """Reads pictures and sounds. Nothing is resized or resampled, since firmware would do that its own way."""
 
-import warnings
 import wave
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from arenac.errors import ArenacError
 from arenac.graph import Tensor
+from arenac.runner.data.opening import decoding
 from arenac.runner.data.part import Numbers, Part
 from arenac.units import format_shape
 
@@ -17,24 +17,21 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 def read_picture(path: Path, tensor: Tensor) -> Part:
     from PIL import Image, ImageOps
 
-    try:
-        with (
-            warnings.catch_warnings(),
-            path.open("rb") as file,
-            Image.open(file, formats=("PNG", "JPEG", "BMP")) as stored,
-        ):
-            warnings.simplefilter("ignore")
-            picture = ImageOps.exif_transpose(stored)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ArenacError(f"cannot read {path}: it is damaged, too large, or not a PNG, JPEG or BMP picture") from error
-    assert picture is not None
+    formats = ("PNG", "JPEG", "BMP")
+    with decoding(path, "it is damaged, too large, or not a PNG, JPEG or BMP picture") as file:
+        stored = Image.open(file, formats=formats)
+        if stored.width * stored.height > tensor.size:  # before unpacking it, which may take gigabytes
+            _layout(path, stored.height, stored.width, tensor)
+        stored.verify()  # loading alone skips the checksums of a PNG's pixels
+        picture = ImageOps.exif_transpose(Image.open(file, formats=formats))
+        assert picture is not None
+        picture = picture if picture.mode.startswith("I") else picture.convert("RGBA")
     channels, are_first = _layout(path, picture.height, picture.width, tensor)
     notes = []
     if picture.mode.startswith("I"):  # grey of 16 bits, which convert() would clip
         pixels = np.repeat(np.asarray(picture)[..., None] / 257, channels, axis=2)
         pixels[..., 3:] = 255
     else:
-        picture = picture.convert("RGBA")
         rgba = np.asarray(picture)
         if channels < 4 and rgba[..., 3].min() < 255:
             raise ArenacError(f"{path} has transparent pixels, and the input has no alpha. Give it a background")
@@ -59,18 +56,15 @@ def _layout(path: Path, height: int, width: int, tensor: Tensor) -> tuple[int, b
 
 
 def read_sound(path: Path, tensor: Tensor) -> Part:
-    try:
-        with path.open("rb") as file, wave.open(file) as sound:
-            channels, size, rate, frames = sound.getparams()[:4]
-            if _squeezed(*tensor.shape) not in (_squeezed(frames, channels), _squeezed(channels, frames)):
-                raise ArenacError(
-                    f"{path} has {frames:,} frames of {channels} channel(s), but the input {tensor.name!r} is "
-                    f"{format_shape(tensor.shape)}. Cut the sound to that length; if the model takes features such "
-                    "as MFCCs, compute them and save a .npy file"
-                )
-            content = sound.readframes(frames)
-    except (wave.Error, EOFError, RuntimeError) as error:
-        raise ArenacError(f"cannot read {path}: it is damaged, or not plain PCM. Save it as 16-bit PCM") from error
+    with decoding(path, "it is damaged, or not plain PCM. Save it as 16-bit PCM") as file, wave.open(file) as sound:
+        channels, size, rate, frames = sound.getparams()[:4]
+        if _squeezed(*tensor.shape) not in (_squeezed(frames, channels), _squeezed(channels, frames)):
+            raise ArenacError(
+                f"{path} has {frames:,} frames of {channels} channel(s), but the input {tensor.name!r} is "
+                f"{format_shape(tensor.shape)}. Cut the sound to that length; if the model takes features such "
+                "as MFCCs, compute them and save a .npy file"
+            )
+        content = sound.readframes(frames)
     if len(content) != frames * channels * size or size > 4:
         raise ArenacError(f"{path} is cut short or damaged")
     words = np.zeros((frames * channels, 4), np.uint8)

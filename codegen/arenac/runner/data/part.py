@@ -3,11 +3,8 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from arenac.errors import ArenacError
 from arenac.graph import Array
-from arenac.units import format_bytes
-
-MAX_BYTES = 1 << 30
+from arenac.runner.data.stored import StoredArray
 
 
 class Numbers(Enum):
@@ -31,10 +28,5 @@ class Part:
     origin: str
     values: Array
     numbers: Numbers
-    labels: list[str] | Array | None = None
+    labels: list[str] | StoredArray | None = None
     notes: list[str] = field(default_factory=list)
-
-
-def require_within_limit(count: int, what: str, limit: int = MAX_BYTES) -> None:
-    if count > limit:
-        raise ArenacError(f"the size of {what} exceeds the limit of {format_bytes(limit)}: run the samples in parts")

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.errors import ArenacError
+from arenac.errors import ArenacError, real_path
 from arenac.graph import Array, Tensor
 from arenac.ops import Model, sample_inputs
 from arenac.runner.data.arrays import array_part
 from arenac.runner.data.files import File, find_files, read_file
-from arenac.runner.data.part import Part, require_within_limit
+from arenac.runner.data.opening import require_within_limit
+from arenac.runner.data.part import Part
 from arenac.runner.data.scaling import Scaling, convert
 from arenac.runner.progress import counter
 
@@ -55,7 +56,7 @@ def read_samples(
     inputs: Inputs, tensors: Sequence[Tensor], scaling: Scaling, others: Collection[Path] = (), progress: bool = False
 ) -> Samples:
     """`others` are files with another purpose, to be passed over in folders."""
-    passed_over = {path.resolve() for path in others}
+    passed_over = {real_path(path) for path in others}
     columns = [
         _read_input(_expand(group, passed_over), tensors, position, scaling, progress)
         for position, group in enumerate(_groups(inputs, tensors))

@@ -1,6 +1,5 @@
 """Decides what the user's numbers mean, and turns them into an input's own values."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from arenac.ops.fixed_point import round_half_away
 from arenac.runner.data.part import Numbers, Part
 
 _USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
+_LARGEST = float(np.finfo(np.float32).max)
 _MEANINGS = {"real": "real", "quantized": "quantized", "quantised": "quantized"}
 _CHOOSE = "Add --values quantized or --values real, or for pixels --range LOW HIGH"
 
@@ -28,7 +28,7 @@ class Scaling:
     def from_options(cls, values: str | None, ends: Sequence[float] | None) -> "Scaling":
         if values is not None and values.lower() not in _MEANINGS:
             raise OptionError(f"--values {values}: choose real or quantized")
-        if ends is not None and (len(ends) != 2 or ends[0] == ends[1] or not all(map(math.isfinite, ends))):
+        if ends is not None and (len(ends) != 2 or ends[0] == ends[1] or not all(abs(end) <= _LARGEST for end in ends)):
             raise OptionError("--range needs two different numbers, as in --range 0 1 or --range -1 1")
         return cls(values and _MEANINGS[values.lower()], None if ends is None else (ends[0], ends[1]))
 
@@ -138,7 +138,10 @@ def _stored(origin: str, values: Array, tensor: Tensor) -> Array:
                 f"{tensor.type}. {f'Give whole numbers from {low:,} to {high:,}' if _is_plain(tensor) else advice}"
             )
     with np.errstate(over="ignore"):
-        return values.astype(tensor.type)
+        stored = values.astype(tensor.type)
+    if values.dtype != stored.dtype and (too_large := values[np.isinf(stored) & ~np.isinf(values)]).size:
+        raise ArenacError(f"{origin} holds {too_large[0]:.5g}, which is too large for float32")
+    return stored
 
 
 def _is_plain(tensor: Tensor) -> bool:

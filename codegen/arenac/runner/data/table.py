@@ -14,7 +14,8 @@ from arenac.units import format_shape
 
 _IGNORED_HEADINGS = ("", "id", "index", "unnamed: 0", "time", "timestamp", "file", "filename", "name")
 _MOST_ROWS_BEFORE_DATA = 20
-_LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+_MISSING = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|null|None")
 
 
 def read_table(path: Path, tensor: Tensor) -> Part:
@@ -46,11 +47,13 @@ def read_table(path: Path, tensor: Tensor) -> Part:
 
 def _first_data_row(path: Path, rows: list[Row]) -> int:
     """Titles and headings come before it. A row of numbers with a slip in it is data, so that the slip is reported."""
-    typical = _count_numbers(rows[len(rows) // 2]) or _count_numbers(rows[-1])
+    middle = rows[len(rows) // 2] if _count_numbers(rows[len(rows) // 2]) else rows[-1]
+    typical = _count_numbers(middle)
     for position, row in enumerate(rows[:_MOST_ROWS_BEFORE_DATA]):
         count = _count_numbers(row)
-        is_title = count < len(row.cells) and 2 * count < typical
-        if count and not is_title and not _is_numbered_heading(row, rows[position + 1 : position + 2]):
+        is_title = not count or (count < len(row.cells) and 2 * count < typical)
+        has_slips = len(row.cells) == len(middle.cells) and (number(row.cells[0]) is not None or _has_only_gaps(row))
+        if (has_slips or not is_title) and not _is_numbered_heading(row, rows[position + 1 : position + 2]):
             return position
     raise ArenacError(f"{path} has no row of numbers among its first {_MOST_ROWS_BEFORE_DATA}")
 
@@ -60,6 +63,10 @@ def _heading(rows: list[Row], width: int) -> list[str]:
     fitting = [row.cells for row in rows if len(row.cells) == width]
     known = {*LABEL_HEADINGS, *_IGNORED_HEADINGS} - {""}
     return max(reversed(fitting), key=lambda cells: len(known & {cell.lower() for cell in cells}), default=[])
+
+
+def _has_only_gaps(row: Row) -> bool:
+    return all(_MISSING.fullmatch(cell) or number(cell) is not None for cell in row.cells)
 
 
 def _count_numbers(row: Row) -> int:
@@ -100,7 +107,6 @@ def _require_shape(path: Path, height: int, width: int, tensor: Tensor) -> None:
 
 def _values(path: Path, rows: list[Row], columns: list[int]) -> Array:
     values = np.empty((len(rows), len(columns)))
-    with_commas: list[tuple[int, str]] = []
     for position, row in enumerate(rows):
         cells = [row.cells[column] for column in columns]
         numbers = [number(cell) for cell in cells]
@@ -110,14 +116,22 @@ def _values(path: Path, rows: list[Row], columns: list[int]) -> Array:
                 f"{path}, line {row.line}, column {column + 1}: {row.cells[column]!r:.40} is not a number"
             )
         values[position] = numbers
-        with_commas += [(row.line, cell) for cell in cells if "," in cell]
-    if with_commas and all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in with_commas):
-        line, cell = with_commas[0]
-        raise ArenacError(
-            f"{path}, line {line}: the comma in {cell!r} may mark thousands or decimals. "
-            "Write numbers with a decimal point, and without grouping"
-        )
+    _require_clear_marks(path, rows, columns)
     return values
+
+
+def _require_clear_marks(path: Path, rows: list[Row], columns: list[int]) -> None:
+    """1,234 needs another number to show that commas are decimal ones. Beside those, so does 1.234."""
+    for mark, name in ((",", "comma"), (".", "point")):
+        marked = [(row.line, row.cells[column]) for row in rows for column in columns if mark in row.cells[column]]
+        if not marked:
+            return
+        if all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in marked):
+            line, cell = marked[0]
+            raise ArenacError(
+                f"{path}, line {line}: the {name} in {cell!r} may mark thousands or decimals. "
+                "Write numbers with a decimal point, and without grouping"
+            )
 
 
 def _labels(path: Path, rows: list[Row], column: int, rows_per_sample: int) -> list[str]:

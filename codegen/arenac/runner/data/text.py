@@ -1,13 +1,12 @@
 """Reads rows of cells, as scripts, people and spreadsheets write them."""
 
-import codecs
 import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError
-from arenac.runner.data.part import require_within_limit
+from arenac.errors import ArenacError, read_at_most
+from arenac.graph.files import decoded
 
 MAX_TEXT_BYTES = 256 << 20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
@@ -25,12 +24,9 @@ class Row:
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """Each line that is neither blank nor a comment, with its number."""
     try:
-        require_within_limit(path.stat().st_size, str(path), MAX_TEXT_BYTES)
-        raw = path.read_bytes()
+        text = decoded(read_at_most(path, MAX_TEXT_BYTES))
     except OSError as error:
         raise ArenacError(f"cannot read {path}: {error.strerror}") from error
-    is_wide = raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    text = raw.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
     if "\0" in text:
         raise ArenacError(f"{path} is not a text file. Save it as CSV in UTF-8")
     lines = enumerate(text.replace("\xa0", " ").replace("\N{MINUS SIGN}", "-").splitlines(), 1)
