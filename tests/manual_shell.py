@@ -28,6 +28,7 @@ NOT_RUN = {
     r"python train\.py": "needs TensorFlow, and replaces the bundled model",
     r"tools/test.*|\.ci/run": "is what runs these tests",
     r"scons": "test_project.py runs it",
+    r"python benchmarks/(ram|speed)\.py .*": "test_benchmarks.py runs them on the bundled model",
     r"python tools/operators_page\.py": "rewrites the page; test_operators_page.py compares what it would write",
 }
 """Any other command must run and succeed."""
@@ -42,9 +43,10 @@ CHANGED = {
     r"^arenac (analyze --json|generate -o net)$": r"arenac \1 model.tflite --board stm32h743",
     # What would take long
     r"(?<=^arenac verify )convolution\.tflite": "example:digits",  # test_project.py runs that model's self-test
-    r"^python benchmarks/speed\.py": r"\g<0> --board qemu-m4",
     r"^python benchmarks/sweep\.py": r"\g<0> --board qemu-m4 --count 1",
+    r"^python benchmarks/scale\.py": r"\g<0> dense --factor 0.01",
     r"--graphs \d+": "--graphs 1",
+    r"--files \d+": "--files 4",
 }
 
 _ARM = ("arm-none-eabi-gcc", "qemu-system-arm")
@@ -64,10 +66,7 @@ def furnish(folder, cmsis_nn):
     for name, target in (links | {"tests": ROOT / "tests"}).items():
         (folder / name).symlink_to(target)
 
-    (folder / "models").mkdir()
     shutil.copy(DIGITS, folder / "model.tflite")
-    net = StateNet()
-    net.save(folder / "models/dense.tflite", net.dense(net.input(1, 64), 10))
     net = StateNet()
     sequence = net.lstm(net.reshape(net.source((1, 8, 8, 1), "int8"), 1, 8, 8), 4)
     shutil.copy(

@@ -262,8 +262,11 @@ def test_the_manual_names_every_flag_and_no_other(help_of):
     commands = re.findall(r"^ {4}(\w+) ", help_of(), re.MULTILINE)
     usages = [help_of(), *map(help_of, commands)]
     real = flags_in(" ".join(text.partition("\n\n")[0] for text in usages).replace("-o ", "--output ")) | {"--help"}
-    scripts = [ROOT / path for path in re.findall(r"^python ((?:tests|benchmarks)/\S+)", "\n".join(COMMANDS), re.M)]
-    of_scripts = flags_in(" ".join(path.read_text() for path in scripts))
+    of_scripts = set()
+    for path, arguments in re.findall(r"^python ((?:tests|benchmarks)/\S+)(.*)", "\n".join(COMMANDS), re.MULTILINE):
+        own = set(re.findall(r'add_argument\(\s*"(--[a-z-]+)', (ROOT / path).read_text()))
+        assert flags_in(arguments) <= own, path
+        of_scripts |= own
     in_prose = flags_in(" ".join(span for page in PAGES.values() for span in page.spans))
     assert in_prose - real - of_scripts == set()
     assert real - flags_in(TEXT) == set()
