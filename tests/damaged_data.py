@@ -61,7 +61,7 @@ def _command(word, folder, is_float=False):
     return [word, str(folder / "tiny.tflite"), "--board", "host"]
 
 
-def _npy(array):
+def as_npy(array):
     np.save(content := io.BytesIO(), array)
     return content.getvalue()
 
@@ -71,14 +71,14 @@ def _odd_npy(rng, array):
         ends = [np.nan, np.inf, -np.inf, 1e300, -1e300, 0.5, 2.0**63]
         values = np.where(rng.random(array.shape) < 0.2, pick(rng, ends), array)
         with np.errstate(all="ignore"):
-            return _npy(values.astype(pick(rng, ("f8", "f4", "f2", "g", "u8", "i8", "?", "U3", "S3", "c8"))))
+            return as_npy(values.astype(pick(rng, ("f8", "f4", "f2", "g", "u8", "i8", "?", "U3", "S3", "c8"))))
     shape, kind = pick(rng, ((pick(rng, _SHAPES), "'|i1'"), (array.shape, pick(rng, _TYPES)), ((2**40,), "'|S0'")))
     header = f"{{'descr': {kind}, 'fortran_order': False, 'shape': {shape}}}"
     header = pick(rng, (*[header] * 6, header.replace(",", "L,", 3), "(" * 4000, "-" * 9000 + "1", "{[]: 1}"))
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + array.tobytes()
 
 
-def _zip(members, method=zipfile.ZIP_DEFLATED):
+def as_zip(members, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, data in members.items():
             archive.writestr(zipfile.ZipInfo(name), data, method)
@@ -101,14 +101,14 @@ def _odd_zip(rng, members, array):
         return _zip_bomb(next(iter(members)))
     match rng.integers(5):
         case 0:
-            return _zip({pick(rng, WORDS) if key == name else key: data for key, data in members.items()})
+            return as_zip({pick(rng, WORDS) if key == name else key: data for key, data in members.items()})
         case 1:
-            return _zip(members | {name: damaged_bytes(rng, members[name])})
+            return as_zip(members | {name: damaged_bytes(rng, members[name])})
         case 2:
             return damaged_bytes(
-                rng, _zip(members, pick(rng, (zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2, zipfile.ZIP_STORED)))
+                rng, as_zip(members, pick(rng, (zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2, zipfile.ZIP_STORED)))
             )
-    return _zip(members | {name: _odd_npy(rng, array)})
+    return as_zip(members | {name: _odd_npy(rng, array)})
 
 
 def _picture(kind, mode="RGB", **options):
@@ -158,11 +158,11 @@ def _table(rng):
 
 def damaged_input(rng, folder):
     suffix = pick(rng, ("npy", "npy", "npz", "npz", "csv", "csv", "csv", "bin", "png", "png", "jpg", "bmp", "wav"))
-    members = {"x.npy": _npy(_SAMPLES), "y.npy": _npy(np.arange(3))}
+    members = {"x.npy": as_npy(_SAMPLES), "y.npy": as_npy(np.arange(3))}
     kind = suffix.replace("jpg", "jpeg").upper()
     content, aware = {
         "npy": lambda: (members["x.npy"], lambda: _odd_npy(rng, _SAMPLES)),
-        "npz": lambda: (_zip(members), lambda: _odd_zip(rng, members, pick(rng, (_SAMPLES, np.arange(3))))),
+        "npz": lambda: (as_zip(members), lambda: _odd_zip(rng, members, pick(rng, (_SAMPLES, np.arange(3))))),
         "csv": lambda: (_table(rng), None),
         "bin": lambda: (_SAMPLES.tobytes() * 4, None),
         "wav": lambda: (_sound(), None),
@@ -181,10 +181,10 @@ def damaged_labels(rng, folder):
     for number, sample in enumerate(_SAMPLES):
         np.save(folder / "data" / f"{number}.npy", sample)
     numbers = pick(rng, (np.arange(3), np.eye(3)))
-    members = {"y.npy": _npy(numbers)}
+    members = {"y.npy": as_npy(numbers)}
     files = [
         ("labels.npy", members["y.npy"], lambda: _odd_npy(rng, numbers)),
-        ("labels.npz", _zip(members), lambda: _odd_zip(rng, members, numbers)),
+        ("labels.npz", as_zip(members), lambda: _odd_zip(rng, members, numbers)),
         ("labels.csv", "file,label\n0.npy,cat\n1.npy,dog\ndata/2.npy,bird\n", None),
         ("labels.txt", pick(rng, ("0\n1\n2\n", "1,0,0\n0,1,0\n0,0,1\n", "0.npy 2\n1.npy 1\n2.npy 0\n")), None),
         ("classes.txt", pick(rng, ("cat\ndog\nbird\n", "0 cat\n1 dog\n2 bird\n", "cat,dog,bird\n")), None),
@@ -211,9 +211,9 @@ def damaged_golden(rng, folder):
         if rng.random() < 0.4:
             return _odd_zip(rng, members, _SAMPLES)
         index = json.dumps(damaged_tree(rng, json.loads(members[name]), (-1, 0, 2**70, 1e308, float("nan"), "\ud800")))
-        return _zip(members | {name: pick(rng, (*[index] * 20, "[" * 100_000, pick(rng, NUMBERS)))})
+        return as_zip(members | {name: pick(rng, (*[index] * 20, "[" * 100_000, pick(rng, NUMBERS)))})
 
     members, name = _golden_members(), "arenac_golden.json"
-    write_damaged(rng, folder / "golden.npz", _zip(members), aware)
+    write_damaged(rng, folder / "golden.npz", as_zip(members), aware)
     reports = pick(rng, ([], ["--junit", "report.xml", "--json-file", "report.json"]))
     return [*_command("verify", folder), *reports, pick(rng, ("--golden", "--golden", "--record")), "golden.npz"]

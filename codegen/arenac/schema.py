@@ -1,7 +1,7 @@
 """What the schemas of boards and options share: forgiving values, strict keys and readable errors."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -31,6 +31,8 @@ def given(values: Mapping[str, Any] | None) -> dict[str, Any]:
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+    keys_of_the_file: ClassVar[tuple[str, ...]] = ()
+    """Those that a loader has taken out before, to suggest."""
 
     @model_validator(mode="before")
     @classmethod
@@ -38,7 +40,7 @@ class Strict(BaseModel):
         if not isinstance(data, dict):
             return data
         for key in (str(key) for key in data if key not in cls.model_fields):
-            advice = suggestion(key, cls.model_fields)
+            advice = suggestion(key, [*cls.model_fields, *cls.keys_of_the_file])
             if data.get(key) is None and (":" in key or key[:1].isdigit()):
                 advice = "between braces, put a space after each colon, and quotes around a value that has a comma"
             raise ValueError(f"unknown key {key[:60]!r}: {advice}")

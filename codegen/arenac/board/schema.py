@@ -196,6 +196,8 @@ class Renode(Strict):
 
 
 class Board(Strict):
+    keys_of_the_file = ("extends",)
+
     format: int = FORMAT
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: Annotated[str, Field(max_length=200)] = ""

@@ -30,3 +30,5 @@ class Part:
     numbers: Numbers
     labels: list[str] | StoredArray | None = None
     notes: list[str] = field(default_factory=list)
+    headings: tuple[str, ...] = ()
+    """Of a table's columns of values."""

@@ -117,6 +117,7 @@ def _read_input(
             size += parts[-1].values.size * tensor.item_size
             require_within_limit(size, "the inputs")
             advance(1)
+    _require_one_order(parts)
     arrays, notes = convert(parts, tensor, scaling)
     names: list[str] = []
     files: list[Path | None] = []
@@ -129,6 +130,18 @@ def _read_input(
         files += [item.path if isinstance(item, File) else None] * len(array)
     notes = [note for part in parts for note in part.notes] + notes
     return Samples([np.concatenate(arrays)], names, notes, files=files, parts=parts)
+
+
+def _require_one_order(parts: Sequence[Part]) -> None:
+    """The model does not name its features, so nothing says which of two orders is right."""
+    firsts: dict[tuple[str, ...], Part] = {}
+    for part in parts:
+        first = firsts.setdefault(tuple(sorted(part.headings)), part)
+        if first.headings != part.headings:
+            raise ArenacError(
+                f"{first.origin} and {part.origin} have the same columns in another order. "
+                "Put them in the model's order in both"
+            )
 
 
 def _titles(items: Sequence[File | Array]) -> list[str]:

@@ -42,7 +42,8 @@ def read_table(path: Path, tensor: Tensor) -> Part:
         )
     _require_shape(path, len(rows), len(columns), tensor)
     labels = None if label_column is None else _labels(path, rows, label_column, tensor.size // len(columns))
-    return Part(str(path), _values(path, rows, columns), Numbers.TEXT, labels, notes)
+    headings = tuple(names[column] for column in columns)
+    return Part(str(path), _values(path, rows, columns), Numbers.TEXT, labels, notes, headings)
 
 
 def _first_data_row(path: Path, rows: list[Row]) -> int:
@@ -122,8 +123,9 @@ def _values(path: Path, rows: list[Row], columns: list[int]) -> Array:
 
 def _require_clear_marks(path: Path, rows: list[Row], columns: list[int]) -> None:
     """1,234 needs another number to show that commas are decimal ones. Beside those, so does 1.234."""
-    for mark, name in ((",", "comma"), (".", "point")):
-        marked = [(row.line, row.cells[column]) for row in rows for column in columns if mark in row.cells[column]]
+    for mark, other, name in ((",", ".", "comma"), (".", ",", "point")):
+        cells = ((row.line, row.cells[column]) for row in rows for column in columns)
+        marked = [(line, cell) for line, cell in cells if mark in cell and other not in cell.rpartition(mark)[2]]
         if not marked:
             return
         if all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in marked):

@@ -10,6 +10,8 @@ from arenac.graph.files import decoded
 
 MAX_TEXT_BYTES = 256 << 20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
+_GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([,. '\u202f])\d{3}(?:\2\d{3})*)(?!\2)[,.](\d+)")
+"""Only a decimal mark of another kind shows that the first one groups thousands, as in 1.234,5."""
 _COMMENT = re.compile(r"\s*#(?![^a-z\s]+?(?:[,;\t|]|$))")
 """A row that starts with a spreadsheet's #DIV/0! or #N/A is none."""
 LABEL_HEADINGS = ("label", "labels", "class", "target", "category")
@@ -60,4 +62,6 @@ def number(cell: str) -> float | None:
     try:
         return float(cell)
     except ValueError:
+        if grouped := _GROUPED.fullmatch(cell):
+            return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}")
         return float(cell.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(cell) else None
