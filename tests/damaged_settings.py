@@ -21,6 +21,20 @@ _SETTINGS = (
     *("0x20000000", "0x08000000", "0x20000020", "32", "1K", "2G", "3x4K", "input=flash", "0-9=stream", "dtcm=1G"),
     *("cortex-m0", "host", "cortex-m55", "shared", "slots", "uncached", "dcmi", "m4", "1x1", "A=a.c,a.py", "FLASH"),
 )
+_SIZES = ("0", "1", "31", "33", "255", "256", "1K", "64M", "1G", "4G")
+_COUNTS = ("0", "1", "2", "3", "7", "16", "4294967296", "9" * 18)
+_PLAUSIBLE = {
+    **dict.fromkeys(("size", "reserved", "ram", "flash", "stack", "weight_slice"), _SIZES),
+    **dict.fromkeys(("channels", "regions", "request", "item", "mpu_region", "step_cycles", "input_rows"), _COUNTS),
+    **dict.fromkeys(("cacheable", "external", "memory_to_memory", "log", "guards", "share_io"), ("true", "false")),
+    **dict.fromkeys(("address", "request_mux", "data"), ("0", "0x20", "0x60000000", "0xE0000000", "0xFFFF0000")),
+    **dict.fromkeys(("reaches", "bits", "interrupts", "streams", "errata"), ([], ["1"], ["flash"], ["dma9:0"])),
+    "speed": ("1e-6", "1e6"),
+    "kind": ("ram", "flash", "code"),
+    "core": ("host", "cortex-m0", "cortex-m7", "cortex-m33", "cortex-m55"),
+    "driver": ("stm32-stream", "stm32-mdma", "stm32-bdma", "second-core"),
+    "margin": ("0", "1000", "1e-300"),
+}
 _ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
 _HOSTILE_YAML = (
     _ALIAS_BOMB,
@@ -62,7 +76,7 @@ def damaged_tree(rng, sound, values=()):
     for _ in range(pick(rng, (1, 1, 2))):
         places = list(_places(tree))
         (holder, key), (other, other_key) = pick(rng, places), pick(rng, places)
-        match rng.integers(8):
+        match rng.integers(14):
             case 0 if len(places) > len(list(_places([holder[key]]))):
                 del holder[key]
             case 1 if isinstance(holder, dict):
@@ -71,14 +85,17 @@ def damaged_tree(rng, sound, values=()):
                 holder[key] = copy.deepcopy(pick(rng, (None, [], {}, [holder[key]], {"a": holder[key]}, [[]], True)))
             case 3 | 4:
                 holder[key] = copy.deepcopy(other[other_key])
-            case _:
+            case 5 | 6 | 7:
                 holder[key] = pick(rng, pick(rng, (NUMBERS, WORDS, values or _SETTINGS)))
+            case _:  # likely to pass the schema, and so to reach the planner
+                alike = [each[name] for each, name in places if name == key]
+                holder[key] = copy.deepcopy(pick(rng, pick(rng, (alike, _PLAUSIBLE.get(key, [None])))))
     return tree
 
 
 def _some_options(rng):
-    keys = list(Options.model_fields)
-    return {pick(rng, keys): pick(rng, pick(rng, (NUMBERS, WORDS, _SETTINGS))) for _ in range(rng.integers(1, 3))}
+    keys = [pick(rng, list(Options.model_fields)) for _ in range(rng.integers(1, 3))]
+    return {key: pick(rng, _PLAUSIBLE.get(key) or pick(rng, (NUMBERS, WORDS, _SETTINGS))) for key in keys}
 
 
 def _write_yaml(rng, path, text, options_key):

@@ -28,6 +28,7 @@ import numpy as np
 import damaged_data
 import damaged_settings
 from arenac.cli import main as arenac_main
+from damaged_models import damaged_model
 
 MOST_SECONDS = 2
 MOST_BYTES = 500_000_000
@@ -48,6 +49,7 @@ class Kind:
 
 
 KINDS = {
+    "model": Kind(damaged_model, 40),
     "board": Kind(damaged_settings.damaged_board, 12),
     "project": Kind(damaged_settings.damaged_project, 8),
     "ioc": Kind(damaged_settings.damaged_ioc, 3),

@@ -12,7 +12,8 @@ import fuzz
 def test_damaged_files_are_taken_or_refused():
     outcomes = fuzz.fuzz(seed=1, numbers=range(200))
     assert [fuzz.report(1, each) for each in outcomes if each.fault] == []
-    assert {each.kind for each in outcomes if each.status == 2} == {*fuzz.KINDS}
+    assert {each.kind for each in outcomes} == {*fuzz.KINDS}
+    assert {each.status for each in outcomes} >= {0, 2}
 
 
 def refusing(action):

@@ -12,11 +12,11 @@ from arenac.errors import OptionError
 from arenac.schema import Bytes, Strict, given, lower_case, problems, with_dashes
 from arenac.units import parse_count
 
-# A header with one of these names would hide the C library's, or the runtime's.
+# A header with one of these names would hide the C library's, or the runtime's. The self-test has on_reset().
 _TAKEN_NAMES = re.compile(
     r"arenac.*|arm_.*|cmsis.*|assert|ctype|errno|features|float|inttypes|limits|math|newlib|signal|stdarg|stdbool"
     r"|stddef|stdint|stdio|stdlib|strings?|time|unistd|alloca|endian|syslimits|reent|malloc|setjmp|wchar|wctype"
-    r"|fenv|tgmath|stdatomic|stdalign|iso646|fcntl|pthread",
+    r"|fenv|tgmath|stdatomic|stdalign|iso646|fcntl|pthread|on",
     re.IGNORECASE,
 )
 
@@ -59,6 +59,8 @@ _switch = BeforeValidator(_on_or_off)
 Rules = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """An option that may be repeated. Where two rules disagree, the later one holds."""
 Pair = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_pair)]
+SLOT_CHANNELS, RUN_CHANNELS = ("input_dma", "output_dma"), ("weight_dma", "load_dma", "store_dma")
+CHANNELS = (*SLOT_CHANNELS, *RUN_CHANNELS)
 REPEATABLE = ("place", "reserve", "weights", "tasks", "globals", "input_shape", "cut_at", "custom")
 
 

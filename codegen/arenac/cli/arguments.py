@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from arenac.api.projects import setting_of
 from arenac.errors import OptionError
-from arenac.options import REPEATABLE, Options, flag, merge_options
+from arenac.options import CHANNELS, REPEATABLE, Options, flag, merge_options
 from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
 
 _METAVARS = {
@@ -19,7 +19,7 @@ _METAVARS = {
     "cmsis_nn": "DIR",
     "ram": "SIZE",
     "flash": "SIZE",
-    **{f"{job}_dma": "DMA:N" for job in ("input", "output", "weight", "load", "store")},
+    **dict.fromkeys(CHANNELS, "DMA:N"),
     "mpu_region": "N",
     "mpu_guard": "on|off",
     "tiling": "on|off",

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from arenac.board import Board
+from arenac.options import CHANNELS, RUN_CHANNELS, SLOT_CHANNELS
 
-_SLOT_KEYS, _RUN_KEYS = ("input_dma", "output_dma"), ("weight_dma", "load_dma", "store_dma")
 _REGIONS_PER_MODEL = 4
 
 
@@ -14,9 +14,9 @@ def channel_options(board: Board, used: Collection[str], position: int) -> dict[
     copying = {name: each for name, each in board.dma.items() if each.copies}
     free = [f"{name}:{number}" for name, each in copying.items() for number in reversed(range(each.channels))]
     free = [channel for channel in free if channel not in used]
-    usual = {key: str(board.defaults.get(key, "")).lower() for key in (*_SLOT_KEYS, *_RUN_KEYS)}
+    usual = {key: str(board.defaults.get(key, "")).lower() for key in CHANNELS}
     has_external = any(memory.external for memory in board.memories.values())
-    keys = [key for key in usual if key in (*_SLOT_KEYS, "weight_dma") or usual[key] or has_external]
+    keys = [key for key in usual if key in (*SLOT_CHANNELS, "weight_dma") or usual[key] or has_external]
     options: dict[str, Any] = {}
     for _ in range(position + 1):
         options = {key: usual[key] for key in keys if usual[key] in free}
@@ -32,8 +32,8 @@ def channel_options(board: Board, used: Collection[str], position: int) -> dict[
                 options.setdefault(key, able[0])
         free = [channel for channel in free if channel not in options.values()]
     if "weight_dma" in options:
-        options = dict.fromkeys(_RUN_KEYS, options["weight_dma"]) | options
-    if copying and not all(key in options for key in _SLOT_KEYS):
+        options = dict.fromkeys(RUN_CHANNELS, options["weight_dma"]) | options
+    if copying and not all(key in options for key in SLOT_CHANNELS):
         options["io"] = "direct"
     return options
 

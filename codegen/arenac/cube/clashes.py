@@ -7,10 +7,8 @@ from arenac.cube.project import CubeProject
 from arenac.cube.usage import IOC
 from arenac.emit import Compilation
 from arenac.errors import DoesNotFitError, OptionError
-from arenac.options import flag
+from arenac.options import CHANNELS, flag
 from arenac.units import format_bytes
-
-_CHANNEL_KEYS = ("input_dma", "output_dma", "weight_dma", "load_dma", "store_dma")
 
 
 def require_no_clash(
@@ -35,7 +33,7 @@ def _clashes(
             channels |= dict.fromkeys(model.channels, f"the model {other}")
             regions |= dict.fromkeys(model.mpu_regions, f"the model {other}")
     for channel in filter(channels.__contains__, models[name].channels):
-        keys = [key for key in _CHANNEL_KEYS if getattr(compilation.options, key) == channel] or _CHANNEL_KEYS
+        keys = [key for key in CHANNELS if getattr(compilation.options, key) == channel] or CHANNELS
         controller = channel.partition(":")[0]
         numbers = range(compilation.plan.board.dma[controller].channels)
         free = [str(n) for n in numbers if f"{controller}:{n}" not in (*channels, *models[name].channels)]

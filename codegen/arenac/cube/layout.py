@@ -22,6 +22,7 @@ _TOOLCHAIN_FOLDERS = (".", "STM32CubeIDE", "Makefile")
 _CONTEXTS = ("CM7", "Appli", "AppliNonSecure", "NonSecure", "AppliSecure", "Secure", "FSBL", "CM4")
 """The folders of a project that makes several programs, the likeliest home of a model first."""
 _CORES = ("CM7", "CM4")
+_MAX_IOC_BYTES = 1 << 20
 _SAVE_AGAIN = "Restore it, or save it again in CubeMX"
 
 
@@ -94,7 +95,7 @@ def _find_ioc(folder: Path) -> Path | None:
 def _read_ioc(path: Path) -> dict[str, str]:
     """Java properties, of which CubeMX writes one on a line."""
     settings = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", files.read(path).lstrip("\ufeff")), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", files.read(path, _MAX_IOC_BYTES).lstrip("\ufeff")), 1):
         key, equals, value = (part.strip() for part in line.replace("\x1a", "").partition("="))
         if key and not key.startswith(("#", "!")):
             if not equals:

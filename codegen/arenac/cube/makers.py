@@ -60,7 +60,7 @@ class MakeBuild:
     @property
     def scripts(self) -> list[Path]:
         names = re.findall(r"^[ \t]*LDSCRIPT\s*[:?]?=[ \t]*([^\s$]+)", _uncommented(self._text), re.MULTILINE)
-        return [Path(os.path.normpath(self.path.parent / name)) for name in names if self._objects]
+        return [Path(os.path.normpath(self.path.parent / name)) for name in dict.fromkeys(names) if self._objects]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
         quoted = [for_make(shlex.quote(folder)) for folder in include_dirs]

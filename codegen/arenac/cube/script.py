@@ -10,7 +10,7 @@ from arenac.cube import text as files
 from arenac.cube.regions import Region, Values
 from arenac.errors import ArenacError
 
-_MAX_BYTES = 512 << 10
+_MAX_BYTES = 256 << 10
 _MAX_INCLUDES = 100
 _HEAD = re.compile(r"(?<![^\s;}])([\w./$-]+)(?:\s[^:;{}=>]{0,200})?:[^:;{}]{0,200}\Z")
 _TAIL = re.compile(r"(?:\s*>\s*([\w.-]+))?(?:\s*AT\s*>\s*[\w.-]+)?(?:[ \t]*:\w+)*(?:[ \t]*=\s*\w+)?")
@@ -145,6 +145,6 @@ def _with_includes(path: Path, code: str) -> str:
         if left < 0 or len(code) > 2 * _MAX_BYTES:
             raise ArenacError(
                 f"{path}: INCLUDE goes in a circle, or beyond the limit of {_MAX_INCLUDES} files "
-                f"and {2 * _MAX_BYTES >> 20} MiB"
+                f"and {2 * _MAX_BYTES >> 10} KiB"
             )
     return code
