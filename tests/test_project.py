@@ -8,24 +8,11 @@ import pytest
 
 from support import ROOT, call, need, scons, succeed
 
+PACKAGE = ROOT / "codegen" / "arenac"
 STAGES = [
-    *("version", "errors", "resources", "units", "schema", "yaml_file", "graph", "ops", "prune", "simplify", "board"),
-    *(
-        "options",
-        "bindings",
-        "frame",
-        "rules",
-        "kernels",
-        "plan",
-        "search",
-        "budget",
-        "refusal",
-        "emit",
-        "compiler",
-        "runner",
-        "cube",
-    ),
-    *("project_file", "api", "cli"),
+    *("version", "errors", "paths", "resources", "units", "c_literals", "schema", "yaml_file"),
+    *("graph", "ops", "prune", "simplify", "board", "options", "bindings", "frame", "rules", "kernels", "plan"),
+    *("search", "budget", "refusal", "emit", "compiler", "runner", "cube", "project_file", "api", "cli"),
 ]
 
 
@@ -58,13 +45,25 @@ def test_installed_outside_the_checkout(source, tmp_path):
     )
 
 
+def imports_of(path):
+    """Also those inside functions. Ruff forbids relative ones."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
 def test_each_stage_imports_only_earlier_ones():
-    package = ROOT / "codegen" / "arenac"
-    for path in package.rglob("*.py"):
-        stage = path.relative_to(package).parts[0].removesuffix(".py")
-        if stage.startswith("__"):
-            continue
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "arenac":
-                for imported in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    assert STAGES.index(imported) <= STAGES.index(stage), f"{path} imports {imported}"
+    for path in PACKAGE.rglob("*.py"):
+        stage = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for name in imports_of(path) if not stage.startswith("__") else ():
+            if name.startswith("arenac."):
+                assert STAGES.index(name.split(".")[1]) <= STAGES.index(stage), f"{path} imports {name}"
+
+
+def test_the_checker_takes_only_the_plans_types_from_the_planner():
+    names = (name for path in PACKAGE.glob("plan/check/*.py") for name in imports_of(path))
+    assert {name.split(".")[2] for name in names if name.startswith("arenac.plan.")} == {
+        *("check", "buffers", "model", "steps")
+    }

@@ -8,11 +8,10 @@ from types import ModuleType
 from typing import Any
 
 from arenac.errors import OptionError
-from arenac.graph.files import decoded
 from arenac.ops.base import Parser
 from arenac.ops.custom import Binding, custom_parsers, failure
 from arenac.options import Options
-from arenac.units import format_bytes
+from arenac.paths import decoded, read_at_most, user_path
 
 MAX_FILE_BYTES = 16 << 20
 _BETWEEN_FILES = re.compile(r"(?:(?<=\.[ch])|(?<=\.py))\s*,\s*", re.IGNORECASE)
@@ -46,7 +45,7 @@ def bound_parsers(options: Options) -> list[Parser]:
 
 
 def _binding(name: str, given: list[str], model: str) -> Binding:
-    where, paths = f"--custom {name}", [Path(path).expanduser() for path in given]
+    where, paths = f"--custom {name}", [user_path(path) for path in given]
     function = "custom_" + (re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_") or name.encode(errors="replace").hex())
     (script,) = (path for path in paths if path.suffix.lower() == ".py")
     files = {path.name: _text(path, where) for path in paths if path != script}
@@ -65,13 +64,9 @@ def _binding(name: str, given: list[str], model: str) -> Binding:
 
 def _text(path: Path, where: str) -> str:
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
+        return re.sub(r"\r\n?", "\n", decoded(read_at_most(path, MAX_FILE_BYTES)))
     except OSError as error:
         raise OptionError(f"{where}: cannot read {path}: {error.strerror}") from error
-    if len(raw) > MAX_FILE_BYTES:
-        raise OptionError(f"{where}: {path} is larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
-    return re.sub(r"\r\n?", "\n", decoded(raw))
 
 
 def _module(path: Path, where: str) -> ModuleType:

@@ -1,10 +1,7 @@
-"""The errors that a user can cause, with a wrong name or a wrong file. Each becomes one message and exit status 2."""
+"""The errors that a user can cause. Each becomes one message and exit status 2."""
 
-import errno
-import os
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
-from pathlib import Path
 
 _LONGEST_COMPARED = 200
 
@@ -54,25 +51,3 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
     names = list(valid)
     near = nearest(word, names)
     return f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(names) or '(none)'}."
-
-
-def user_path(name: str | Path) -> Path:
-    """With ~ expanded. Path.expanduser() raises for a file such as ~old.csv."""
-    return Path(os.path.expanduser(name))  # noqa: PTH111
-
-
-def real_path(path: Path) -> Path:
-    """Path.resolve() raises for a link that leads to itself."""
-    return Path(os.path.realpath(path))
-
-
-def read_at_most(path: Path, limit: int) -> bytes:
-    """Raises OSError above the limit, which is whole KiB. A pipe that nobody writes to is empty, and is no hang."""
-    no_wait = getattr(os, "O_NONBLOCK", 0)
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait)) as file:
-        if no_wait:
-            os.set_blocking(file.fileno(), True)
-        if os.fstat(file.fileno()).st_size <= limit and len(content := file.read(limit + 1)) <= limit:
-            return content
-    amount = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
-    raise OSError(errno.EFBIG, f"it is larger than the limit of {amount}", str(path))

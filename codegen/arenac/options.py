@@ -12,11 +12,10 @@ from arenac.errors import OptionError
 from arenac.schema import Bytes, Strict, given, lower_case, problems, with_dashes
 from arenac.units import parse_count
 
-# A header with one of these names would hide the C library's, or the runtime's. The self-test has on_reset().
+# A header with one of these names would hide the C library's, or the runtime's.
 _TAKEN_NAMES = re.compile(
     r"arenac.*|arm_.*|cmsis.*|assert|ctype|errno|features|float|inttypes|limits|math|newlib|signal|stdarg|stdbool"
-    r"|stddef|stdint|stdio|stdlib|strings?|time|unistd|alloca|endian|syslimits|reent|malloc|setjmp|wchar|wctype"
-    r"|fenv|tgmath|stdatomic|stdalign|iso646|fcntl|pthread|on",
+    r"|stddef|stdint|stdio|stdlib|strings?|time|unistd",
     re.IGNORECASE,
 )
 
@@ -73,7 +72,7 @@ class Options(Strict):
     cut_at: Rules = Field((), description="end the model at this tensor, or after the layer with this number")
     custom: Rules = Field((), description="your code for a custom operator, such as Atan=atan.c,atan.py")
     kernels: Annotated[Literal["native", "cmsis-nn"], with_dashes] | None = Field(
-        None, description="native, or cmsis-nn for one library call per layer (default: native without --cmsis-nn)"
+        None, description="native, or cmsis-nn to call Arm's library (default: native without --cmsis-nn)"
     )
     cmsis_nn: Path | None = Field(None, description="your copy of CMSIS-NN, 4.0.0 or later, to build with")
     optimize: Annotated[Literal["balanced", "speed", "ram", "flash"], lower_case] = Field(

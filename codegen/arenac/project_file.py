@@ -12,8 +12,9 @@ from pydantic import Field, ValidationError
 from arenac.bindings import with_paths
 from arenac.board import is_board_path
 from arenac.compiler import EXAMPLE
-from arenac.errors import OptionError, real_path, suggestion, user_path
+from arenac.errors import OptionError, suggestion
 from arenac.options import Options, flag, merge_options, validated_options
+from arenac.paths import real_path, user_path
 from arenac.schema import Strict, given, invalid
 from arenac.yaml_file import YamlError, read_mapping, slashed
 

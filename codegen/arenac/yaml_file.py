@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from arenac.errors import read_at_most
+from arenac.paths import read_at_most
 from arenac.schema import normal_key
 
 MAX_BYTES = 256 << 10
@@ -20,8 +20,7 @@ class YamlError(Exception):
     """The message is to follow the file's name."""
 
 
-def read_mapping(path: Path, known_format: int, blank: object = None) -> dict[str, Any]:
-    """`blank` is the value of a key that has nothing after it, not even `null`."""
+def read_mapping(path: Path, known_format: int) -> dict[str, Any]:
     text = _text(path)
     try:
         root = yaml.compose(text, _Loader)
@@ -35,8 +34,8 @@ def read_mapping(path: Path, known_format: int, blank: object = None) -> dict[st
         raise YamlError("a \\U escape or a %YAML line has a number that is out of range") from error
     if not isinstance(root, yaml.MappingNode):
         raise YamlError("expected lines of 'key: value'")
-    content = _Converter(blank).mapping(root, depth=0)
-    if (found := content.get("format")) not in (None, blank, str(known_format)):
+    content = _Converter().mapping(root, depth=0)
+    if (found := content.get("format")) not in (None, str(known_format)):
         advice = "upgrade it" if isinstance(found, str) and found.isdigit() else "correct that line"
         raise YamlError(f"it has format {found!s:.20}, and this arenac reads format {known_format}: {advice}")
     return content
@@ -79,8 +78,7 @@ class _Loader(yaml.BaseLoader):
 class _Converter:
     """Counts values as it goes, since aliases can make a small file expand without end."""
 
-    def __init__(self, blank: object) -> None:
-        self._blank = blank
+    def __init__(self) -> None:
         self._values = self._characters = 0
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
@@ -110,7 +108,7 @@ class _Converter:
             return [self._value(item, depth + 1) for item in node.value]
         assert isinstance(node, yaml.ScalarNode)
         if node.style is None and node.value.lower() in ("", "~", "null"):
-            return None if node.value else self._blank
+            return None
         return self._scalar(node)
 
     def _scalar(self, node: yaml.ScalarNode) -> str:

@@ -13,7 +13,8 @@ from typing import Any
 from arenac.api.generating import write
 from arenac.compiler import compile_model
 from arenac.emit import Compilation
-from arenac.errors import OptionError, real_path, user_path
+from arenac.errors import OptionError
+from arenac.paths import real_path, user_path
 from arenac.runner import (
     Platform,
     Program,

@@ -9,14 +9,12 @@ from pydantic import ValidationError
 from arenac import resources
 from arenac.board.parts import part_content, similar_numbers
 from arenac.board.schema import FORMAT, Board
-from arenac.errors import BoardError, nearest, real_path, user_path
+from arenac.errors import BoardError, nearest
+from arenac.paths import as_text, real_path, user_path
 from arenac.schema import dashed, invalid
 from arenac.yaml_file import YamlError, read_mapping, slashed
 
 MAX_EXTENDS = 8
-_BLANK = object()
-_NOT_REMOVED_BY_A_BLANK = ("cache", "cacheable", "errata")
-"""A file that is cut short or half commented out would lose these, and its C would go wrong only on the chip."""
 
 
 def board_names() -> list[str]:
@@ -59,29 +57,24 @@ def _merged_content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if real_path(path) in children or len(children) > MAX_EXTENDS:
         raise BoardError(f"{path}: 'extends' goes in a circle, or deeper than the limit of {MAX_EXTENDS} files")
     try:
-        content = read_mapping(path, FORMAT, _BLANK)
+        content = read_mapping(path, FORMAT)
     except YamlError as error:
         raise BoardError(f"cannot read the board file {path}: {error}") from error
     parent, inherited = content.pop("extends", None), {}
-    if parent not in (None, _BLANK):
+    if parent is not None:
         inherited = _content(slashed(str(parent)), path.parent, (*children, real_path(path)))
-    name = os.fsencode(path.stem).decode(errors="replace")
-    return _merge(path, inherited | {"name": name, "description": ""}, content)
+    return _merge(inherited | {"name": as_text(path.stem), "description": ""}, content)
 
 
-def _merge(path: Path, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key, other values replace, and null removes."""
     merged = dict(base)
     for key, value in changes.items():
         inherited = base.get(key)
         if isinstance(value, dict):
-            merged[key] = _merge(path, inherited if isinstance(inherited, dict) else {}, value)
-        elif value not in (None, _BLANK):
-            merged[key] = [None if each is _BLANK else each for each in value] if isinstance(value, list) else value
-        elif inherited is None:
-            merged[key] = None  # it stays for the schema to see, since it may be misspelt
-        elif value is _BLANK and key in _NOT_REMOVED_BY_A_BLANK:
-            raise BoardError(f"{path}: '{key}' has no value. Delete the line to inherit it, or write null to remove it")
+            merged[key] = _merge(inherited if isinstance(inherited, dict) else {}, value)
+        elif value is not None or inherited is None:  # a null that removes nothing may be misspelt: the schema tells
+            merged[key] = value
         else:
             del merged[key]
     return merged

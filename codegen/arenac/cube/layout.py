@@ -8,7 +8,8 @@ from pathlib import Path
 from arenac.cube import text as files
 from arenac.cube.eclipse import EclipseBuild
 from arenac.cube.makers import CMakeBuild, MakeBuild
-from arenac.errors import ArenacError, real_path, user_path
+from arenac.errors import ArenacError
+from arenac.paths import real_path, user_path
 
 Build = EclipseBuild | CMakeBuild | MakeBuild
 

@@ -4,7 +4,8 @@ import codecs
 import re
 from pathlib import Path
 
-from arenac.errors import ArenacError, read_at_most
+from arenac.errors import ArenacError
+from arenac.paths import read_at_most
 
 FOLDER = "arenac"
 """The source folder that a drop-in adds."""

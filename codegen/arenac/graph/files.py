@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from arenac.errors import ModelError
+from arenac.paths import decoded, opened
 from arenac.units import format_bytes
 
 MAX_FILE_BYTES = 1 << 30
@@ -26,10 +27,10 @@ _ARRAY = re.compile(r"=\s*\{([\s,0-9a-fA-FxXuU]*)(\}|\Z)")
 
 
 def model_bytes(path: Path) -> bytes:
-    if (path / "saved_model.pb").is_file():
-        raise ModelError(f"{path} is not a .tflite model: it is a TensorFlow SavedModel. {_SAVED_MODEL}")
     try:
-        with path.open("rb") as file:
+        if (path / "saved_model.pb").is_file():
+            raise ModelError(f"{path} is not a .tflite model: it is a TensorFlow SavedModel. {_SAVED_MODEL}")
+        with opened(path) as file:
             start, size = file.read(_START_BYTES), path.stat().st_size
             if start[4:8] == _IDENTIFIER:
                 _require_at_most(path, size, MAX_FILE_BYTES)
@@ -68,11 +69,6 @@ def _other_kind(path: Path, start: bytes) -> str | None:
     if suffix == ".pb":
         return f"it is a TensorFlow graph. {_SAVED_MODEL}"
     return "it is an archive. Unpack it" if is_zip or start.startswith(b"\x1f\x8b") else None
-
-
-def decoded(raw: bytes) -> str:
-    """PowerShell's > writes UTF-16. Text in an older code page loses only what is not ASCII."""
-    return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
 
 
 def _from_c_array(path: Path, text: str) -> bytes | None:

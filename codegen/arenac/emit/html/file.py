@@ -1,10 +1,10 @@
 """Writes the report whole or not at all, and never over a file of the user's."""
 
-import os
 from pathlib import Path
 
 from arenac.emit.writing import write_file
 from arenac.errors import ArenacError
+from arenac.paths import user_path
 
 GENERATOR = "arenac report"
 _MARK = f'<meta name="generator" content="{GENERATOR}">'.encode()
@@ -13,7 +13,7 @@ _HEAD_BYTES = 256
 
 def write_report(path: Path, page: str, force: bool) -> None:
     try:
-        target = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+        target = user_path(path)
         if target.exists() and not target.is_file():
             raise ArenacError(f"--html: {path} is a folder or a device. Name a file, such as report.html")
         if target.exists() and not force and not _is_report(target):

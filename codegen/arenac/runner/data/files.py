@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError, real_path, user_path
+from arenac.errors import ArenacError
 from arenac.graph import Tensor
+from arenac.paths import real_path, user_path
 from arenac.runner.data.arrays import array_part, read_npz, read_raw
 from arenac.runner.data.media import read_picture, read_sound
 from arenac.runner.data.opening import decoding

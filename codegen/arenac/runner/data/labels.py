@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError, suggestion, user_path
+from arenac.errors import ArenacError, suggestion
 from arenac.graph import Tensor
 from arenac.ops.base import has_one_scale
+from arenac.paths import user_path
 from arenac.runner.data.label_files import LabelSource, folded, labels_from, labels_with
 from arenac.runner.data.samples import Samples
 from arenac.runner.data.text import number, read_lines

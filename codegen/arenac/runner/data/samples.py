@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.errors import ArenacError, real_path
+from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.ops import Model, sample_inputs
+from arenac.paths import real_path
 from arenac.runner.data.arrays import array_part
 from arenac.runner.data.files import File, find_files, read_file
 from arenac.runner.data.opening import require_within_limit

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError, read_at_most
-from arenac.graph.files import decoded
+from arenac.errors import ArenacError
+from arenac.paths import decoded, read_at_most
 
 MAX_TEXT_BYTES = 256 << 20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
