@@ -7,12 +7,14 @@ import pytest
 
 import arenac
 from arenac.graph import read_model
+from arenac.graph.choosing import cut_at
 from arenac.ops import evaluate, sample_inputs, validate
 from arenac.plan import work
 from nets_state import FAMILIES, INTEGER_FAMILIES, MICRO_FAMILIES, StateNet, state_zoo
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import SANITIZERS, assert_matches, scons, succeed
 from test_slices import random_slices
+from tflite_writer import Tensor
 
 
 def reference_sequence(path, runs):
@@ -138,3 +140,67 @@ def test_refusals(build, message, tmp_path):
     build(net := StateNet())
     with pytest.raises(arenac.ArenacError, match=message):
         arenac.analyze(net.save(tmp_path / "m.tflite", net.nodes[-1][2]), "host")
+
+
+def _counter(starts_itself=False):
+    """A graph that adds its input to a variable, and gives the sum."""
+    net = StateNet()
+    x = net.source((1,), "float32")
+    if starts_itself:
+        _start_at_100(net)
+    handle = net.handle("sum")
+    net.outputs = [net.node("ADD", [net.read(handle, x), x], net.like(x, x.shape))]
+    net.assign(handle, net.outputs[0])
+    return net
+
+
+def _start_at_100(net):
+    once = StateNet()
+    once.assign(once.handle("sum"), Tensor((1,), "float32", data=[100]))
+    net.node("CALL_ONCE", [], [], table="CallOnceOptions", init_subgraph_index=once)
+
+
+def _call(net, x, graph, name=""):
+    branches = {"then_subgraph_index": graph, "else_subgraph_index": _counter()}
+    output = Tensor((1,), "float32", name=name)
+    return net.node("IF", [Tensor((), "bool", data=True), x], output, table="IfOptions", **branches)
+
+
+def test_a_cut_keeps_all_that_writes_a_variable_inside_a_branch(tmp_path):
+    net = StateNet()
+    x = net.source((1,), "float32")
+    _start_at_100(net)
+    path = net.save(tmp_path / "m.tflite", _call(net, x, _counter(), "first"), _call(net, x, _counter()))
+    model, memory = validate(cut_at(read_model(path), ["first"])), {}
+    assert [evaluate(model, [np.ones(1, "f")], memory)[model.outputs[0]].item() for _ in range(2)] == [101, 103]
+
+
+def test_a_cut_keeps_a_later_layer_that_shares_a_state(tmp_path):
+    net = StateNet()
+    first, second = (net.lstm(net.source((1, 2, 3), "float32"), 4) for _ in range(2))
+    net.nodes[1][1][18:20] = net.nodes[0][1][18:20]
+    assert len(cut_at(read_model(net.save(tmp_path / "m.tflite", first, second)), ["0"]).nodes) == 2
+
+
+def test_call_once_inside_a_branch_is_refused(tmp_path):
+    net = StateNet()
+    path = net.save(tmp_path / "m.tflite", _call(net, net.source((1,), "float32"), _counter(starts_itself=True)))
+    with pytest.raises(arenac.ModelError, match="must be in the main graph"):
+        validate(read_model(path))
+
+
+@pytest.mark.parametrize("use", ["input", "result", "constant result", "operand"])
+def test_a_state_that_others_write_or_read_is_refused(use, tmp_path):
+    net = StateNet()
+    output = net.lstm(net.source((1, 2, 5), "float32"), 3)
+    cell = net.nodes[0][1][19]
+    if use == "input":
+        net.inputs.append(cell)
+    elif use == "operand":
+        cell.data = np.zeros(cell.shape)
+        output = net.node("ADD", [output, cell], net.like(output, output.shape))
+    else:
+        source = net.source(cell.shape, "float32") if use == "result" else net.weights(cell.shape, "float32")
+        net.nodes.insert(0, ("NEG", [source], cell, {}))
+    with pytest.raises(arenac.ModelError, match="before any layer writes it" if use == "operand" else "from outside"):
+        validate(read_model(net.save(tmp_path / "m.tflite", output)))

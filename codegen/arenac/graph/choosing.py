@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from arenac.errors import ModelError, OptionError, suggestion
 from arenac.graph.ir import MAX_TENSOR_ELEMENTS, Graph, Node, Tensor
@@ -97,20 +98,29 @@ def _computed(graph: Graph[Node], name: str) -> Tensor:
 
 
 def _needed_nodes(graph: Graph[Node], outputs: Sequence[Tensor]) -> tuple[Node, ...]:
-    """A variable that is read needs the layers that write it, and they may read further ones."""
-    variable_of: dict[Tensor | None, object] = {
-        node.output: (node.options.get("container"), node.options.get("shared_name"))
-        for node in graph.nodes
-        if node.operator == "VAR_HANDLE" and node.outputs
-    }
-    tensors: set[Tensor | None] = set(outputs)
+    """A variable that is read needs the layers that may write it, and they may read further ones."""
+    handles = {node.output: _key(node) for node in graph.nodes if node.operator == "VAR_HANDLE" and node.outputs}
+
+    @cache
+    def inside(called: Graph[Node]) -> set[object]:
+        return set().union(*map(variables_of, called.nodes))
+
+    def variables_of(node: Node) -> set[object]:
+        own = {handles.get(each, each) for each in node.inputs if each and (each.is_variable or each in handles)}
+        return own.union([_key(node)] * (node.operator == "VAR_HANDLE"), *map(inside, node.subgraphs))
+
+    wanted: set[object] = set(outputs)
     needed: set[Node] = set()
     while True:
-        count, variables = len(needed), {variable_of[tensor] for tensor in tensors if tensor in variable_of}
+        count = len(needed)
         for node in reversed(graph.nodes):
-            writes = node.operator == "ASSIGN_VARIABLE" and variable_of.get(node.optional_input(0)) in variables
-            if writes or tensors.intersection(node.outputs):
+            changed = () if node.operator in ("VAR_HANDLE", "READ_VARIABLE") else variables_of(node)
+            if not wanted.isdisjoint((*node.outputs, *changed)):
                 needed.add(node)
-                tensors.update(node.inputs)
+                wanted.update(node.inputs, variables_of(node))
         if len(needed) == count:
             return tuple(node for node in graph.nodes if node in needed)
+
+
+def _key(handle: Node) -> object:
+    return handle.options.get("container"), handle.options.get("shared_name")

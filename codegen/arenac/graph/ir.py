@@ -84,8 +84,6 @@ class Node:
     inputs: tuple[Tensor | None, ...]
     outputs: tuple[Tensor, ...]
     options: Mapping[str, Any]
-    intermediates: tuple[Tensor, ...] = ()
-    """They hold no values, only the scales of a fused layer's inner results."""
     once: bool = False
     """It comes from CALL_ONCE, and runs before the first run only."""
     subgraphs: "tuple[Graph[Node], ...]" = ()

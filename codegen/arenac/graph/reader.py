@@ -25,11 +25,14 @@ from arenac.graph.ir import (
 )
 from arenac.graph.node_options import builtin_options, custom_options, enum_names
 from arenac.graph.sparse import densified
+from arenac.paths import as_text
 from arenac.units import divide_up, format_shape
 
 MAX_TENSORS = 200_000
 MAX_NAME_LENGTH = 1024
 MAX_NESTING = 16
+MAX_SPARSITY = 256
+_ALWAYS_DENSIFIED = 1 << 22
 
 _OPERATORS = enum_names(tflite.BuiltinOperator)
 _TYPES = {value: name.lower() for value, name in enum_names(tflite.TensorType).items()}
@@ -49,7 +52,7 @@ def read_model(path: Path, signature: str | None = None) -> Graph[Node]:
     """The graph of the named signature, or else the file's first."""
     content = model_bytes(path)
     try:
-        return _Reader(path.name, content).main_graph(signature)
+        return _Reader(as_text(path.name), content).main_graph(signature)
     except _DamageError as error:
         raise ModelError(f"{path} is damaged: {error}. Export it again") from error
     except (struct.error, IndexError, ValueError, TypeError, OverflowError, AttributeError) as error:
@@ -62,7 +65,7 @@ class _Reader:
         self.name, self.content = name, content
         self.model = tflite.Model.GetRootAsModel(content, 0)
         self.graphs: dict[int, Graph[Node]] = {}
-        self.entries = 0
+        self.entries = self.operands = self.densified = 0
 
     def main_graph(self, key: str | None) -> Graph[Node]:
         signature = self._signature(key)
@@ -120,10 +123,15 @@ class _Reader:
         quantization = _quantization(table.Quantization(), shape)
         tensor = Tensor(name, shape, type_name, quantization, is_variable=table.IsVariable(), open_axes=open_axes)
         raw = self._buffer(table.Buffer())
+        if tensor.is_variable:  # the interpreters reset it, whatever the file holds
+            return tensor
         if table.Sparsity() is None:
             return replace(tensor, data=_values(tensor, raw))
         if type_name not in (*NUMERIC_TYPES, "float16"):
             return replace(tensor, type=f"sparse {type_name}", data=raw)
+        self.densified += tensor.size
+        if self.densified > _ALWAYS_DENSIFIED + MAX_SPARSITY * len(self.content):
+            raise ModelError(f"{self.name} has sparse tensors of more than {MAX_SPARSITY} times its own size")
         return replace(tensor, data=densified(raw.view(type_name), shape, table.Sparsity()))
 
     def _buffer(self, index: int) -> Array:
@@ -149,13 +157,15 @@ class _Reader:
             raw = self._stored(*places).tobytes()
             operator, options = f"{CUSTOM}{_text(code.CustomCode())!r}", custom_options(raw)
         user = f"layer {index}"
+        self.operands += table.InputsLength() + table.OutputsLength() + len(raw) // 16
+        if self.operands > len(self.content):  # only layers that share one huge list get here
+            raise _DamageError("its layers have more operands than the file has bytes")
         return Node(
             index,
             operator,
             tuple(None if i == -1 else _look_up(tensors, [i], user)[0] for i in _vector(table.InputsAsNumpy())),
             _look_up(tensors, _vector(table.OutputsAsNumpy()), user),
             options,
-            intermediates=_look_up(tensors, _vector(table.IntermediatesAsNumpy()), user),
             subgraphs=tuple(self._graph(options.get(key, 0), callers) for key in _SUBGRAPH_OPTIONS.get(operator, ())),
             custom_options=raw,
         )

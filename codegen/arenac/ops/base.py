@@ -56,6 +56,11 @@ class Operator(ABC):
     def macs(self) -> int:
         return 0
 
+    @property
+    def work(self) -> int:
+        """Its innermost steps, whether they multiply or not."""
+        return self.macs
+
     @abstractmethod
     def evaluate(self, *inputs: Array) -> Array:
         """The values that TFLite Micro's reference kernel gives."""

@@ -13,25 +13,7 @@ from arenac.ops.window import Window, read_window
 
 
 @dataclass(frozen=True, eq=False)
-class Pool(Operator):
-    """Of int8."""
-
-    window: Window
-    low: int
-    high: int
-
-    @property
-    def is_average(self) -> bool:
-        return self.name == "AVERAGE_POOL_2D"
-
-    def evaluate(self, *inputs: Array) -> Array:
-        return np.asarray(np.clip(_pooled(self, inputs[0]), self.low, self.high))
-
-
-@dataclass(frozen=True, eq=False)
-class TypedPool(Operator):
-    """Of any other type."""
-
+class Pooling(Operator):
     window: Window
     low: float
     high: float
@@ -40,12 +22,29 @@ class TypedPool(Operator):
     def is_average(self) -> bool:
         return self.name == "AVERAGE_POOL_2D"
 
+    @property
+    def work(self) -> int:
+        _, height, width, _ = self.input.shape
+        return self.output.size * min(self.window.y.size, height) * min(self.window.x.size, width)
+
     def evaluate(self, *inputs: Array) -> Array:
         with np.errstate(all="ignore"):
             return np.asarray(np.clip(_pooled(self, inputs[0]), self.low, self.high))
 
 
-def _pooled(op: Pool | TypedPool, image: Array) -> Array:
+@dataclass(frozen=True, eq=False)
+class Pool(Pooling):
+    """Of int8."""
+
+    low: int
+    high: int
+
+
+class TypedPool(Pooling):
+    """Of any other type."""
+
+
+def _pooled(op: Pooling, image: Array) -> Array:
     is_float = image.dtype.kind == "f"
     if op.name == "MAX_POOL_2D":
         largest = np.full(op.output.shape, op.low, image.dtype)

@@ -111,7 +111,7 @@ def weight_scale(node: Node, position: int) -> np.float32:
 
 
 def initial_state(tensor: Tensor, shape: tuple[int, ...]) -> State:
-    """As TFLite Micro resets a variable tensor, whatever data the file holds for it."""
+    """As TFLite Micro resets a variable tensor."""
     value = tensor.zero_point if tensor.type == "int8" and base.has_one_scale(tensor) else 0
     return State(tensor.name, np.full(shape, value, tensor.type))
 

@@ -4,7 +4,7 @@ On the way it infers each shape, computes what depends on no input, and writes l
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,10 +23,12 @@ Model = Graph[Operator]
 
 MAX_ROUNDS = 1024
 MAX_UNROLLED_NODES = 100_000
+FREE_FOLDS, FOLDS_PER_STORED_VALUE = 1 << 22, 8
+_WORK_PER_VALUE = 64
 CONTROL_FLOW = {
     "WHILE": f"The number of rounds must not depend on the data, and be at most {MAX_ROUNDS:,}",
     "IF": "If the condition depends on the data, both branches run: they must give equal shapes and have no state",
-    "CALL_ONCE": "It must give each variable a constant",
+    "CALL_ONCE": "It must be in the main graph, and give each variable a constant",
     "STABLEHLO_COMPOSITE": "Its decomposition must consist of these operators",
 }
 """The limits of the operators that hold graphs, and so have no parser."""
@@ -42,7 +44,7 @@ def validate(graph: Graph[Node], custom: Sequence[Parser] = ()) -> Model:
     if walk.problems:
         raise ModelError(refusal(graph, walk.problems))
     model = Graph(graph.name, tuple(walk.operators), graph.inputs, outputs, graph.input_names, graph.output_names)
-    if problem := next(_wiring_problems(model), None):
+    if problem := next(_wiring_problems(model, walk.variables.tensors), None):
         raise ModelError(f"{graph.name} cannot be compiled: {problem}")
     return model
 
@@ -56,6 +58,8 @@ class _Walk:
         self.variables = Variables()
         self.parts: Counter[int] = Counter()
         self.unrolled = 0
+        self.allowance = FREE_FOLDS
+        self.paid_in: set[Tensor] = set()
         self.constants: dict[tuple[Node, tuple[Tensor | None, ...]], tuple[Tensor, ...]] = {}
         """The results of nodes that left no operator, which each round of a loop can share."""
 
@@ -91,6 +95,8 @@ class _Walk:
                 return self._named_as_outputs(node, self._loop(node, arguments))
             if node.operator == "IF":
                 return self._named_as_outputs(node, self._branch(node, arguments))
+            if node.operator == "CALL_ONCE":
+                raise UnsupportedError("it must be in the main graph, not in a loop, a branch or another CALL_ONCE")
             return self._named_as_outputs(node, self.run(node.subgraphs[0], arguments, node))
         except UnsupportedError as error:
             self.problems.setdefault((node.operator, str(error)), []).append(node)
@@ -113,11 +119,25 @@ class _Walk:
         if not output.size:
             folded[output] = replace(output, data=np.zeros(output.shape, output.dtype))
         elif len(known) == len(op.inputs) and not op.states:
+            self._pay_for_folding(op)
             values = np.asarray(op.evaluate(*known)).astype(output.dtype, order="C", copy=False)
             folded[output] = replace(output, data=values.reshape(output.shape))
+            self.paid_in.add(folded[output])
         else:
             self.operators.append(replace(op, part=self.parts[op.index]))
             self.parts[op.index] += 1
+
+    def _pay_for_folding(self, op: Operator) -> None:
+        """A few bytes of a file can ask for constants that no PC has the memory or the time for."""
+        self.allowance += FOLDS_PER_STORED_VALUE * sum(tensor.size for tensor in {*op.inputs} - self.paid_in)
+        self.paid_in.update(op.inputs)
+        self.allowance -= op.output.size + (op.work + sum(tensor.size for tensor in op.inputs)) // _WORK_PER_VALUE
+        if self.allowance < 0:
+            raise ModelError(
+                f"layer {op.index}, {op.name}, makes a constant of {format_shape(op.output.shape)}. The limit for all "
+                f"that depends on no input is {FREE_FOLDS:,} values, plus {FOLDS_PER_STORED_VALUE} for each that the "
+                "file stores. Check the model's shapes, or export it with its constants folded"
+            )
 
     def _loop(self, node: Node, values: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         (condition, body), failures = node.subgraphs, self.failures
@@ -175,13 +195,19 @@ def _truth(tensors: Sequence[Tensor]) -> bool | None:
     return None if tensors[0].data is None else bool(tensors[0].data.item())
 
 
-def _wiring_problems(model: Model) -> Iterator[str]:
+def _wiring_problems(model: Model, states: Collection[Tensor]) -> Iterator[str]:
     if not model.inputs or not model.outputs:
         yield "it needs at least one input and one output"
     for tensor in (*model.inputs, *model.outputs):
         if tensor.type not in NUMERIC_TYPES or not tensor.size:
             found = f"{format_shape(tensor.shape)} {tensor.type}"
             yield f"{tensor.name!r} is {found}; inputs and outputs must be integers, bool or float32, and not empty"
+    for tensor in (*model.inputs, *(op.output for op in model.nodes), *(t for t in states if t.data is not None)):
+        if tensor in states:
+            yield (
+                f"{tensor.name!r} is a layer's state, and also gets a value from outside that layer. "
+                "Export the layer without an initial state, or unrolled"
+            )
     written: set[Tensor] = set()
     writers = [((), tensor) for tensor in model.inputs] + [(op.inputs, op.output) for op in model.nodes]
     for sources, target in [*writers, (model.outputs, None)]:

@@ -1,5 +1,6 @@
 """Resource variables, and TFLite Micro's CIRCULAR_BUFFER."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,6 +60,11 @@ class Variables:
         self._by_name: dict[tuple[str, str], _Variable] = {}
         self._by_handle: dict[Tensor | None, _Variable] = {}
         self._by_tensor: dict[Tensor, State] = {}
+
+    @property
+    def tensors(self) -> Collection[Tensor]:
+        """Those that hold a layer's state."""
+        return self._by_tensor.keys()
 
     def bind(self, node: Node) -> Node:
         """A read or a write gets its variable as an option, and a write gets an output.
