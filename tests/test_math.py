@@ -192,3 +192,25 @@ def test_refusals_name_the_cause(name, first, second, words, tmp_path):
     path = net.save(tmp_path / "m.tflite", net.node(name, [first, second], net.like(first, first.shape)))
     with pytest.raises(arenac.ArenacError, match=words):
         arenac.analyze(path, "host")
+
+
+def test_nan_and_infinities_in_searches_and_extremes(tmp_path):
+    net, rows = MathNet(), [[1, np.nan, 3, -2], [np.nan, 1, 3, -2], [np.nan] * 4, [-np.inf] * 4, [np.inf] * 4]
+    x, axis = net.holding(Tensor((5, 4), "float32"), np.array(rows, "f")), Tensor((1,), "int32", data=[1])
+    outputs = [
+        *(net.node(name, [x, axis], Tensor((5,), "int32")) for name in ("ARG_MAX", "ARG_MIN")),
+        *(
+            net.node(name, [x, axis], net.like(x, (5,)), table="ReducerOptions")
+            for name in ("REDUCE_MAX", "REDUCE_MIN")
+        ),
+    ]
+    path = net.save(tmp_path / "m.tflite", *outputs)
+    assert_agrees(micro, path, net.values)
+    assert_matches(path, "host", inputs=net.values)
+
+
+def test_int16_sigmoids_with_a_scale_near_zero(tmp_path):
+    net = MathNet()
+    x = net.holding(Tensor((3,), "int16", 3e-11), np.array([-32768, 5, 32767], np.int16))
+    outputs = [net.node(name, [x], Tensor((3,), "int16", 2**-15)) for name in ("TANH", "LOGISTIC")]
+    assert_matches(net.save(tmp_path / "m.tflite", *outputs), "host", inputs=net.values)

@@ -32,7 +32,7 @@ ARENAC_INLINE int32_t sloped(int32_t x, const arenac_slopes *with)
 /* The table's entries lie 2^bits apart. The result has as many more bits than they do. */
 ARENAC_INLINE int32_t sigmoid(int32_t x, const arenac_sigmoid *with, int32_t bits, int32_t beyond, int32_t middle)
 {
-    const int32_t argument = (x * with->multiplier + ((1 << with->shift) >> 1)) >> with->shift;
+    const int32_t argument = (x * with->multiplier + (int32_t)((1u << with->shift) >> 1)) >> with->shift;
     const int32_t magnitude = argument < 0 ? -argument : argument, index = magnitude >> bits;
     int32_t upper = beyond;
     if (index < 255) {

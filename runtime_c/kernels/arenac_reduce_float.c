@@ -1,5 +1,6 @@
 #include "arenac_optimize.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "arenac_axes.h"
@@ -8,8 +9,8 @@ typedef arenac_any_float f32;
 
 #define LEAST_NORM 1e-6f
 
-ARENAC_REDUCTION(arenac_reduce_max_float32, f32, float, -INFINITY, x > total ? x : total, total)
-ARENAC_REDUCTION(arenac_reduce_min_float32, f32, float, INFINITY, x < total ? x : total, total)
+ARENAC_REDUCTION(arenac_reduce_max_float32, f32, float, -FLT_MAX, x > total ? x : total, total)
+ARENAC_REDUCTION(arenac_reduce_min_float32, f32, float, FLT_MAX, x < total ? x : total, total)
 ARENAC_REDUCTION(arenac_sum_float32, f32, float, 0.0f, total + x, total)
 ARENAC_REDUCTION(arenac_mean_float32, f32, float, 0.0f, total + x, total / (float)*(const int32_t *)layer->parameters)
 ARENAC_REDUCTION(arenac_reduce_prod_float32, f32, float, 1.0f, total * x, total)

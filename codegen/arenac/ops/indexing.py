@@ -127,8 +127,8 @@ def _in_floats(table: Tensor) -> Tensor:
     assert table.quantization is not None
     assert table.data is not None
     scales = table.quantization.scales
-    if (scales.size, table.quantization.axis) != (table.shape[0], 0):
-        raise UnsupportedError("its table must have one valid scale, or one for each row")
+    if (scales.size, table.quantization.axis) != (table.shape[0], 0) or table.quantization.zero_points.any():
+        raise UnsupportedError("its table must have one valid scale, or one for each row and no zero point")
     return Tensor(table.name, table.shape, "float32", data=np.ascontiguousarray((table.data.T * scales).T))
 
 

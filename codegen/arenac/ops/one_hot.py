@@ -18,7 +18,7 @@ def _parse(node: Node) -> list[Operator]:
     positions, (depth,), values = node.input(0), integers(node, 1, 1), (node.input(2), node.input(3))
     if depth < 1 or any(tensor.size != 1 for tensor in values):
         raise UnsupportedError("it needs a depth of at least 1, and one value each for on and off")
-    axis = axis_within(node.options.get("axis", -1), len(positions.shape) + 1)
+    axis = axis_within(node.options.get("axis", 0), len(positions.shape) + 1)
     column = like(positions, (*positions.shape[:axis], 1, *positions.shape[axis:]))
     base.require_output_shape(node, with_extent(column.shape, axis, depth))
     classes = np.arange(depth, dtype=positions.dtype).reshape(with_extent((1,) * len(column.shape), axis, depth))

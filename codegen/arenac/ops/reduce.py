@@ -88,7 +88,12 @@ class Reduction(AlongAxes):
     def evaluate(self, *inputs: Array) -> Array:
         lines = self._lines(inputs[0])
         if self.name in ("ARG_MAX", "ARG_MIN"):
-            return np.asarray(lines.argmax(1) if self.name == "ARG_MAX" else lines.argmin(1))
+            best = (np.fmax if self.name == "ARG_MAX" else np.fmin).reduce(lines, 1, keepdims=True)
+            # Nothing beats a NaN that comes first, and a later one beats nothing.
+            return np.asarray(np.where(np.isnan(lines[:, 0]), 0, (lines == best).argmax(1)))
+        if self.name in ("REDUCE_MAX", "REDUCE_MIN") and lines.dtype.kind == "f":
+            start = np.finfo(np.float32).min if self.name == "REDUCE_MAX" else np.finfo(np.float32).max
+            return np.asarray(_FOLDS[self.name].reduce(lines, 1, initial=start))
         is_integer_mean = self.name == "MEAN" and lines.dtype.kind == "i"
         with np.errstate(all="ignore"):
             totals = _FOLDS[self.name].accumulate(lines, 1, np.int64 if is_integer_mean else lines.dtype)[:, -1]

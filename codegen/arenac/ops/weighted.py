@@ -113,7 +113,7 @@ def _rounding(node: Node, kind: type[GeneralSum]) -> Rounding:
     if node.output.type != "int16":
         return Rounding.ONCE if node.output.type == "uint8" and kind is GeneralDense else Rounding.TWICE
     bias = node.optional_input(2)
-    is_narrow = bias.type == "int32" if bias else node.options.get("quantized_bias_type") in (_INT32_CODE, "INT32")
+    is_narrow = bias.type == "int32" if bias else node.options.get("quantized_bias_type") == _INT32_CODE
     return Rounding.TWICE if is_narrow and kind is not GeneralDepthwise else Rounding.WIDE
 
 

@@ -1,13 +1,16 @@
 """The geometry of a sliding window."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from arenac.graph import Array, Node
 from arenac.ops.base import UnsupportedError, option
-from arenac.units import divide_up
+from arenac.units import divide_up, format_bytes
 
 MAX_EXTENT = 32767
+_MAX_REACH = 1 << 30
+"""Kernels work out offsets in 32 bits, also for taps in the padding."""
 Index = tuple[slice, slice, slice]
 
 
@@ -69,6 +72,10 @@ def read_window(node: Node, height: int, width: int) -> tuple[Window, int, int]:
     """The node's window of the given size, and the height and width of its output."""
     y, output_height = read_axis(node, "h", height, node.input(0).shape[1])
     x, output_width = read_axis(node, "w", width, node.input(0).shape[2])
+    _, *image = node.input(0).shape
+    reach = max(y.extent, y.stride) * image[1] + max(x.extent, x.stride)
+    if reach * math.prod(image[2:]) * node.input(0).item_size > _MAX_REACH:
+        raise UnsupportedError(f"a window or its stride must span at most {format_bytes(_MAX_REACH)} of its input")
     return Window(y, x), output_height, output_width
 
 

@@ -35,6 +35,8 @@ def _folded(op: Convolving, wiring: Wiring) -> _Changes:
     source, result = _image(split.input, axes), _image(gather.output, axes)
     if source is None or result is None or source[0] != result[0]:
         return {}
+    if (source[3], result[3]) != (op.input.shape[3], op.output.shape[3]):  # the channels were split too
+        return {}
     window = []
     for at, axis in ((1, op.window.y), (2, op.window.x)):
         block = source[at] // op.input.shape[at]
