@@ -10,6 +10,7 @@ from arenac.plan.buffers import Address, Home, Zone
 from arenac.plan.check import check
 from arenac.plan.steps import Clean, CpuCopy, DmaStart, Invalidate
 from arenac.rules import Caching
+from nets_state import StateNet
 from support import DIGITS, EXTERNAL
 
 
@@ -48,6 +49,30 @@ def test_overlap_of_live_bytes(name, onto):
 def test_missing_layer():
     plan = plan_for("qemu-m4")
     assert_refused(replace(plan, steps=plan.steps[:2] + plan.steps[3:]), "layer 3: conv_2: it does not hold")
+
+
+def test_pixels_that_a_kernel_loads_as_words():
+    plan = plan_for("qemu-m0plus")
+    first, *rest = plan.steps
+    shifted = replace(first, output=replace(first.output, offset=first.output.offset + 2))
+    assert_refused(replace(plan, steps=(shifted, *rest)), "its pixels in conv_0 are not aligned to 4")
+
+
+def test_the_order_in_which_state_changes(tmp_path):
+    net = StateNet(1)
+    x, handle = net.source((1, 4, 5), "int8"), net.handle("v")
+    earlier = net.read(handle, x)
+    net.assign(handle, x)
+    plan = compile_model(net.save(tmp_path / "m.tflite", net.lstm(earlier, 3)), "host", {"optimize": "speed"}).plan
+    read, assign, lstm = plan.steps
+    halves = [replace(lstm, slice=replace(lstm.slice, first_row=first, rows=2)) for first in (2, 0)]
+    for steps, reason in (
+        ((read, lstm), "does not run in full"),
+        ((assign, read, lstm), "uses 'v' after a layer that follows it"),
+        ((read, assign, lstm, lstm), "runs twice"),
+        ((read, assign, *halves), "time steps out of order"),
+    ):
+        assert_refused(replace(plan, steps=steps), reason)
 
 
 def test_alignment_and_bounds():

@@ -1,15 +1,18 @@
 """The checker. It reads only the finished plan, and shares no logic with the planner."""
 
+from itertools import chain
+
 from arenac.errors import PlanError
 from arenac.plan.check.layout import layout_problems
 from arenac.plan.check.replay import replay
 from arenac.plan.check.space import ViolationError
+from arenac.plan.check.states import state_problems
 from arenac.plan.model import Plan
 
 
 def check(plan: Plan) -> None:
     try:
-        for problem in layout_problems(plan):
+        for problem in chain(layout_problems(plan), state_problems(plan)):
             raise ViolationError(problem)
         replay(plan)
     except ViolationError as violation:

@@ -8,6 +8,8 @@ import numpy as np
 
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Array, Tensor
+from arenac.kernels import Operand
+from arenac.ops import Copy
 from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
 from arenac.plan.check.numbering import Numbering
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
@@ -37,6 +39,14 @@ def _arena_space(plan: Plan, arena: Arena) -> Space:
     problem = f"the CPU writes write-through memory, where a load can miss it (erratum {WRITE_THROUGH_ERRATUM})"
     is_cached = plan.board.is_cached(arena.zone.memory) and arena.zone.caching != Caching.UNCACHED
     return Space(arena.size, is_cached, arena.alignment, problem if is_unsafe else None)
+
+
+def _require_aligned(address: Address, operand: Operand, step: Compute) -> None:
+    """But for a copy, kernels take pixels whose strides are whole words to start on one."""
+    part, view, item = operand.part(step.slice), operand.view, operand.tensor.item_size
+    unit = item if view.pixel_stride % 4 or view.row_stride % 4 or isinstance(step.kernel.op, Copy) else max(item, 4)
+    if part.rows and (address.offset - part.channels.start * item) % unit:
+        raise ViolationError(f"its pixels in {address.buffer.name} are not aligned to {unit} bytes")
 
 
 def _no_band_is_left() -> None:
@@ -112,6 +122,8 @@ class Machine:
             raise ViolationError("its scratch is missing or not aligned")
         if step.slice.first_channel % (kernel.channel_step or kernel.output.view.channels):
             raise ViolationError(f"its kernel cannot start at channel {step.slice.first_channel}")
+        for address, operand in zip((*step.inputs, step.output), (*kernel.inputs, kernel.output), strict=True):
+            _require_aligned(address, operand, step)
         self._read_operands(step, None)
         if kernel.summed_rows and step.scratch and first_row:
             self._read(step.scratch, slice(0, kernel.scratch), self.numbering.of_sums(kernel, first_row, self.run))
@@ -124,8 +136,8 @@ class Machine:
             self.write(step.scratch, self.numbering.of_sums(kernel, first_row + step.slice.rows, self.run))
         elif step.scratch:
             self.scribble(step.scratch, kernel.scratch)
-        for address in (step.output, step.scratch) if self.plan.has_guards else ():
-            self._write_guards(address)
+        for guarded in (step.output, step.scratch) if self.plan.has_guards else ():
+            self._write_guards(guarded)
         self._read(step.output, offsets, numbers)
         self._read_operands(step, (space, where) if kernel.in_place else None)
 
