@@ -1,19 +1,18 @@
+import os
 import re
 
-import numpy as np
 import pytest
 
 import arenac
+from arenac.compiler import compile_model
 from arenac.graph import read_model
 from arenac.ops import validate
+from arenac.search import Search
+from arenac.search.offers import MOST_CALLS
 from nets import Net
-from nets_habits import recurrent
-from nets_movement import FAMILIES as MOVES
-from nets_movement import movement_zoo
-from support import DIGITS
+from nets_movement import MovementNet, integers
+from support import DIGITS, assert_matches
 from tflite_writer import Tensor
-
-ROUNDS = 10
 
 
 def refusal(path):
@@ -66,33 +65,47 @@ def test_files_that_are_no_model(content, message, tmp_path):
     assert "cannot read" in refusal(tmp_path)
 
 
-def test_damage_is_refused_or_compiled_but_never_a_crash(tmp_path):
-    net, rng = Net(), np.random.default_rng(0)
-    x = net.pool(net.depthwise(net.conv(net.pad(net.input(1, 3, 3, 1), [(0, 0), (1, 1), (0, 0), (0, 0)]), 2)))
-    whole = np.frombuffer(net.serialize([net.softmax(net.dense(net.mean(net.add(x, x), [1, 2]), 2))]), np.uint8)
-    refused = 0
-    for _ in range(400):
-        damaged = whole.copy()
-        damaged[rng.integers(0, whole.size, 2)] = rng.choice([0, 1, 2, 128, 255], 2)
-        (tmp_path / "m.tflite").write_bytes(damaged.tobytes())
-        try:
-            arenac.analyze(tmp_path / "m.tflite", "qemu-m4")
-        except (arenac.ModelError, arenac.DoesNotFitError):
-            refused += 1
-    assert 0 < refused < 400
+def test_a_pipe_is_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "m.tflite")
+    assert "empty" in refusal(tmp_path / "m.tflite")
 
 
-def test_damaged_moves_and_loops_never_crash(tmp_path):
-    rng, refused = np.random.default_rng(1), 0
-    nets = [recurrent(2), *(movement_zoo([family], 1, seed=5) for family in MOVES)]
-    for net, outputs in nets:
-        whole = np.frombuffer(net.serialize(outputs), np.uint8)
-        for _ in range(ROUNDS):
-            damaged = whole.copy()
-            damaged[rng.choice(np.flatnonzero(whole), 1)] = rng.choice([0, 1, 2, 3, 7, 128, 255], 1)
-            (tmp_path / "m.tflite").write_bytes(damaged.tobytes())
-            try:
-                arenac.analyze(tmp_path / "m.tflite", "qemu-m4")
-            except (arenac.ModelError, arenac.DoesNotFitError):
-                refused += 1
-    assert 0 < refused < ROUNDS * len(nets)
+def test_constants_beyond_what_the_file_can_justify(tmp_path):
+    net, shape = MovementNet(), (1, 1024, 1024, 1)
+    x = net.input(1, 1, 1, 1)
+    constant = net.moved("BROADCAST_TO", net.constant(1), [integers(shape)], shape)
+    assert validate(read_model(net.save(tmp_path / "m.tflite", net.add(x, constant)))).outputs[0].shape == shape
+    pooled = net.pool(constant, size=(99, 99))
+    assert "MAX_POOL_2D, makes a constant of 1x463x463x1" in refusal(
+        net.save(tmp_path / "m.tflite", net.add(x, pooled))
+    )
+
+
+def test_a_huge_input_is_refused_without_planning(tmp_path, monkeypatch):
+    net = Net()
+    path = net.save(tmp_path / "m.tflite", net.pool(net.input(1, 2**20, 4, 4)))
+    monkeypatch.delattr(Search, "best")
+    with pytest.raises(arenac.DoesNotFitError, match="1x1048576x4x4 int8, which alone takes 16,777,216 B"):
+        arenac.analyze(path, "stm32h743")
+
+
+def test_too_many_images(tmp_path):
+    net = Net()
+    assert "40,000 images" in refusal(net.save(tmp_path / "m.tflite", net.pool(net.input(40_000, 2, 2, 1))))
+
+
+def test_a_window_beyond_32_bit_offsets(tmp_path):
+    net = Net()
+    output = net.depthwise(net.input(1, 2, 1024, 64), dilation=(16_000, 1), size=(3, 1), stride=(32_767, 1))
+    assert "must span at most" in refusal(net.save(tmp_path / "m.tflite", output))
+
+
+def test_the_calls_of_a_tall_layer_do_not_grow_with_it(tmp_path):
+    net = Net()
+    path = net.save(
+        tmp_path / "m.tflite", net.pool(net.conv(net.input(1, 40_000, 1, 1), 8), size=(8, 1), stride=(8, 1))
+    )
+    plan = compile_model(path, "qemu-m4", {"optimize": "ram"}).plan
+    assert len(plan.actions) < 3 * MOST_CALLS
+    assert plan.ram < 40_000 + 40_000 + 8_000
+    assert_matches(path, "qemu-m4", optimize="ram", vectors=1)

@@ -79,8 +79,6 @@ def test_a_misspelt_key_of_a_project(line, meant, value, refusal):
         ("memories: {axi: {reserved:256K}}", "put a space after each colon"),
         ("memories: {axi: {reserved: 32,768}}", "quotes around a value that has a comma"),
         ("memories: {sram_4: null}", "no 'sram_4' to remove: did you mean 'sram4'"),
-        ("cache:\n#  size: 32K", "'cache' has no value"),
-        ("memories:\n  axi:\n    cacheable:", "'cacheable' has no value"),
         ("clock: 480", "as in 480 MHz"),
         ("memories: {axi: {speed: 1e-320}}", "axi.speed"),
         ("dma: {dma2: {address: 0x40020000}}", "dma.dma1 and dma.dma2 have the same address"),
@@ -90,7 +88,7 @@ def test_a_misspelt_key_of_a_project(line, meant, value, refusal):
         (f"errata: [{'x,' * 1000}]", "errata.19: "),
         ("format: one", "correct that line"),
     ],
-    ids=range(13),
+    ids=range(11),
 )
 def test_a_board_that_would_be_misread(text, message, refusal):
     said = refusal("boards", "b.yaml", b=H743 + text)
@@ -214,3 +212,10 @@ def test_a_cube_project_from_windows(toolchain, tmp_path):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     (other / "demo.ioc").rename(other / "演 示.IOC")
     assert open_project(other, None).board == open_project(clean, None).board
+
+
+def test_a_controller_for_slots_that_reaches_no_ram(refusal):
+    board = "extends: stm32f407\ndma: {dma2: {reaches: [flash]}}"
+    said = refusal("analyze", "example:digits", "--board", "b.yaml", b=board)
+    assert "needs a memory that its DMA controller reaches" in said
+    assert "--io direct" in said

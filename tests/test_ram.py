@@ -280,3 +280,11 @@ class TestCases:
         write_project(tmp_path, "net", project_files(compilation))
         verification = verify_project(compilation, tmp_path, "host", 1)
         assert verification, verification.message
+
+
+def test_the_least_ram_gives_way_to_a_flash_budget():
+    least, smallest = (compile_model(DIGITS, "qemu-m4", {"optimize": goal}) for goal in ("ram", "flash"))
+    budget = smallest.estimated_flash + 200
+    both = compile_model(DIGITS, "qemu-m4", {"optimize": "ram", "flash": budget})
+    assert both.estimated_flash <= budget < least.estimated_flash
+    assert least.plan.ram < both.plan.ram < smallest.plan.ram

@@ -20,9 +20,10 @@ from arenac.kernels import Target
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.ops import Model, validate
 from arenac.options import Options, resolve_options
+from arenac.paths import user_path
 from arenac.plan.buffers import Zone
 from arenac.plan.check import check
-from arenac.refusal import refusal
+from arenac.refusal import refusal, refuse_huge_ends
 from arenac.rules import with_reserves
 from arenac.search import Search, flash_bytes
 from arenac.simplify import simplify
@@ -46,6 +47,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     budget = read_budget(chip, options, taken, simplified)
     chip = _without(chip, taken)
     chip = budget.reserved_in(chip) if budget else chip
+    refuse_huge_ends(simplified, chip, options)
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
     search = Search(simplified, chip, options, target)
     plan = search.best()
@@ -83,9 +85,9 @@ def share_arenas(compilations: Sequence[Compilation]) -> list[Compilation]:
 
 
 def model_path(model: str | Path) -> Path:
-    if not str(model).startswith(EXAMPLE):
+    if not str(model).lower().startswith(EXAMPLE):
         return Path(model)
-    name = str(model).removeprefix(EXAMPLE)
+    name = str(model).lower().removeprefix(EXAMPLE)
     examples = {path.stem: path for path in resources.EXAMPLES.glob("*/*.tflite")}
     if name not in examples:
         raise ModelError(f"there is no example {name!r}: {suggestion(name, examples)}")
@@ -96,6 +98,6 @@ def _library(options: Options) -> Library | None:
     if options.cmsis_nn is None or not options.uses_cmsis_nn:
         return None
     try:
-        return Library(options.cmsis_nn.expanduser())
+        return Library(user_path(options.cmsis_nn))
     except LibraryError as error:
         raise OptionError(f"--cmsis-nn: {error}") from error

@@ -50,7 +50,7 @@ def band_count(model: Model, options: Options) -> int:
     if not any(model.inputs[0] in op.inputs for op in model.nodes):
         raise OptionError(f"--input-rows: no output of {model.name} depends on its input. Leave the option out")
     shape = model.inputs[0].shape
-    height = _height(shape)
+    height = row_count(model.inputs[0])
     if height % options.input_rows or options.input_rows == height:
         divisors = [str(rows) for rows in range(1, min(height, 256)) if height % rows == 0]
         way_out = f"Choose from {', '.join(divisors)}" if divisors else "Leave the option out"
@@ -61,15 +61,15 @@ def band_count(model: Model, options: Options) -> int:
     return height // options.input_rows
 
 
-def _height(shape: tuple[int, ...]) -> int:
-    return math.prod(shape[: -2 if len(shape) > 3 else -1])
+def row_count(tensor: Tensor) -> int:
+    return math.prod(tensor.shape[: -2 if len(tensor.shape) > 3 else -1])
 
 
 def _shape_with_rows(model: Model) -> tuple[int, ...]:
     """A flat input has the rows that the model gives it first."""
     tensor = model.inputs[0]
-    shapes = [op.output.shape for op in model.nodes if isinstance(op, Reshape) and op.input is tensor]
-    return next((shape for shape in (tensor.shape, *shapes) if _height(shape) > 1), tensor.shape)
+    reshaped = [op.output for op in model.nodes if isinstance(op, Reshape) and op.input is tensor]
+    return next((each for each in (tensor, *reshaped) if row_count(each) > 1), tensor).shape
 
 
 def _require_bands_to_suit(model: Model, options: Options) -> None:

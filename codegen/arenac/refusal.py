@@ -5,11 +5,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from arenac.board import Board
 from arenac.budget import Budget, budget_lines
 from arenac.errors import DoesNotFitError, OptionError
-from arenac.frame import band_count, with_bands
+from arenac.frame import band_count, row_count, with_bands
 from arenac.kernels import Target
 from arenac.ops import Model
 from arenac.options import Options, flag
@@ -20,14 +21,29 @@ from arenac.plan.lifetimes import bytes_at, live_bytes
 from arenac.plan.steps import Compute
 from arenac.rules import read_rules
 from arenac.search import Search, flash_bytes
-from arenac.units import divide_up, format_bytes
+from arenac.units import divide_up, format_bytes, format_shape, round_up
 
 _LARGE = 1 << 40
-_TALLEST_BAND = 8
+_TALLEST_BAND, _MOST_BANDS = 8, 1024
+_HUGE_BYTES, _HUGE_BATCH = 8 << 20, 256
 
 
 def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
     return Search(model, board, options, target).best()
+
+
+def refuse_huge_ends(model: Model, board: Board, options: Options) -> None:
+    """An input or output beyond all of the board's RAM. For a huge one, looking for remedies would take long."""
+    room = sum(memory.available for memory in board.rams.values())
+    for tensor in (*model.inputs[options.input_rows is not None :], *model.outputs):
+        if tensor.nbytes > room and (tensor.nbytes > _HUGE_BYTES or math.prod(tensor.shape[:-3]) > _HUGE_BATCH):
+            raise DoesNotFitError(
+                f"{model.name} does not fit in the RAM of {board.name}\n"
+                f"  {tensor.name[:60]!r} is {format_shape(tensor.shape)} {tensor.type}, which alone takes "
+                f"{format_bytes(tensor.nbytes)}, and the board has {format_bytes(room)} free.\n"
+                "  Check the model's shapes, and export it with a smaller input or batch.\n"
+                "  Nothing was written."
+            )
 
 
 def refusal(search: Search, budget: Budget | None) -> DoesNotFitError:
@@ -104,6 +120,7 @@ def _lower_margin(model: Model, board: Board, options: Options, target: Target, 
 def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str) -> tuple[int, Plan | None]:
     """The fewest bytes that one memory lacks, to 16, and the plan that it then holds."""
 
+    @cache
     def plan_with(extra: int) -> Plan | None:
         larger = board.memories[memory].model_copy(update={"size": board.memories[memory].size + extra})
         with suppress(NoRoomError, OptionError):
@@ -113,8 +130,9 @@ def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str)
             )
         return None
 
-    amounts = range(0, 2 * smallest.ram + board.memories[memory].size, 16)
-    lacking = bisect_left(amounts, True, key=lambda extra: plan_with(extra) is not None) * amounts.step
+    least = round_up(max(0, smallest.ram - sum(each.available for each in board.rams.values())), 16)
+    amounts = range(least, 2 * smallest.ram + board.memories[memory].size, 16)
+    lacking = least if plan_with(least) else least + 16 * bisect_left(amounts, True, key=lambda n: bool(plan_with(n)))
     return lacking, plan_with(lacking)
 
 
@@ -127,7 +145,8 @@ def _board_is_too_small(
     roomy = {name: memory.model_copy(update={"size": _LARGE}) for name, memory in board.memories.items()}
     unlimited = options.model_copy(update={"optimize": "ram", "ram": None, "flash": None, "mpu_region": 0})
     smallest = best_plan(model, board.model_copy(update={"memories": roomy}), unlimited, target)
-    assert smallest is not None
+    if smallest is None:
+        return [f"{error.buffer.name} needs a memory that its DMA controller reaches, and {board.name} has none"]
     free = ", ".join(f"{name} {format_bytes(board.memories[name].available)}" for name in board.rams)
     lines = [
         f"{model.name} does not fit in the RAM of {board.name}",
@@ -183,9 +202,10 @@ def _remedies(
 
 
 def _by_rows(model: Model, board: Board, options: Options, target: Target, budget: Budget | None) -> Iterator[str]:
-    """Bands of a handy height, or else of one row."""
+    """Bands of a handy height, or else the lowest."""
     possible: list[tuple[Model, Options]] = []
-    for rows in range(_TALLEST_BAND, 0, -1):
+    fewest = divide_up(row_count(model.inputs[0]), _MOST_BANDS)
+    for rows in range(max(_TALLEST_BAND, 2 * fewest), fewest - 1, -1):
         changed = options.model_copy(update={"input_rows": rows})
         with suppress(OptionError):
             banded = with_bands(model, changed)

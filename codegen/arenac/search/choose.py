@@ -79,8 +79,16 @@ class Search:
                 fastest = self._plans(self._candidates(goal)[-1:])
                 return self._rolled(next(filter(self._fits, fastest), spilling))
             if self._lacks_ram(goal):
-                break
-        return None
+                return None
+        return self._last_resort()
+
+    def _last_resort(self) -> Plan | None:
+        """Short of flash, a plan far from the objective's may still fit, since whole layers take less code."""
+        fitting = [plan for plan in self.attempts() if isinstance(plan, Plan) and self._fits(plan)]
+        if not fitting or self.options.optimize != "ram":
+            return min(fitting, key=lambda plan: plan.cycles, default=None)
+        others = self._plans(candidate for goal in self._goals for candidate in self._landmarks(goal))
+        return min([*fitting, *map(self._rolled, filter(self._fits, others))], key=lambda plan: plan.ram)
 
     def _lacks_ram(self, goal: Goal) -> bool:
         """Not even the smallest plans fit it, so neither other plans nor kernels with less code will."""

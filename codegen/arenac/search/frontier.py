@@ -16,7 +16,7 @@ from arenac.plan.buffers import ALIGNMENT
 from arenac.plan.stages import Stage
 from arenac.plan.storage import Storage
 from arenac.search.estimate import Estimator
-from arenac.search.offers import CALL_ROWS, Offer
+from arenac.search.offers import Offer
 from arenac.units import round_up
 
 _CEILINGS, _LOWEST_SHARE = 500, 1 / 150
@@ -89,7 +89,7 @@ class Frontier:
         if not self._offers[last].takes_bands:
             size = self._estimator.whole(last)
             yield _Cut(last, None, size, (0,)), under_ceilings(self._price(last, None, 0, False), size)
-        for rows in (rows for rows in reversed(CALL_ROWS) if rows in self._offers[last].kernels):
+        for rows in filter(None, reversed(list(self._offers[last].kernels))):
             for each in self._estimator.stages(last, rows, True, int(self._ceilings[-1])):
                 yield _Cut(last, rows, each.bytes, (0,)), under_ceilings(self._price(last, rows, 0, False), each.bytes)
             passed: tuple[int, ...] = (0,)

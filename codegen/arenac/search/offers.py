@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from arenac.board import Board
+from arenac.errors import ModelError
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Target, candidates
 from arenac.kernels.cost import call_cycles, code_bytes
@@ -16,9 +17,13 @@ from arenac.plan.stages import Stage, total_rows
 from arenac.plan.storage import Storage
 from arenac.plan.weights import channel_groups, largest_slice, weight_bytes
 from arenac.rules import Rules, WeightMode
-from arenac.units import divide_up
+from arenac.units import divide_up, format_shape
 
 CALL_ROWS = (1, 2, 4, 8)
+LONG_CALL_ROWS = (64, 512, 4096, 32768)
+MAX_IMAGES = 32_768
+MOST_CALLS = 2048
+"""Of one layer that runs by rows. Planning takes time for each call, so a taller layer takes more rows at once."""
 _CYCLES_PER_EXTERNAL_BYTE = 4
 _CYCLES_PER_FLASH_BYTE = 1e5
 """With --optimize flash, time only settles ties."""
@@ -77,12 +82,20 @@ def make_offers(
     if target.goal == "flash":
         offered = [sorted(each, key=_flash_cost) for each in offered]
     usual = [next(kernel for kernel in each if kernel.rows is None) for each in offered]
+    for kernel in (each for each in usual if each.output.batches > MAX_IMAGES):
+        raise ModelError(
+            f"layer {kernel.op.index}, {kernel.op.name}, makes {format_shape(kernel.op.output.shape)} as "
+            f"{kernel.output.batches:,} images, and the limit is {MAX_IMAGES:,}. Export it with a smaller batch"
+        )
     uses = weight_uses(storage, [Stage((kernel,)) for kernel in usual], board, options, rules)
     streamed = (kernel for kernel, use in uses.items() if use.mode == WeightMode.STREAM)
     slices = {kernel: largest_slice(kernel, channel_groups(kernel, options.weight_slice)) for kernel in streamed}
     shared = max((size for size in slices.values() if size <= options.weight_slice), default=0)
     outside = _pinned_outside(storage, board, rules)
     row_bytes = {storage.root(k.op.output): k.op.output.nbytes // total_rows(k) for k in usual}
+
+    tallest = max((kernel.height for kernel in usual), default=0)
+    call_rows = (*CALL_ROWS, *(rows for rows in LONG_CALL_ROWS if tallest > rows // 8 * MOST_CALLS))
 
     def offer(kernel: Kernel, following: Kernel, others: Sequence[Kernel]) -> Offer:
         op, whole = kernel.op, [each for each in others if each.rows is None]
@@ -98,7 +111,8 @@ def make_offers(
         )
         if (op.states or must_stream or has_tiles) and not takes_bands:
             return alone
-        by_rows = {rows: [each for each in others if each.rows == rows] or whole for rows in (None, *CALL_ROWS)}
+        heights = (rows for rows in call_rows if kernel.height <= rows * MOST_CALLS)
+        by_rows = {rows: [each for each in others if each.rows == rows] or whole for rows in (None, *heights)}
         source = storage.root(op.input) if op.inputs else None
         is_dense = all(each.is_dense for each in (*kernel.inputs, kernel.output))
         summing = summing_candidate(kernel, target, row_bytes[source]) if source in row_bytes and is_dense else None
