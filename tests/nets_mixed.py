@@ -6,6 +6,7 @@ import numpy as np
 
 from nets import ACTIVATIONS
 from nets_movement import MovementNet, integers
+from nets_state import StateNet
 from nets_weighted import TypedNet
 from tflite_writer import Tensor
 
@@ -21,6 +22,16 @@ class MixedNet(TypedNet, MovementNet):
             made.scale, made.zero_point = float(np.float32(made.scale * self.pick(1e-2, 1e2))), self.pick(-128, 127)
         return made
 
+    def parameters(self, x, output, shape, axis, **quantization):
+        weights, bias = super().parameters(x, output, shape, axis, **quantization)
+        style = self.pick(*["usual"] * 6, "extreme", "gain", "dead") if weights.type == "int8" else "usual"
+        if style == "extreme":
+            weights.data = self.rng.choice(self.pick([-128], [127], [-128, 127]), shape)
+        elif style != "usual":
+            factors = self.rng.choice([1, 300 if style == "gain" else 2.0**-20], weights.scale.size).astype(np.float32)
+            weights.scale, bias.scale = weights.scale * factors, bias.scale * factors
+        return [weights, bias]
+
     def _geometry(self, x):
         size = self.pick((1, 1), (3, 3), (3, 3), (self.between(1, 5), self.between(1, 4)))
         stride = self.pick((1, 1), (1, 1), (2, 2), (self.between(1, 3), self.between(1, 3)))
@@ -31,7 +42,7 @@ class MixedNet(TypedNet, MovementNet):
         return size, image, options | {"dilation_h_factor": dilation[0], "dilation_w_factor": dilation[1]}
 
     def convolved(self, x):
-        groups = 2 if x.shape[3] % 2 == 0 and self.pick(True, False, False, False) else 1
+        groups = 2 if x.shape[3] % 2 == 0 and x.type != "uint8" and self.pick(True, False, False, False) else 1
         channels, (size, image, options) = groups * self.pick(1, 3, 4, 8, self.between(1, 17)), self._geometry(x)
         return self.layer("CONV_2D", x, (channels, *size, x.shape[3] // groups), 0, (*image, channels), **options)
 
@@ -85,7 +96,7 @@ class MixedNet(TypedNet, MovementNet):
         output = self.tensor(x.shape)
         if name in ("LOGISTIC", "TANH", "SOFTMAX") and x.type != "float32":
             steps, zero_point = (32768, 0) if x.type == "int16" else (128, 0) if name == "TANH" else (256, -128)
-            output = Tensor(x.shape, x.type, 1 / steps, zero_point)
+            output = Tensor(x.shape, x.type, 1 / steps, zero_point + 128 * (x.type == "uint8"))
         options = {"LEAKY_RELU": {"table": "LeakyReluOptions", "alpha": 0.2}, "SOFTMAX": {"beta": 1.0}}
         return self.node(name, [x], output, **options.get(name, {}))
 
@@ -123,19 +134,89 @@ class MixedNet(TypedNet, MovementNet):
             lambda: self.reshape(x, x.shape[0], x.shape[2], x.shape[1], x.shape[3]),
         )()
 
+    def split(self, x):
+        axis = self.pick(1, 2, 3, 3)
+        count = max(n for n in (1, 2, 3) if x.shape[axis] % n == 0)
+        shape = [n // count if each == axis else n for each, n in enumerate(x.shape)]
+        parts = [self.like(x, shape) for _ in range(count)]
+        self.node("SPLIT", [integers(axis), x], parts, table="SplitOptions", num_splits=count)
+        self.tensors_so_far += parts
+        return self.pick(lambda: self.pick(*parts), lambda: self.concatenate(parts[::-1], self.pick(axis, 3)))()
+
+    def strided(self, x):
+        steps = [1, *(self.pick(1, 1, 2, -1) for _ in range(3))]
+        begins = [
+            self.pick(0, self.between(0, n - 1)) if step > 0 else n - 1 for n, step in zip(x.shape, steps, strict=True)
+        ]
+        shape = np.empty(x.shape)[tuple(slice(at, None, step) for at, step in zip(begins, steps, strict=True))].shape
+        bounds = [integers(begins), integers([0] * 4), integers(steps)]
+        return self.moved("STRIDED_SLICE", x, bounds, shape, table="StridedSliceOptions", end_mask=15)
+
+    def gathered(self, x):
+        axis = self.pick(1, 2, 3)
+        positions = self.rng.integers(0, x.shape[axis], self.between(1, 6))
+        shape = np.take(np.empty(x.shape), positions, axis).shape
+        return self.moved("GATHER", x, [integers(positions)], shape, table="GatherOptions", axis=axis)
+
+    def mirrored(self, x):
+        pairs = [(0, 0), *([self.between(0, min(2, n - 1)) for _ in range(2)] for n in x.shape[1:3]), (0, 0)]
+        shape = np.add(x.shape, np.sum(pairs, 1)).tolist()
+        return self.moved("MIRROR_PAD", x, [integers(pairs)], shape, table="MirrorPadOptions", mode=self.pick(0, 1))
+
+    def folded(self, x):
+        batch, height, width, channels = x.shape
+        if channels % 4 == 0:
+            shape = batch, 2 * height, 2 * width, channels // 4
+            return self.moved("DEPTH_TO_SPACE", x, [], shape, table="DepthToSpaceOptions", block_size=2)
+        if height % 2 or width % 2:
+            return self.turned(x)
+        shape = batch, height // 2, width // 2, 4 * channels
+        return self.moved("SPACE_TO_DEPTH", x, [], shape, table="SpaceToDepthOptions", block_size=2)
+
+    def limited(self, x):
+        other = self.pick(lambda: self.values_like(x, x.shape[3:]), lambda: self.values_like(x, (1,)), lambda: x)()
+        return self.moved(self.pick("MAXIMUM", "MINIMUM"), x, [other], x.shape)
+
+    def rescaled(self, x):
+        if self.pick(True, True, False):
+            return self.node("QUANTIZE", [x], self.tensor(x.shape))
+        magnitudes = self.node(self.pick("ABS", "NEG"), [self.dequantize(x)], Tensor(x.shape, "float32"))
+        return self.node("QUANTIZE", [magnitudes], self.tensor(x.shape))
+
+    def remembered(self, x):
+        """What x was in the run before."""
+        handle = StateNet.handle(self, f"v{len(self.nodes)}")
+        earlier = StateNet.read(self, handle, x)
+        StateNet.assign(self, handle, x)
+        return self.combined(x, earlier)
+
+    def doubled(self, x):
+        """A second input joins in."""
+        return self.combined(x, self.source(*x.shape))
+
     def grow(self, layers):
         """Returns the outputs of one graph. Some are operands too."""
-        batch, height, width = self.pick(1, 1, 1, 2), self.pick(1, 2 * self.between(2, 12)), self.between(1, 10)
-        tensors = [self.source(batch, height, width, self.pick(1, 3, 4, 8))]
+        batch, height = self.pick(1, 1, 1, 2), self.pick(2 * self.between(2, 12), self.between(1, 30), 1)
+        source = self.source(batch, height, self.between(1, 10), self.pick(4, 8, 3, 1, self.between(1, 33)))
+        tensors = self.tensors_so_far = [source]
         for _ in range(layers):
             x = self.pick(*[tensors[-1]] * 4, self.pick(*tensors))
             partner = self.pick(*(each for each in tensors if each.shape == x.shape))
-            steps = [self.convolved, self.filtered, lambda x, partner=partner: self.combined(x, partner)] * 2
-            steps += [self.projected, self.pooled, self.reduced, self.activated, self.cut, self.turned]
-            if math.prod(x.shape) < _LARGEST // 4:
-                steps += [self.widened, self.resized, self.multiplied, self.joined, self.padded]
-            tensors.append(self.pick(*steps)(x))
+            tensors.append(self.pick(*self._steps(x, partner))(x))
         return [tensors[-1], *(self.pick(*tensors) for _ in range(self.pick(0, 0, 1, 2)))]
+
+    def _steps(self, x, partner):
+        """Those that the interpreter has for the type."""
+        steps = [self.convolved, self.filtered, lambda x: self.combined(x, partner)] * 3
+        steps += [self.projected, self.pooled, self.reduced, self.activated, self.cut, self.turned]
+        steps += [self.split, self.strided, self.limited, self.doubled]
+        steps += [self.rescaled] * (x.type != "float32") + [self.remembered] * (x.type != "uint8")
+        if math.prod(x.shape) < _LARGEST // 4:
+            steps += [self.resized, self.joined, self.joined, self.padded]
+            steps += [self.widened] * (x.type != "uint8")
+            steps += [self.multiplied] * (x.type != "uint8")
+            steps += [self.gathered, self.mirrored, self.folded] * (x.type != "int16")
+        return steps
 
 
 _KEEPS_THE_SHAPE = {"padding": "SAME", "stride_h": 1, "stride_w": 1, "depth_multiplier": 1}
@@ -144,5 +225,4 @@ _KEEPS_THE_SHAPE = {"padding": "SAME", "stride_h": 1, "stride_w": 1, "depth_mult
 def mixed_graph(path, seed, format, layers):
     net = MixedNet(seed)
     net.format = format
-    outputs = net.grow(layers)
-    return net.save(path, *outputs), net.inputs
+    return net.save(path, *net.grow(layers))

@@ -177,7 +177,7 @@ def matmul(net):
 
 _ALL = ("int4", "int16", "uint8", "float32", "halves", "dynamic_range")
 _SIGNED = ("int8", "int16", "float32")
-_LAYERS = {
+LAYERS = {
     "conv": (conv, (*_ALL, "int16_narrow")),
     "depthwise": (depthwise, _ALL),
     "dense": (dense, (*_ALL, "int16_narrow")),
@@ -189,7 +189,7 @@ _LAYERS = {
     "computed_depthwise": (lambda net: depthwise(net, computed=True), _SIGNED),
     "computed_dense": (lambda net: dense(net, computed=True), _SIGNED),
 }
-FAMILIES = [f"{layer}-{name}" for layer, (_, formats) in _LAYERS.items() for name in formats]
+FAMILIES = [f"{layer}-{name}" for layer, (_, formats) in LAYERS.items() for name in formats]
 
 
 def weighted_zoo(path, families, count, seed):
@@ -197,5 +197,5 @@ def weighted_zoo(path, families, count, seed):
     net, outputs = TypedNet(seed), []
     for family in families:
         layer, net.format = family.split("-")
-        outputs += [_LAYERS[layer][0](net) for _ in range(count)]
+        outputs += [LAYERS[layer][0](net) for _ in range(count)]
     return net.save(path, *outputs)

@@ -1,6 +1,7 @@
 from differential import try_graphs
 
 
-def test_random_graphs_with_random_options(arm, cmsis_nn):
-    outcomes = try_graphs(12, 0, cmsis_nn)
-    assert outcomes["matched"] > 2 * outcomes["refused"]
+def test_random_graphs_with_random_options(arm, cmsis_nn, tmp_path):
+    tally = try_graphs(50, 0, cmsis_nn, tmp_path)
+    assert not tally.failures, "\n".join(tally.failures)
+    assert tally.matched.total() > 3 * tally.refused.total()

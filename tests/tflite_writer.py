@@ -123,7 +123,7 @@ class Writer:
             )
 
         def option(key, value):
-            if key in ENUMS:
+            if key in ENUMS and isinstance(value, str):
                 return getattr(ENUMS[key], value)
             if isinstance(value, Writer):
                 return next(i for i, graph in enumerate(graphs) if graph is value)

@@ -1,0 +1,67 @@
+"""Builds a project's runner as its SConstruct does, but compiles the runtime once for all projects."""
+
+import hashlib
+import json
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from arenac import resources
+from arenac.kernels.cmsis_nn.library import HOST_DEFINES
+from support import ROOT, call, succeed
+
+_OBJECTS = ROOT / ".cache" / "objects"
+_STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+
+
+@cache
+def _identity(compiler):
+    """Of what a shared object depends on, besides its source and its flags."""
+    headers = sorted(resources.RUNTIME.rglob("*.h"))
+    return succeed(call(compiler, "--version")).encode() + b"".join(path.read_bytes() for path in headers)
+
+
+def _shared_object(folder, source, command):
+    text = (folder / source).read_bytes()
+    text += (folder / "runtime" / "arenac_version.h").read_bytes() if b"ARENAC_RUNTIME_" in text else b""
+    key = hashlib.sha256(_identity(command[0]) + repr(command).encode() + text).hexdigest()
+    path = _OBJECTS / f"{key}.o"
+    if not path.exists():
+        _OBJECTS.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_OBJECTS) as private:  # another process may be at the same file
+            succeed(call(*command, "-c", source, "-o", Path(private, "o"), cwd=folder))
+            Path(private, "o").replace(path)
+    return path
+
+
+def quick_build(compilation, folder, target, program, cflags=("-O2",)):
+    """Takes the place of arenac.runner.tools.build."""
+    manifest = json.loads((folder / f"{compilation.options.name}.json").read_text(encoding="utf-8"))
+    self_test, library, on_arm = manifest["self_test"], compilation.library, target == "arm"
+    driver = ["arm-none-eabi-gcc", *self_test["cpu_flags"], *cflags] if on_arm else ["gcc", *cflags]
+    defines = ["ARENAC_TRACE", *self_test["arm_defines"] * on_arm]
+    defines += HOST_DEFINES if library and library.needs_cmsis_core and not on_arm else ()
+    common = [*driver, "-pipe", "-ffunction-sections", "-fdata-sections", *(f"-D{name}" for name in defines)]
+    strict = [*common, *_STRICT, *(f"-I{each}" for each in manifest["include_dirs"] if not Path(each).is_absolute())]
+    headers = [f"-isystem{each}" for each in library.include_dirs] if library else []
+
+    sources = [each for each in manifest["sources"] if not Path(each).is_absolute()]
+    sources += [*self_test["sources"], "test/cortex_m.c" if on_arm else "test/host.c", f"test/{program}.c"]
+    shared = [each for each in sources if (resources.RUNTIME / each.removeprefix("runtime/")).is_file()]
+    objects = [_shared_object(folder, each, strict) for each in shared]
+    if library:
+        # It loads words at any address, which is right on the chip, and undefined in C.
+        lenient = [*common, *headers, "-O2", "-w", "-include", "stdint.h", *["-fno-sanitize=undefined"] * (not on_arm)]
+        objects += [
+            _shared_object(folder, each, lenient) for each in library.sources(manifest["cmsis_nn"]["functions"])
+        ]
+
+    built = folder.resolve() / "build" / target / f"{program}{'.elf' * on_arm}"
+    built.parent.mkdir(parents=True, exist_ok=True)
+    linking = ["-nostartfiles", "-Wl,--gc-sections", "-Ttest/firmware.ld"] * on_arm
+    own = [each for each in sources if each not in shared]
+    libraries = [f"-l{name}" for name in manifest["libraries"]]
+    uncached = os.environ | {"CCACHE_DISABLE": "1"}
+    succeed(call(*strict, *headers, *own, *objects, *linking, *libraries, "-o", built, cwd=folder, env=uncached))
+    return built
