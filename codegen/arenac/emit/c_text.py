@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
+from arenac.c_literals import c_float
 from arenac.graph import Array
 
 WIDTH = 120
@@ -18,12 +17,6 @@ def c_type(type_name: str) -> str:
     return _TYPES.get(type_name, f"{type_name}_t")
 
 
-def c_float(value: float) -> str:
-    if not np.isfinite(value):
-        return f"({np.sign(np.nan_to_num(value)):.1f}f / 0.0f)"  # without math.h
-    return f"{np.format_float_scientific(np.float32(value), trim='0')}f"
-
-
 def printable(text: str, length: int = _NAME_LENGTH) -> str:
     """One line without control characters, cut to a length."""
     shown = "".join(character if character.isprintable() else "?" for character in text)
@@ -33,13 +26,6 @@ def printable(text: str, length: int = _NAME_LENGTH) -> str:
 def comment(text: str) -> str:
     """Text that can neither end a comment, nor open one, nor form a trigraph, in C or in a linker script."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text).replace("\\", "/ "))
-
-
-def c_string(text: str) -> str:
-    """Octal escapes, unlike hexadecimal ones, cannot swallow the character after them."""
-    plain = re.compile(rb"[A-Za-z0-9 _:;.,/()\[\]+=-]")
-    raw = text.encode(errors="replace")
-    return '"' + "".join(chr(byte) if plain.match(raw, i) else f"\\{byte:03o}" for i, byte in enumerate(raw)) + '"'
 
 
 def wrap(items: Iterable[str], column: int) -> str:

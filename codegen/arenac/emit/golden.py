@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenac.emit.c_text import c_float
+from arenac.c_literals import c_float
 from arenac.emit.compilation import Compilation
 from arenac.graph import Array, Tensor
 from arenac.ops import Copy, Model, Operator, State, evaluate, sample_inputs

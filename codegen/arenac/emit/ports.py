@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from arenac.emit.c_text import c_float, c_string, c_type, initializer
+from arenac.c_literals import c_float, c_string
+from arenac.emit.c_text import c_type, initializer
 from arenac.emit.statements import Statements
 from arenac.emit.testbed import transfer_function
 from arenac.graph import Tensor

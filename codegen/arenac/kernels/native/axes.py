@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from arenac.c_literals import c_float
 from arenac.graph import Tensor
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
-from arenac.kernels.native.routines import Work, element_type, float_literal
+from arenac.kernels.native.routines import Work, element_type
 from arenac.kernels.views import Operand, operand
 from arenac.ops import Mean, Operator
 from arenac.ops.fixed_point import wrap
@@ -165,7 +166,7 @@ def _softmax_16(op: Softmax16) -> Work:
 def _float_softmax(op: FloatSoftmax) -> Work:
     if op.name == "LOG_SOFTMAX":
         return Work("log_softmax_float32", _FLOATS, 130)
-    return Work("softmax_float32", _FLOATS, 145, "float", float_literal(op.beta))
+    return Work("softmax_float32", _FLOATS, 145, "float", c_float(op.beta))
 
 
 @_work.register

@@ -1,11 +1,11 @@
 """The call of a user's own C function."""
 
 import math
-import re
 from typing import Any
 
 import numpy as np
 
+from arenac.c_literals import c_finite_float, c_string
 from arenac.graph import Tensor
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
 from arenac.kernels.native.copying import declaring, in_rows, input_list
@@ -16,7 +16,6 @@ from arenac.units import round_up
 
 _CYCLES_PER_ELEMENT = 20
 """A guess, since the code is the user's."""
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 @kernels.register(Custom)
@@ -69,20 +68,15 @@ def _tensor(tensor: Tensor) -> dict[str, Any]:
         "shape": list(tensor.shape) or [0],
     }
     is_quantized = tensor.dtype.kind in "iu" and has_one_scale(tensor)
-    return fields | ({"scale": _real(tensor.scale), "zero_point": tensor.zero_point} if is_quantized else {})
+    return fields | ({"scale": c_finite_float(tensor.scale), "zero_point": tensor.zero_point} if is_quantized else {})
 
 
 def _option(name: str, value: float | str) -> dict[str, Any]:
     if isinstance(value, str):
-        return {"name": _quoted(name), "text": _quoted(value)}
+        return {"name": c_string(name), "text": c_string(value)}
     whole = 0 if math.isnan(value) else int(min(max(value, -(2**31)), 2**31 - 1))
-    return {"name": _quoted(name), "integer": whole if whole > -(2**31) else "INT32_MIN", "real": _real(value)}
-
-
-def _real(value: float) -> str:
-    finite = 0 if math.isnan(value) else min(max(value, -_LARGEST_FLOAT), _LARGEST_FLOAT)
-    return f"{np.format_float_scientific(np.float32(finite), trim='0')}f"
-
-
-def _quoted(text: str) -> str:
-    return '"' + re.sub(rb"[^\w .-]", lambda match: b"\\%03o" % match[0][0], text.encode()).decode() + '"'
+    return {
+        "name": c_string(name),
+        "integer": whole if whole > -(2**31) else "INT32_MIN",
+        "real": c_finite_float(value),
+    }

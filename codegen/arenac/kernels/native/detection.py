@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from arenac.c_literals import c_float
 from arenac.graph import Tensor
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
-from arenac.kernels.native.routines import Work, element_type, float_literal
+from arenac.kernels.native.routines import Work, element_type
 from arenac.kernels.views import operand
 from arenac.ops.detection import Detection
 
@@ -23,9 +24,9 @@ def detection_kernels(op: Detection, request: Request) -> list[Kernel]:
         **dict(zip(("encodings", "scores", "anchors"), map(_matrix, op.inputs), strict=True)),
         "anchor_count": anchors,
         "classes": op.classes,
-        "scales": [float_literal(scale) for scale in op.scales],
-        "least_score": float_literal(op.least_score),
-        "most_overlap": float_literal(op.most_overlap),
+        "scales": [c_float(scale) for scale in op.scales],
+        "least_score": c_float(op.least_score),
+        "most_overlap": c_float(op.most_overlap),
         "by_class": op.most_per_class is not None,
         "most_kept": most_kept,
         "most_boxes": op.most_boxes,
@@ -44,4 +45,4 @@ def _matrix(tensor: Tensor) -> dict[str, Any]:
     fields = {"type": element_type(tensor), "columns": tensor.shape[-1]}
     if tensor.type == "float32":
         return fields
-    return fields | {"scale": float_literal(tensor.scale), "zero_point": tensor.zero_point}
+    return fields | {"scale": c_float(tensor.scale), "zero_point": tensor.zero_point}

@@ -10,6 +10,7 @@ from arenac.board import Core
 from arenac.graph import Array, Tensor
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.routines import float_bounds
 from arenac.kernels.views import Layouts, Operand, operand
 from arenac.ops import Axis
 from arenac.ops.arithmetic import FloatArithmetic, IntegerArithmetic, Rounding
@@ -128,8 +129,7 @@ def _arithmetic_fields(op: GeneralSum, weights: _Weights) -> dict[str, Any]:
     arithmetic = op.arithmetic
     if isinstance(arithmetic, FloatArithmetic):
         scales = "NULL" if arithmetic.scales is None or weights.by_taps else "$scales"
-        low, high = (f"{np.float32(bound)!s}f" for bound in (arithmetic.low, arithmetic.high))
-        return {"real": {"low": low, "high": high, "scales": scales}}
+        return {"real": {**float_bounds(arithmetic.low, arithmetic.high), "scales": scales}}
     flip, factors = 128 * (op.input.type == "int8"), factor_words(arithmetic)
     fields = {
         "input_flip": flip,

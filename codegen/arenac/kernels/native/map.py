@@ -5,10 +5,11 @@ from functools import singledispatch
 
 import numpy as np
 
+from arenac.c_literals import c_float
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
-from arenac.kernels.native.routines import Work, element_type, float_bounds, float_literal
+from arenac.kernels.native.routines import Work, element_type, float_bounds
 from arenac.kernels.views import image_shape, operand
 from arenac.ops import Axis, Copy, Crop, Dequantize, Operator, Quantize, Requantize
 from arenac.ops.activation import Sigmoid16, TwoSlopes, sigmoid_table
@@ -90,7 +91,7 @@ def _requantize(op: Requantize) -> Work:
 @_work.register(Dequantize)
 def _conversion(op: Operator) -> Work:
     name, tensor, cycles = ("quantize", op.output, 40) if isinstance(op, Quantize) else ("dequantize", op.input, 8)
-    fields = {"scale": float_literal(tensor.scale), "zero_point": tensor.zero_point}
+    fields = {"scale": c_float(tensor.scale), "zero_point": tensor.zero_point}
     return Work(f"{name}_{tensor.type}", _CONVERSIONS, cycles, "arenac_quantization", fields)
 
 
@@ -136,5 +137,5 @@ def _float_function(op: FloatFunction) -> Work:
     if op.function == "CLAMP":
         return replace(work, parameter_type="arenac_float_bounds", parameters=float_bounds(*op.parameters))
     if op.function == "LEAKY_RELU":
-        return replace(work, parameter_type="float", parameters=float_literal(*op.parameters))
+        return replace(work, parameter_type="float", parameters=c_float(*op.parameters))
     return work

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from arenac.board import Core
+from arenac.c_literals import c_finite_float
 from arenac.graph import Array
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
@@ -48,12 +49,8 @@ def _dense(weights: Array, bias: Array) -> Array:
     return _joined(_by_lanes(bias), _blocks(_by_lanes(weights))).ravel()
 
 
-def _real(value: float) -> str:
-    return f"{np.format_float_scientific(np.nan_to_num(np.float32(value)), trim='0')}f"
-
-
 def _bounded(low: float, high: float) -> dict[str, str]:
-    return {"low": _real(low), "high": _real(high)}
+    return {"low": c_finite_float(low), "high": c_finite_float(high)}
 
 
 def _activation(name: str) -> dict[str, str]:
@@ -147,7 +144,7 @@ def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
     units, weights = op.bias.shape[1], _blocks(op.weights.swapaxes(0, 1)).ravel()
     layer: dict[str, Any] = {"sequence": _sequence(op), "units": units, **{t.name: f"${t.name}" for t in tables}}
     layer |= {"couples_gates": op.couples_gates, "activation": _activation(op.activation)}
-    layer["cell_limit"] = _real(op.cell_limit)
+    layer["cell_limit"] = c_finite_float(op.cell_limit)
     if op.projection is not None:
         layer |= {"projects": True, "after_projection": _bounded(-op.projection_limit, op.projection_limit)}
         weights = _joined(weights, _dense(op.projection[:, :-1], op.projection[:, -1]))

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from arenac.board import Core
+from arenac.c_literals import c_float
 from arenac.graph import Tensor
 from arenac.kernels.interface import Call, Constant, Declaration
 
@@ -54,10 +53,5 @@ def element_type(tensor: Tensor) -> str:
     return f"ARENAC_OF_{tensor.type.upper()}"
 
 
-def float_literal(value: float) -> str:
-    """Infinity too, without math.h."""
-    return f"{np.float32(value)!s}f" if np.isfinite(value) else f"{np.sign(value):.1f}f / 0.0f"
-
-
 def float_bounds(low: float, high: float) -> Mapping[str, str]:
-    return {"low": float_literal(low), "high": float_literal(high)}
+    return {"low": c_float(low), "high": c_float(high)}
