@@ -43,18 +43,10 @@ class IntegerArithmetic:
     low: int
     high: int
 
-    @property
-    def short_mantissa(self) -> Array:
-        return np.asarray(np.minimum((self.multiplier.mantissa + (1 << 15)) >> 16, 0x7FFF))
-
-    @property
-    def wide_shift(self) -> Array:
-        return np.asarray(15 - self.multiplier.exponent)
-
     def finish(self, sums: Array, bias: Array | int = 0) -> Array:
         totals = sums.astype(np.int64) + bias
         if self.rounding == Rounding.WIDE:
-            scaled = (totals * self.short_mantissa + (1 << (self.wide_shift - 1))) >> self.wide_shift
+            scaled = self.multiplier.apply_wide(totals)
         elif self.rounding == Rounding.ONCE:
             scaled = round_half_away(np.clip(wrap(totals) * self.factors, -512, 512)).astype(np.int64)
         else:

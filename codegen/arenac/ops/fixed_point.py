@@ -61,6 +61,19 @@ class Multiplier:
     def right_shift(self) -> Array:
         return np.asarray(np.maximum(-self.exponent, 0))
 
+    @property
+    def short_mantissa(self) -> Array:
+        """Of 15 bits, which is all that TFLite Micro uses on a 64-bit sum."""
+        return np.asarray(np.minimum((self.mantissa + (1 << 15)) >> 16, 0x7FFF))
+
+    @property
+    def short_shift(self) -> Array:
+        return np.asarray(15 - self.exponent)
+
+    def apply_wide(self, values: Array) -> Array:
+        """For 64-bit sums. Rounds once."""
+        return np.asarray((values * self.short_mantissa + (1 << (self.short_shift - 1))) >> self.short_shift)
+
     def apply(self, values: Array) -> Array:
         """Rounds twice, as TFLite Micro does: after the multiplication and after the shift."""
         return rounding_shift(doubling_high_multiply(wrap(values << self.left_shift), self.mantissa), self.right_shift)

@@ -35,19 +35,13 @@ class Product:
     multiplier: Multiplier
     """For each gate."""
 
-    @property
-    def short_mantissa(self) -> Array:
-        """All that TFLite Micro uses of it on a 64-bit sum."""
-        return np.asarray(np.minimum((self.multiplier.mantissa + 2**15) >> 16, 2**15 - 1))
-
     def apply(self, values: Array, bias: Array | int) -> Array:
         """By batch, unit and gate."""
         exact = self.weights.astype(np.float64) @ (values.astype(np.float64) - self.zero_point).T
         sums = exact.astype(np.int64).T + bias
         if values.dtype == np.int8:
             return _saturate(self.multiplier.apply(wrap(sums)))
-        shift = 15 - self.multiplier.exponent
-        return _saturate(wrap((sums * self.short_mantissa + (1 << (shift - 1))) >> shift))
+        return _saturate(wrap(self.multiplier.apply_wide(sums)))
 
 
 @dataclass(frozen=True, eq=False)

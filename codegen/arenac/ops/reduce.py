@@ -68,17 +68,11 @@ class QuantizedProduct(AlongAxes):
 
     requantization: Requantization
 
-    @property
-    def short_multiplier(self) -> tuple[int, int]:
-        """The mantissa and the right shift."""
-        multiplier = self.requantization.multiplier
-        return min((int(multiplier.mantissa[0]) + 2**15) >> 16, 32767), 15 - int(multiplier.exponent[0])
-
     def evaluate(self, *inputs: Array) -> Array:
-        (mantissa, shift), scaling = self.short_multiplier, self.requantization
+        scaling = self.requantization
         product, *factors = self._lines(inputs[0].astype(np.int64) - self.input.zero_point).T
         for factor in (*factors, 1):
-            product = wrap((product * factor * mantissa + (1 << (shift - 1))) >> shift)
+            product = wrap(scaling.multiplier.apply_wide(product * factor))
         return np.asarray(np.clip(wrap(product + scaling.zero_point), scaling.low, scaling.high))
 
 

@@ -127,7 +127,8 @@ def _quantized_sum(op: Mean | QuantizedSum) -> Work:
 
 @_work.register
 def _quantized_product(op: QuantizedProduct) -> Work:
-    mantissa, shift = op.short_multiplier
+    by = op.requantization.multiplier
+    mantissa, shift = int(by.short_mantissa[0]), int(by.short_shift[0])
     bounds = requantization_fields(op.requantization)["range"]
     fields = {"zero_point": op.input.zero_point, "mantissa": mantissa, "shift": shift, "range": bounds}
     return Work(f"reduce_prod_{op.input.type}", _INTEGERS, 50, "arenac_factors", fields)

@@ -48,7 +48,7 @@ def whole(tensor: Tensor) -> Operand:
 def factor_words(arithmetic: IntegerArithmetic) -> Array:
     """Each channel's factor, as arenac_rounding describes it."""
     if arithmetic.rounding == Rounding.WIDE:
-        return np.stack([arithmetic.short_mantissa, arithmetic.wide_shift], 1)
+        return np.stack([arithmetic.multiplier.short_mantissa, arithmetic.multiplier.short_shift], 1)
     if arithmetic.rounding == Rounding.ONCE:
         factor = float(arithmetic.factors[0])
         saturating = math.ceil(256 / max(factor, 256 / (2**31 - 1)))

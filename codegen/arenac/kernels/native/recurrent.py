@@ -108,7 +108,7 @@ def _kernel(
 
 def _product(product: Product, is_long: bool) -> dict[str, Any]:
     by = product.multiplier
-    factors = (product.short_mantissa, 15 - by.exponent) if is_long else (by.mantissa, by.left_shift, by.right_shift)
+    factors = (by.short_mantissa, by.short_shift) if is_long else (by.mantissa, by.left_shift, by.right_shift)
     return {"zero_point": product.zero_point, "factors": np.column_stack(factors).tolist()}
 
 
