@@ -15,15 +15,9 @@ from arenac.ops.fixed_functions import (
     saturating_shift,
     two_over_one_plus,
 )
-from arenac.ops.fixed_point import (
-    INT32_MAX,
-    Multiplier,
-    Requantization,
-    quantized_range,
-    round_half_away,
-    rounding_shift,
-)
+from arenac.ops.fixed_point import INT32_MAX, Multiplier, Requantization, round_half_away, rounding_shift
 from arenac.ops.functions import CLAMPS, by_real_function, real_function
+from arenac.ops.fused import quantized_range
 from arenac.ops.lookup import Lookup, every_byte, tabulated
 from arenac.ops.operands import BYTES, QUANTIZED, finite_option, limits, parser, require_scale, single
 

@@ -6,7 +6,8 @@ from enum import Enum
 import numpy as np
 
 from arenac.graph import Array, Node
-from arenac.ops.fixed_point import Multiplier, activation_range, plain_activation_range, round_half_away, wrap
+from arenac.ops.fixed_point import Multiplier, round_half_away, wrap
+from arenac.ops.fused import activation_range, plain_activation_range
 
 
 class Rounding(Enum):

@@ -8,15 +8,8 @@ from arenac.graph import Array, Node, Quantization, Tensor
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.convert import Cast, Requantize
 from arenac.ops.fixed_functions import leading_zeros, reciprocal
-from arenac.ops.fixed_point import (
-    Multiplier,
-    Requantization,
-    doubling_high_multiply,
-    known_activation,
-    output_requantization,
-    rounding_shift,
-    wrap,
-)
+from arenac.ops.fixed_point import Multiplier, Requantization, doubling_high_multiply, rounding_shift, wrap
+from arenac.ops.fused import known_activation, output_requantization
 from arenac.ops.lookup import tabulated
 from arenac.ops.operands import BYTES, QUANTIZED, alike, pair, parser, single, types_of, unscaled
 from arenac.ops.plain import COMPARISONS, Arithmetic, alike_addends

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arenac.graph import Array, Node, Tensor
+from arenac.graph import Array
 from arenac.ops.base import UnsupportedError
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
-_ACTIVATION_BOUNDS = {"NONE": (-np.inf, np.inf), "RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 def wrap(values: Array) -> Array:
@@ -90,37 +89,3 @@ class Requantization:
 
     def apply(self, sums: Array) -> Array:
         return np.asarray(np.clip(wrap(self.multiplier.apply(sums) + self.zero_point), self.low, self.high))
-
-
-def known_activation(node: Node) -> str | None:
-    """A fused activation must be RELU, RELU6 or RELU_N1_TO_1"""
-    name = node.options.get("fused_activation_function", "NONE")
-    return None if name in _ACTIVATION_BOUNDS else str(name)
-
-
-def quantized_range(tensor: Tensor, bounds: tuple[float, float]) -> tuple[int, int]:
-    """The tensor's stored values that lie between two real numbers."""
-    with np.errstate(over="ignore"):
-        steps = round_half_away(np.array(bounds, np.float32) / np.float32(tensor.scale))
-    limits = np.iinfo(tensor.type)
-    low, high = np.clip(steps + tensor.zero_point, limits.min, limits.max)
-    return int(low), int(high)
-
-
-def activation_range(node: Node) -> tuple[int, int]:
-    """The values of a quantised output that the fused activation lets through."""
-    return quantized_range(node.output, _ACTIVATION_BOUNDS[node.options.get("fused_activation_function", "NONE")])
-
-
-def plain_activation_range(node: Node) -> tuple[float, float]:
-    """The same for an output without a scale. Even without an activation, a float is kept finite."""
-    low, high = _ACTIVATION_BOUNDS[node.options.get("fused_activation_function", "NONE")]
-    if node.output.type == "float32":
-        largest = float(np.finfo(np.float32).max)
-        return max(low, -largest), min(high, largest)
-    limits = np.iinfo(node.output.type)
-    return max(low, limits.min), min(high, limits.max)
-
-
-def output_requantization(node: Node, factors: ArrayLike) -> Requantization:
-    return Requantization(Multiplier.from_real(factors), node.output.zero_point, *activation_range(node))

@@ -10,11 +10,12 @@ import numpy as np
 from arenac.graph import Array, Node, Tensor
 from arenac.ops.base import Operator
 from arenac.ops.fixed_point import round_half_away
+from arenac.ops.fused import RELUS
 from arenac.ops.lookup import Function, Interpolation, Lookup, every_byte, sampled, tabulated
 from arenac.ops.operands import BYTES, FLOAT, finite_option, limits, parser, single
 from arenac.ops.plain import Arithmetic
 
-CLAMPS = {"RELU": (0.0, np.inf), "RELU6": (0.0, 6.0), "RELU_N1_TO_1": (-1.0, 1.0), "RELU_0_TO_1": (0.0, 1.0)}
+CLAMPS = {**RELUS, "RELU_0_TO_1": (0.0, 1.0)}
 
 
 def _gelu(values: Array) -> Any:

@@ -6,6 +6,7 @@ from arenac.graph import Node, Tensor
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import round_half_away
+from arenac.ops.fused import no_activation
 from arenac.ops.lookup import Lookup
 from arenac.ops.movement import Reshape, axis_within, joined, keeps_type, like, with_extent
 from arenac.ops.operands import QUANTIZED
@@ -34,12 +35,6 @@ def _one_scale(node: Node) -> str | None:
     """Inputs other than uint8 must have the output's scale and zero point"""
     others = [tensor for tensor in _sources(node) if tensor.type != "uint8" and _is_rescaled(tensor, node.output)]
     return f"{others[0].scale:.6g} and {others[0].zero_point}" if others else None
-
-
-def _no_activation(node: Node) -> str | None:
-    """It must have no fused activation"""
-    activation: str = node.options.get("fused_activation_function", "NONE")
-    return None if activation == "NONE" else activation
 
 
 def _require_equal(shapes: list[tuple[int, ...]], sources: list[Tensor]) -> None:
@@ -79,6 +74,6 @@ def _parse_pack(node: Node) -> list[Operator]:
 _RULES = (keeps_type(), _one_type)
 
 PARSERS = (
-    Parser("CONCATENATION", 1, (*_RULES, _one_scale, _no_activation), _parse_concatenation, (), takes_empty=True),
+    Parser("CONCATENATION", 1, (*_RULES, _one_scale, no_activation), _parse_concatenation, (), takes_empty=True),
     Parser("PACK", 1, _RULES, _parse_pack, ()),
 )

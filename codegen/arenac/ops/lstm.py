@@ -9,6 +9,7 @@ from arenac.ops import base, recurrent
 from arenac.ops.activation import logistic_16, tanh_16
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
+from arenac.ops.fused import activation_of
 from arenac.ops.recurrent import Recurrent, activate, real_weights
 
 _FROM_INPUT, _FROM_HIDDEN, _PEEPHOLES, _BIASES, _NORMS = (
@@ -144,7 +145,7 @@ def _integer_ends(node: Node) -> str | None:
 def _standard_cell(node: Node) -> str | None:
     """In integers it must be Keras's LSTM, with TANH and four gates; export any other in float32"""
     found = {
-        f"the activation {recurrent.activation_of(node)}": recurrent.activation_of(node) != "TANH",
+        f"the activation {activation_of(node)}": activation_of(node) != "TANH",
         "no input gate": not _has(node, _FROM_INPUT[0]),
         "peepholes": _has(node, *_PEEPHOLES),
         "a projection": _has(node, _PROJECTION, _PROJECTION_BIAS),
@@ -229,7 +230,7 @@ def _parse_float(node: Node) -> Operator:
         peepholes=by_gate((*_PEEPHOLES[:2], None, _PEEPHOLES[2])) if _has(node, *_PEEPHOLES) else None,
         norms=by_gate(_NORMS) if _has(node, *_NORMS) else None,
         couples_gates=couples_gates,
-        activation=recurrent.activation_of(node),
+        activation=activation_of(node),
         cell_limit=_limit(node, "cell_clip"),
         projection=projection,
         projection_limit=np.inf if projection is None else _limit(node, "proj_clip"),

@@ -9,7 +9,7 @@ import numpy as np
 from arenac.graph import Array, Node
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.ops.fixed_point import known_activation, plain_activation_range
+from arenac.ops.fused import known_activation, plain_activation_range
 from arenac.ops.lookup import tabulated
 from arenac.ops.movement import like
 from arenac.ops.operands import FLOAT, PLAIN, QUANTIZED, alike, pair, parser, require_broadcast, single, types_of

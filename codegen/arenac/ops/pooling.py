@@ -7,7 +7,7 @@ import numpy as np
 from arenac.graph import Array, Node
 from arenac.ops import base
 from arenac.ops.base import Operator, UnsupportedError
-from arenac.ops.fixed_point import activation_range, known_activation, plain_activation_range
+from arenac.ops.fused import activation_range, known_activation, plain_activation_range
 from arenac.ops.operands import FLOAT, QUANTIZED, parser
 from arenac.ops.window import Window, read_window
 

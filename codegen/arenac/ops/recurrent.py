@@ -7,15 +7,10 @@ import numpy as np
 from arenac.graph import Array, Node, Tensor
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, State, UnsupportedError
+from arenac.ops.fused import BOUNDS, activation_of
 from arenac.units import format_shape
 
-ACTIVATION_BOUNDS = {
-    "NONE": (-np.inf, np.inf),
-    "RELU": (0, np.inf),
-    "RELU6": (0, 6),
-    "RELU_N1_TO_1": (-1, 1),
-    "TANH": (-np.inf, np.inf),
-}
+ACTIVATION_BOUNDS = {**BOUNDS, "TANH": BOUNDS["NONE"]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +59,6 @@ class Rnn(Recurrent):
 
 def activate(values: Array, activation: str) -> Array:
     return np.asarray(np.tanh(values) if activation == "TANH" else np.clip(values, *ACTIVATION_BOUNDS[activation]))
-
-
-def activation_of(node: Node) -> str:
-    return str(node.options.get("fused_activation_function", "NONE"))
 
 
 def float_activation(node: Node) -> str | None:

@@ -11,6 +11,7 @@ from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_functions import exp_of_negative, inverse_square_root, leading_zeros, logarithm, reciprocal
 from arenac.ops.fixed_point import INT32_MAX, INT32_MIN, Multiplier, doubling_high_multiply, rounding_shift, wrap
 from arenac.ops.functions import real_function
+from arenac.ops.fused import no_activation
 from arenac.ops.lookup import interpolate, sampled
 from arenac.ops.operands import BYTES, FLOAT, finite_option, limits, parser, require_scale, single
 
@@ -185,19 +186,13 @@ def _parse_logarithm(node: Node) -> Operator:
     return LogSoftmax(*head, _difference_multiplier(node))
 
 
-def _no_activation(node: Node) -> str | None:
-    """It must have no fused activation"""
-    name = node.options.get("fused_activation_function", "NONE")
-    return None if name == "NONE" else str(name)
-
-
 PARSERS = (
     Parser("SOFTMAX", 1, (_byte_types,), _parse_bytes, BYTES),
     parser("SOFTMAX", ("int16",), _parse_int16),
     parser("LOG_SOFTMAX", BYTES, _parse_logarithm),
     *(parser(name, FLOAT, lambda node: FloatSoftmax(*_head(node), _beta(node))) for name in ("SOFTMAX", "LOG_SOFTMAX")),
     *(
-        parser("L2_NORMALIZATION", types, lambda node: L2Normalization(*_head(node)), _no_activation)
+        parser("L2_NORMALIZATION", types, lambda node: L2Normalization(*_head(node)), no_activation)
         for types in (BYTES, FLOAT)
     ),
 )

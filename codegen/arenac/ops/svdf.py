@@ -8,6 +8,7 @@ from arenac.graph import Array, Node
 from arenac.ops import base, recurrent
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
+from arenac.ops.fused import activation_of
 from arenac.ops.recurrent import real_weights
 
 _FEATURE, _TIME, _BIAS, _STATE = 1, 2, 3, 4
@@ -99,7 +100,7 @@ def _parse_float(node: Node) -> Operator:
     return FloatSvdf(
         *(node.index, node.operator, (node.input(0),), node.output, feature, time),
         bias=real_weights(node, _BIAS, (units,)) if node.optional_input(_BIAS) else np.zeros(units, np.float32),
-        activation=recurrent.activation_of(node),
+        activation=activation_of(node),
         states=(recurrent.variable(node, _STATE, (batches, *time.shape), "float32"),),
     )
 

@@ -9,7 +9,8 @@ from arenac.ops import base
 from arenac.ops.arithmetic import Arithmetic, IntegerArithmetic, Rounding, float_arithmetic, integer_arithmetic
 from arenac.ops.base import Operator, Parser, Rule, UnsupportedError
 from arenac.ops.convolution import Convolution, Dense, Depthwise, WeightedSum
-from arenac.ops.fixed_point import Multiplier, Requantization, known_activation
+from arenac.ops.fixed_point import Multiplier, Requantization
+from arenac.ops.fused import known_activation
 from arenac.ops.general import GeneralConvolution, GeneralDense, GeneralDepthwise, GeneralSum, TransposedConvolution
 from arenac.ops.window import Window, read_axis, read_window
 from arenac.units import format_shape
