@@ -11,8 +11,37 @@ from arenac.ops.fixed_point import Requantization
 from arenac.ops.window import Window
 
 
+class OverImages(Operator):
+    """A layer with weights, whose kernels see its tensors as batch x height x width x channels."""
+
+    @property
+    def channels(self) -> int:
+        return self.output.shape[-1]
+
+    @property
+    def input_image(self) -> tuple[int, ...]:
+        return self.input.shape
+
+    @property
+    def output_image(self) -> tuple[int, ...]:
+        return self.output.shape
+
+
+class OnePixelWide(OverImages):
+    """A dense layer is a 1x1 convolution over such an image."""
+
+    @property
+    def input_image(self) -> tuple[int, ...]:
+        rows = self.output.size // self.channels
+        return (1, rows, 1, self.input.size // rows)
+
+    @property
+    def output_image(self) -> tuple[int, ...]:
+        return (*self.input_image[:3], self.channels)
+
+
 @dataclass(frozen=True, eq=False)
-class WeightedSum(Operator):
+class WeightedSum(OverImages):
     weights: Array
     """int8, as output channel x window height x window width x the input channels that one output reads."""
     bias: Array
@@ -23,19 +52,6 @@ class WeightedSum(Operator):
     @property
     def macs(self) -> int:
         return self.output.size * int(self.weights[0].size)
-
-    @property
-    def channels(self) -> int:
-        return len(self.weights)
-
-    @property
-    def input_image(self) -> tuple[int, ...]:
-        """The input's shape as batch x height x width x channels."""
-        return self.input.shape
-
-    @property
-    def output_image(self) -> tuple[int, ...]:
-        return self.output.shape
 
     @property
     def reaches_padding(self) -> bool:
@@ -59,16 +75,8 @@ class Convolution(WeightedSum):
         return np.tensordot(pixels, weights.T, 1)
 
 
-class Dense(Convolution):
-    """A 1x1 convolution over an image that is one pixel wide."""
-
-    @property
-    def input_image(self) -> tuple[int, ...]:
-        return (1, self.output.size // self.channels, 1, self.weights.shape[3])
-
-    @property
-    def output_image(self) -> tuple[int, ...]:
-        return (*self.input_image[:3], self.channels)
+class Dense(OnePixelWide, Convolution):
+    pass
 
 
 class Depthwise(WeightedSum):

@@ -6,7 +6,7 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.arithmetic import Arithmetic
-from arenac.ops.base import Operator
+from arenac.ops.convolution import OnePixelWide, OverImages
 from arenac.ops.window import Axis, Window
 
 
@@ -16,7 +16,7 @@ def centred(tensor: Tensor, values: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class GeneralSum(Operator):
+class GeneralSum(OverImages):
     """Computed weights are the second of `inputs`, as the file lays them out. A computed bias is the last."""
 
     weights: Array | None
@@ -27,19 +27,6 @@ class GeneralSum(Operator):
     window: Window
     weight_zero_point: int = 0
     groups: int = 1
-
-    @property
-    def input_image(self) -> tuple[int, ...]:
-        """The input's shape as batch x height x width x channels."""
-        return self.input.shape
-
-    @property
-    def output_image(self) -> tuple[int, ...]:
-        return self.output.shape
-
-    @property
-    def channels(self) -> int:
-        return self.output.shape[-1]
 
     @property
     def depth(self) -> int:
@@ -72,17 +59,8 @@ class GeneralConvolution(GeneralSum):
     pass
 
 
-class GeneralDense(GeneralSum):
-    """A 1x1 convolution over an image that is one pixel wide."""
-
-    @property
-    def input_image(self) -> tuple[int, ...]:
-        rows = self.output.size // self.channels
-        return (1, rows, 1, self.input.size // rows)
-
-    @property
-    def output_image(self) -> tuple[int, ...]:
-        return (*self.input_image[:3], self.channels)
+class GeneralDense(OnePixelWide, GeneralSum):
+    pass
 
 
 class GeneralDepthwise(GeneralSum):

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenac.graph import Array, Node
+from arenac.graph.ir import MAX_RANK
 from arenac.ops import base, weighted
 from arenac.ops.arithmetic import Arithmetic, Rounding, float_arithmetic, integer_arithmetic
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.general import centred
 from arenac.units import format_shape
-
-MAX_RANK = 6
 
 
 @dataclass(frozen=True, eq=False)
