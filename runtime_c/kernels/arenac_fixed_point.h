@@ -26,6 +26,12 @@ ARENAC_INLINE int32_t arenac_rounding_shift(int32_t value, int32_t shift)
     return (value >> shift) + (((uint32_t)value & mask) > threshold);
 }
 
+/* For sums of int8, which leave room for half of the count. */
+ARENAC_INLINE int32_t arenac_rounded_mean(int32_t sum, int32_t count)
+{
+    return (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
+}
+
 ARENAC_INLINE int32_t arenac_scale(int32_t value, const arenac_multiplier *by)
 {
     const int32_t shifted = (int32_t)((uint32_t)value << by->left_shift);
@@ -45,7 +51,7 @@ ARENAC_INLINE int32_t arenac_into_range(int32_t steps, const arenac_output_range
 
 ARENAC_INLINE int8_t arenac_requantize(int32_t sum, const arenac_multiplier *by, const arenac_output_range *range)
 {
-    return arenac_clamp((int32_t)((uint32_t)arenac_scale(sum, by) + (uint32_t)range->zero_point), range);
+    return (int8_t)arenac_into_range(arenac_scale(sum, by), range);
 }
 
 #endif

@@ -8,11 +8,6 @@
 #define FEWEST_MEANS_BY_ROUTINE 2
 #endif
 
-ARENAC_INLINE int32_t mean_of(int32_t sum, int32_t count)
-{
-    return (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
-}
-
 /* One channel of a run. */
 ARENAC_INLINE void pool_channel(const arenac_pool_layer *layer, const int8_t *corner, int8_t *output,
                                 const arenac_pool_run *run, bool average)
@@ -28,7 +23,7 @@ ARENAC_INLINE void pool_channel(const arenac_pool_layer *layer, const int8_t *co
             }
         }
         output[pixel * layer->output.pixel_stride] =
-            arenac_clamp(average ? mean_of(result, count) : result, &layer->range);
+            arenac_clamp(average ? arenac_rounded_mean(result, count) : result, &layer->range);
     }
 }
 

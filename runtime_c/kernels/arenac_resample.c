@@ -27,6 +27,7 @@ void arenac_typed_pool(const arenac_typed_pool_layer *layer, const void *input, 
     }
 }
 
+/* Unlike in arenac_rounded_mean(), the sum may fill its 32 bits. */
 ARENAC_INLINE int32_t mean_of(int32_t sum, int32_t count)
 {
     const uint32_t magnitude = sum < 0 ? 0 - (uint32_t)sum : (uint32_t)sum;

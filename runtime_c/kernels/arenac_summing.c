@@ -17,8 +17,7 @@ static int8_t finish(const arenac_summing_layer *layer, uint32_t sum, int32_t ch
         return arenac_requantize((int32_t)(sum + record[0]), &by, &layer->range);
     }
     if (layer->divisor != 0) {
-        const int32_t total = (int32_t)sum, half = layer->divisor / 2;
-        return arenac_clamp((total + (total > 0 ? half : -half)) / layer->divisor, &layer->range);
+        return arenac_clamp(arenac_rounded_mean((int32_t)sum, layer->divisor), &layer->range);
     }
     return arenac_requantize((int32_t)sum, &layer->multiplier, &layer->range);
 }

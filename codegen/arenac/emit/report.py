@@ -12,9 +12,9 @@ from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, MpuRegion
 from arenac.plan.code import routine_bytes
 from arenac.plan.model import Port
-from arenac.plan.stages import Stage
+from arenac.plan.stages import Stage, bands
 from arenac.plan.steps import Channel, Compute, DmaStart
-from arenac.plan.tiling import bands, least_bytes
+from arenac.plan.tiling import least_bytes
 from arenac.plan.weights import weight_bytes
 from arenac.rules import Caching, WeightMode
 from arenac.version import __version__

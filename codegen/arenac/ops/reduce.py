@@ -48,6 +48,11 @@ class Mean(AlongAxes):
     requantization: Requantization
     """Includes the division by the number of elements."""
 
+    @property
+    def bias(self) -> int:
+        """What a 32-bit sum of the stored values starts from."""
+        return int(wrap(np.array(-self.input.zero_point * self.count)))
+
     def evaluate(self, *inputs: Array) -> Array:
         return self.requantization.apply(self._centred_sums(inputs[0]))
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 from arenac.board import Board
 from arenac.errors import OptionError, suggestion
-from arenac.options import Options, flag
+from arenac.options import RUN_CHANNELS, Options, flag
 from arenac.plan.model import Plan
 from arenac.plan.steps import Channel
 
 _INPUT_MAILBOX, _OUTPUT_MAILBOX, _LAYER_MAILBOX = range(3)
-_RUN_OPTIONS = ("weight_dma", "load_dma", "store_dma")
 
 
 @dataclass(frozen=True)
@@ -28,10 +27,10 @@ class Channels:
 
 def choose_channels(board: Board, options: Options) -> Channels:
     fill, drain = _slot_channels(board, options)
-    named = {key: _channel(board, key, text) for key in _RUN_OPTIONS if (text := getattr(options, key))}
+    named = {key: _channel(board, key, text) for key in RUN_CHANNELS if (text := getattr(options, key))}
     spare = [channel for channel in _copying_channels(board) if channel not in (fill, drain, *named.values())]
     weights, load, store = (
-        named.get(key) or (spare[i % len(spare)] if spare else None) for i, key in enumerate(_RUN_OPTIONS)
+        named.get(key) or (spare[i % len(spare)] if spare else None) for i, key in enumerate(RUN_CHANNELS)
     )
     watcher = Channel(board.second_core, _LAYER_MAILBOX) if board.second_core else None
     return Channels(fill, drain, weights, load, store, watcher)
@@ -41,7 +40,7 @@ def defaults_beside(earlier: Sequence[Plan], board: Board, options: Options) -> 
     """Channels and MPU regions that other models of the same firmware do not use."""
     used, usual = {channel for plan in earlier for channel in plan.channels}, choose_channels(board, options)
     wanted = {"input_dma": usual.fill, "output_dma": usual.drain}
-    wanted |= dict(zip(_RUN_OPTIONS, (usual.weights, usual.load, usual.store), strict=True))
+    wanted |= dict(zip(RUN_CHANNELS, (usual.weights, usual.load, usual.store), strict=True))
     free = [channel for channel in _copying_channels(board) if channel not in (*used, *wanted.values())]
     defaults: dict[str, object] = {}
     for key, channel in wanted.items():
@@ -56,7 +55,7 @@ def defaults_beside(earlier: Sequence[Plan], board: Board, options: Options) -> 
 
 def require_apart_from_slots(channels: Channels, used_in_run: set[Channel]) -> None:
     """A slot's transfer may last through a whole run, which would stall behind it."""
-    for key, channel in zip(_RUN_OPTIONS, (channels.weights, channels.load, channels.store), strict=True):
+    for key, channel in zip(RUN_CHANNELS, (channels.weights, channels.load, channels.store), strict=True):
         if channel in used_in_run and channel in (channels.fill, channels.drain):
             raise OptionError(f"{flag(key)} {channel}: the slots use that channel while the model runs. Name another")
 

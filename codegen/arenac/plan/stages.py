@@ -6,7 +6,7 @@ written, those that are still needed shift to the buffer's start. So every kerne
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -66,15 +66,16 @@ def weave(stage: Stage, storage: Storage) -> Weave:
     assert stage.rows is not None
     if stage.upward:
         (kernel,) = stage.kernels
-        return Weave([Piece(kernel, piece, {}) for piece in reversed(list(_cut(kernel, stage.rows)))], {})
+        return Weave([Piece(kernel, piece, {}) for piece in reversed(bands(kernel, stage.rows))], {})
     return _Weaver(stage.kernels, stage.rows, storage).weave()
 
 
-def _cut(kernel: Kernel, rows: int) -> Iterator[Slice]:
-    done = 0
-    while done < total_rows(kernel):
-        yield (piece := rows_of(kernel, done, rows))
-        done += piece.rows
+def bands(kernel: Kernel, rows: int) -> list[Slice]:
+    """Of so many rows, but for the last of each image."""
+    firsts = (
+        batch * kernel.height + row for batch in range(kernel.output.batches) for row in range(0, kernel.height, rows)
+    )
+    return [rows_of(kernel, first, rows) for first in firsts]
 
 
 class _Weaver:

@@ -5,10 +5,10 @@ the first band's arrival and the last one's departure. The height with the least
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from arenac.graph import Tensor
-from arenac.kernels import Kernel, Operand, Slice
+from arenac.kernels import Kernel, Operand
 from arenac.plan.weights import weight_bytes
 from arenac.units import divide_up, round_up
 
@@ -28,15 +28,6 @@ class Tiling:
 
     def operands(self, kernel: Kernel) -> tuple[Operand, ...]:
         return (*self.loaded, kernel.output) if self.stores else self.loaded
-
-
-def bands(kernel: Kernel, rows: int) -> list[Slice]:
-    height = kernel.output.view.height
-    return [
-        replace(kernel.whole(batch), first_row=first, rows=min(rows, height - first))
-        for batch in range(kernel.output.batches)
-        for first in range(0, height, rows)
-    ]
 
 
 def half_bytes(kernel: Kernel, operand: Operand, rows: int) -> int:

@@ -8,11 +8,11 @@ from arenac.kernels import Kernel, Operand, Slice
 from arenac.plan.bands import Bands
 from arenac.plan.buffers import Address, Buffer
 from arenac.plan.movement import Movement
-from arenac.plan.stages import Shift, Weave
+from arenac.plan.stages import Shift, Weave, bands
 from arenac.plan.steps import Compute, CpuCopy, DmaStart, NextBand
 from arenac.plan.storage import Storage
 from arenac.plan.supplies import Supplies, half_of
-from arenac.plan.tiling import Tiling, bands
+from arenac.plan.tiling import Tiling
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from arenac.kernels.cmsis_nn.common import (
     HEADER,
     LARGEST_DIMENSION,
     SUCCESS,
+    SUFFIXES,
     band,
     context,
     dims,
@@ -23,7 +24,6 @@ from arenac.ops.softmax import ByteSoftmax
 
 _LARGEST_SOFTMAX = {1: 511, 2: 4095}
 """By the output's size. With more equal inputs, its final shift or its sum exceeds 31 bits."""
-_SUFFIXES = {"int8": "s8", "int16": "s16"}
 _SOFTMAX_SUFFIXES = {("int8", "int8"): "s8", ("int8", "int16"): "s8_s16", ("uint8", "uint8"): "u8"}
 """arm_softmax_s16 is not among them: it wraps a probability of 1, which the reference saturates."""
 
@@ -31,7 +31,7 @@ _SOFTMAX_SUFFIXES = {("int8", "int8"): "s8", ("int8", "int16"): "s8_s16", ("uint
 @kernel.register(Pool)
 @kernel.register(TypedPool)
 def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
-    if op.output.type not in _SUFFIXES or max(*op.input.shape[1:], op.window.taps) > LARGEST_DIMENSION:
+    if op.output.type not in SUFFIXES or max(*op.input.shape[1:], op.window.taps) > LARGEST_DIMENSION:
         return None
     source, output = operand(op.input, op.input.shape, {}, op.window.y), operand(op.output, op.output.shape, {})
     size = scratch.pool(op, core)
@@ -45,7 +45,7 @@ def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
         dims("output", n=1, h="slice.rows", w=output.view.width, c=output.view.channels),
     )
     arguments = ("&context", "&params", "&input_dims", "input", "&filter_dims", "&output_dims", "output")
-    function = f"arm_{'avgpool' if op.is_average else 'max_pool'}_{_SUFFIXES[op.output.type]}"
+    function = f"arm_{'avgpool' if op.is_average else 'max_pool'}_{SUFFIXES[op.output.type]}"
     call = Call(HEADER, declarations, function, arguments, SUCCESS)
     return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), scratch=size)
 
@@ -53,7 +53,7 @@ def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
 @kernel.register(Add)
 @kernel.register(Aligned)
 def add(op: Add | Aligned, core: Core) -> Kernel | None:
-    if op.name != "ADD" or op.output.type not in _SUFFIXES or op.inputs[0].shape != op.inputs[1].shape:
+    if op.name != "ADD" or op.output.type not in SUFFIXES or op.inputs[0].shape != op.inputs[1].shape:
         return None
     first, second, output = (operand(tensor, image_shape(tensor.shape), {}) for tensor in (*op.inputs, op.output))
     scaling, headroom = op.requantization, op.headroom if isinstance(op, Aligned) else HEADROOM_BITS
@@ -66,7 +66,7 @@ def add(op: Add | Aligned, core: Core) -> Kernel | None:
     arguments += named(left_shift=headroom, output="output", offset=scaling.zero_point, multiplier=mantissa)
     count = f"slice.rows * {output.view.width * output.view.channels}"
     arguments += named(shift=shift, min=scaling.low, max=scaling.high, count=count)
-    call = Call(HEADER, (), f"arm_elementwise_add_{_SUFFIXES[op.output.type]}", tuple(arguments), SUCCESS)
+    call = Call(HEADER, (), f"arm_elementwise_add_{SUFFIXES[op.output.type]}", tuple(arguments), SUCCESS)
     return Kernel(op, call.function, call, (first, second), output, cost.cycles(op, core), in_place=True)
 
 

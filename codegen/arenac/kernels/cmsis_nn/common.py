@@ -8,6 +8,8 @@ from arenac.kernels.views import Operand
 from arenac.ops import Window
 from arenac.ops.fixed_point import Multiplier
 
+RELEASE_6, RELEASE_7 = (16, 0, 0), (18, 0, 0)
+SUFFIXES = {"int8": "s8", "int16": "s16"}
 HEADER = "arm_nnfunctions.h"
 SUCCESS = "ARM_CMSIS_NN_SUCCESS"
 LARGEST_DIMENSION = 32767

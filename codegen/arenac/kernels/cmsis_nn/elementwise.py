@@ -2,16 +2,13 @@
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost
-from arenac.kernels.cmsis_nn.common import HEADER, SUCCESS, context, dims, first_multiplier, named
+from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_7, SUCCESS, SUFFIXES, context, dims, first_multiplier, named
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.views import image_shape, operand
 from arenac.ops import Operator
 from arenac.ops.elementwise import Multiply
 from arenac.ops.plain import Arithmetic
-
-_SUFFIXES = {"int8": "s8", "int16": "s16"}
-_WITH_EXTREMES = (18, 0, 0)
 
 
 def _elementwise(op: Operator, core: Core, call: Call) -> Kernel | None:
@@ -27,7 +24,7 @@ def _count(op: Operator) -> str:
 
 @kernel.register
 def multiply(op: Multiply, core: Core) -> Kernel | None:
-    if op.output.type not in _SUFFIXES:
+    if op.output.type not in SUFFIXES:
         return None
     scaling = op.requantization
     mantissa, shift = first_multiplier(scaling.multiplier)
@@ -45,7 +42,7 @@ def multiply(op: Multiply, core: Core) -> Kernel | None:
         count=_count(op),
     )
     return _elementwise(
-        op, core, Call(HEADER, (), f"arm_elementwise_mul_{_SUFFIXES[op.output.type]}", arguments, SUCCESS)
+        op, core, Call(HEADER, (), f"arm_elementwise_mul_{SUFFIXES[op.output.type]}", arguments, SUCCESS)
     )
 
 
@@ -56,4 +53,4 @@ def extreme(op: Arithmetic, core: Core) -> Kernel | None:
     declarations = (context(0), dims("flat", n=1, h=1, w=1, c=_count(op)))
     arguments = ("&context", "first", "&flat_dims", "second", "&flat_dims", "output", "&flat_dims")
     function = f"arm_{op.function.lower()}_s8"
-    return _elementwise(op, core, Call(HEADER, declarations, function, arguments, SUCCESS, _WITH_EXTREMES))
+    return _elementwise(op, core, Call(HEADER, declarations, function, arguments, SUCCESS, RELEASE_7))

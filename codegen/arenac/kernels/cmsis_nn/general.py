@@ -6,9 +6,9 @@ import numpy as np
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost, scratch
-from arenac.kernels.cmsis_nn.common import HEADER, SUCCESS, context, dims
+from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_6, RELEASE_7, SUCCESS, context, dims
 from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.cmsis_nn.layers import BIAS, QUANTIZATION, RELEASE_6, RELEASE_7, Layer, arguments, dense, windowed
+from arenac.kernels.cmsis_nn.layers import BIAS, QUANTIZATION, Layer, arguments, dense, windowed
 from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.views import operand
 from arenac.ops import Axis

@@ -22,7 +22,6 @@ from arenac.ops import Depthwise, WeightedSum
 from arenac.ops.fixed_point import Requantization
 from arenac.ops.general import GeneralDepthwise, GeneralSum
 
-RELEASE_6, RELEASE_7 = (16, 0, 0), (18, 0, 0)
 BIAS = "$bias + slice.first_channel"
 
 

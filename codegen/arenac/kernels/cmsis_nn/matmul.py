@@ -2,9 +2,16 @@
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost
-from arenac.kernels.cmsis_nn.common import HEADER, LARGEST_DIMENSION, SUCCESS, context, dims, first_multiplier
+from arenac.kernels.cmsis_nn.common import (
+    HEADER,
+    LARGEST_DIMENSION,
+    RELEASE_7,
+    SUCCESS,
+    context,
+    dims,
+    first_multiplier,
+)
 from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.cmsis_nn.layers import RELEASE_7
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import operand
 from arenac.ops import Axis

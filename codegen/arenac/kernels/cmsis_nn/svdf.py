@@ -3,14 +3,20 @@
 import numpy as np
 
 from arenac.board import Core
-from arenac.kernels.cmsis_nn.common import HEADER, LARGEST_DIMENSION, SUCCESS, dims, first_multiplier
+from arenac.kernels.cmsis_nn.common import (
+    HEADER,
+    LARGEST_DIMENSION,
+    RELEASE_7,
+    SUCCESS,
+    dims,
+    first_multiplier,
+)
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.views import operand
 from arenac.ops.fixed_point import Multiplier
 from arenac.ops.svdf import IntegerSvdf
 
-_RELEASE_7 = (18, 0, 0)
 """arm_svdf_s8 has changed its arguments, and what its sums of the weights hold, in earlier releases."""
 
 
@@ -59,7 +65,7 @@ def svdf(op: IntegerSvdf, core: Core) -> Kernel | None:
         *("&feature_dims", "weights", "&time_dims", "$time", "&bias_dims", "$bias", "&output_dims", "output"),
     )
     function = "arm_svdf_state_s16_s8" if is_long else "arm_svdf_s8"
-    call = Call(HEADER, declarations, function, arguments, SUCCESS, () if is_long else _RELEASE_7)
+    call = Call(HEADER, declarations, function, arguments, SUCCESS, () if is_long else RELEASE_7)
     source, output = (operand(t, (1, 1, 1, t.size), {}, outputs_per_channel=None) for t in (op.input, op.output))
     per_mac = 0.5 if core.helium else 2.5 if core.dsp else 9
     return Kernel(

@@ -1,9 +1,8 @@
 """The call for a transpose of bytes."""
 
 from arenac.board import Core
-from arenac.kernels.cmsis_nn.common import HEADER, SUCCESS, dims
+from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_7, SUCCESS, dims
 from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.cmsis_nn.layers import RELEASE_7
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import operand
 from arenac.ops.movement import Rearrange

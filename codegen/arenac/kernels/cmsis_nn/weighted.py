@@ -6,8 +6,9 @@ import numpy as np
 
 from arenac.board import Core
 from arenac.kernels.cmsis_nn import cost, scratch
+from arenac.kernels.cmsis_nn.common import RELEASE_7
 from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.cmsis_nn.layers import RELEASE_7, Layer, dense, windowed
+from arenac.kernels.cmsis_nn.layers import Layer, dense, windowed
 from arenac.kernels.interface import Constant, Kernel
 from arenac.ops import Dense, Depthwise, WeightedSum
 

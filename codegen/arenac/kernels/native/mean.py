@@ -3,8 +3,6 @@
 import math
 from itertools import groupby
 
-import numpy as np
-
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.axes import axes_kernels, row_count
 from arenac.kernels.native.common import (
@@ -14,7 +12,6 @@ from arenac.kernels.native.common import (
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import operand
 from arenac.ops import Mean
-from arenac.ops.fixed_point import wrap
 
 
 @kernels.register(Mean)
@@ -35,7 +32,7 @@ def _mean(op: Mean) -> Kernel:
     layer = {
         "kept": [once] * (3 - len(loops[False])) + loops[False],
         "reduced": [once] * (3 - len(loops[True])) + loops[True],
-        "bias": int(wrap(np.array(-op.input.zero_point * (op.input.size // op.output.size)))),
+        "bias": op.bias,
         **requantization_fields(op.requantization),
     }
     source = operand(op.input, (1, 1, 1, op.input.size), {}, outputs_per_channel=None)

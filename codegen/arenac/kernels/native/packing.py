@@ -128,7 +128,7 @@ def can_merge(filters: Filters) -> bool:
     return not np.any((high == -128) & (low < 0)) and bool(np.all(128 * sums < 2**23))
 
 
-def _pad_to(array: Array, axis: int, multiple: int) -> Array:
+def pad_to(array: Array, axis: int, multiple: int) -> Array:
     amounts = [(0, 0)] * array.ndim
     amounts[axis] = (0, -array.shape[axis] % multiple)
     return np.pad(array, amounts)
@@ -145,18 +145,18 @@ def _blocks(factors: Array, records: Array, order: Order) -> Array:
 
 def pack_matrix(filters: Filters, packing: Packing) -> Array:
     lanes, order = packing.block_channels, packing.order
-    weights = _pad_to(filters.by_column, 0, lanes)
+    weights = pad_to(filters.by_column, 0, lanes)
     count = len(weights) // lanes
     if order in (Order.PLAIN, Order.VECTORS):
-        factors = _pad_to(weights, 1, packing.group).reshape(count, lanes, -1, packing.group).transpose(0, 2, 1, 3)
+        factors = pad_to(weights, 1, packing.group).reshape(count, lanes, -1, packing.group).transpose(0, 2, 1, 3)
     elif order == Order.CROSSED:
-        pairs = _pad_to(weights, 1, 4).astype("<i4").reshape(count, lanes, -1, 2, 2)
+        pairs = pad_to(weights, 1, 4).astype("<i4").reshape(count, lanes, -1, 2, 2)
         factors = (pairs[..., 0] * 65536 + pairs[..., 1]).transpose(0, 2, 1, 3)
     else:
-        wide = _pad_to(weights, 1, 4).astype(np.int16)
+        wide = pad_to(weights, 1, 4).astype(np.int16)
         half_words = wide[1::2] * 256 + (wide[0::2] if order == Order.MERGED else wide[0::2] & 0xFF)
         factors = half_words.reshape(count, 2, -1, 2, 2).transpose(0, 2, 4, 1, 3).astype("<i2")
-    return _blocks(factors, _pad_to(filters.records(order), 0, lanes).reshape(count, lanes, 3), order)
+    return _blocks(factors, pad_to(filters.records(order), 0, lanes).reshape(count, lanes, 3), order)
 
 
 def pack_depthwise(filters: Filters, packing: Packing, multiplier: int) -> Array:
@@ -165,7 +165,7 @@ def pack_depthwise(filters: Filters, packing: Packing, multiplier: int) -> Array
 
     def by_block(array: Array) -> Array:
         width = array[0].size
-        grouped = _pad_to(array.reshape(-1, multiplier, width), 0, lanes).reshape(-1, lanes, multiplier, width)
+        grouped = pad_to(array.reshape(-1, multiplier, width), 0, lanes).reshape(-1, lanes, multiplier, width)
         return grouped.transpose(0, 2, 1, 3).reshape(-1, lanes, width)
 
     weights = by_block(filters.weights)

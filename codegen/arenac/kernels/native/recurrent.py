@@ -11,6 +11,7 @@ from arenac.graph import Array
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.packing import pad_to
 from arenac.kernels.views import operand
 from arenac.ops import Operator
 from arenac.ops.activation import sigmoid_table
@@ -22,20 +23,15 @@ from arenac.units import round_up
 _GROUP, _LANES = 8, 4
 
 
-def _padded(array: Array, axis: int, multiple: int) -> Array:
-    amounts = [(0, -extent % multiple * (each == axis % array.ndim)) for each, extent in enumerate(array.shape)]
-    return np.pad(array, amounts)
-
-
 def _by_lanes(array: Array) -> Array:
     """The first axis becomes two: blocks, and the four rows of each."""
-    return _padded(array, 0, _LANES).reshape(-1, _LANES, *array.shape[1:])
+    return pad_to(array, 0, _LANES).reshape(-1, _LANES, *array.shape[1:])
 
 
 def _blocks(rows: Array) -> Array:
     """From weights whose last two axes are four rows and their inputs, a run of them in the order of use."""
     group = 1 if rows.dtype.kind == "f" else _GROUP
-    grouped = _padded(rows, -1, group).reshape(*rows.shape[:-1], -1, group)
+    grouped = pad_to(rows, -1, group).reshape(*rows.shape[:-1], -1, group)
     return grouped.swapaxes(-2, -3).reshape(*rows.shape[:-2], -1)
 
 

@@ -5,15 +5,12 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from arenac.board import Core
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import requantization_fields
 from arenac.kernels.native.packing import Order, prepare
 from arenac.kernels.views import operand
 from arenac.ops import Axis, Convolution, Dense, Depthwise, Mean, Operator, Pool, WeightedSum, Window
-from arenac.ops.fixed_point import wrap
 
 _CYCLES_PER_INPUT = {"values": (4.5, 6), "maxima": (7, 8), "products": (9, 11), "dot_products": (2.6, 8)}
 """With the DSP extension, and without."""
@@ -49,11 +46,9 @@ def summing_kernel(op: Operator, core: Core, row_bytes: int) -> Kernel | None:
 
 def _fields(op: Pool | Mean | WeightedSum) -> dict[str, Any] | None:
     if isinstance(op, Mean):
-        count = op.input.size // op.output.size
-        if not op.axes or math.prod(op.input.shape[: op.axes[-1] + 1]) != count:
+        if not op.axes or math.prod(op.input.shape[: op.axes[-1] + 1]) != op.count:
             return None
-        bias = int(wrap(np.array(-op.input.zero_point * count)))
-        return {"add": "values", "start": bias, **requantization_fields(op.requantization)}
+        return {"add": "values", "start": op.bias, **requantization_fields(op.requantization)}
     if isinstance(op, Pool):
         if not _is_one_whole_window(op.window, op.input.shape, op.output.shape):
             return None
