@@ -21,7 +21,7 @@ Files = Mapping[str, str | bytes]
 @dataclass(frozen=True)
 class Generation:
     models: list[dict[str, Any]]
-    """What `analyze` returns, for each model."""
+    """For each model, what `analyze` returns about the chosen plan."""
     changed: list[str]
     """The files that differed. With `check` or `dry_run`, they still do."""
     diff: str = ""
@@ -37,7 +37,7 @@ def generate(
     force: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Writes the C project into the folder `output`, or into a CubeMX project, and returns what `analyze` does."""
+    """Writes the C project into the folder `output`, or into a CubeMX project, and describes its plan."""
     return generate_project(one_model(model, board, output, cubeide, options), force=force).models[0]
 
 

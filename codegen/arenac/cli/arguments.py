@@ -13,6 +13,13 @@ from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
 
 _METAVARS = {
     "signature": "NAME",
+    "optimize": "GOAL",
+    "kernels": "native|cmsis-nn",
+    "io": "slots|direct",
+    "dma_wait": "poll|interrupt",
+    "coherency": "MODE",
+    "arena": "own|caller|shared",
+    "input_rows": "N",
     "input_shape": "[INPUT=]SHAPE",
     "cut_at": "TENSOR",
     "custom": "NAME=FILES",
