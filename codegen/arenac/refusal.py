@@ -24,17 +24,22 @@ from arenac.search import Search, flash_bytes
 from arenac.units import divide_up, format_bytes, format_shape, round_up
 
 _LARGE = 1 << 40
-_TALLEST_BAND, _MOST_BANDS = 8, 1024
+_TALLEST_BAND, _MOST_BANDS = 8, 512
 _HUGE_BYTES, _HUGE_BATCH = 8 << 20, 256
 
 
 def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
-    return Search(model, board, options, target).best()
+    is_hopeless = max(tensor.nbytes for tensor in model.outputs) > _all_ram(board)
+    return None if is_hopeless else Search(model, board, options, target).best()
+
+
+def _all_ram(board: Board) -> int:
+    return sum(memory.available for memory in board.rams.values())
 
 
 def refuse_huge_ends(model: Model, board: Board, options: Options) -> None:
     """An input or output beyond all of the board's RAM. For a huge one, looking for remedies would take long."""
-    room = sum(memory.available for memory in board.rams.values())
+    room = _all_ram(board)
     for tensor in (*model.inputs[options.input_rows is not None :], *model.outputs):
         if tensor.nbytes > room and (tensor.nbytes > _HUGE_BYTES or math.prod(tensor.shape[:-3]) > _HUGE_BATCH):
             raise DoesNotFitError(
@@ -130,7 +135,7 @@ def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str)
             )
         return None
 
-    least = round_up(max(0, smallest.ram - sum(each.available for each in board.rams.values())), 16)
+    least = round_up(max(0, smallest.ram - _all_ram(board)), 16)
     amounts = range(least, 2 * smallest.ram + board.memories[memory].size, 16)
     lacking = least if plan_with(least) else least + 16 * bisect_left(amounts, True, key=lambda n: bool(plan_with(n)))
     return lacking, plan_with(lacking)

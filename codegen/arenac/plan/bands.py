@@ -1,7 +1,9 @@
 """Follows an input that arrives a band of rows at a time. One layer reads it, a row for each row of its own."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Slice
@@ -25,12 +27,13 @@ class Bands:
 
     def cut(self, kernel: Kernel, piece: Slice) -> Iterator[Slice]:
         """So that no call reads two bands."""
-        first, end = piece.first_row, piece.first_row + piece.rows
-        for row in range(first + 1, end) if self._is_read_by(kernel) else ():
-            if self._band_of(kernel, piece, row) != self._band_of(kernel, piece, first):
-                yield replace(piece, first_row=first, rows=row - first)
-                first = row
-        yield replace(piece, first_row=first, rows=end - first) if first != piece.first_row else piece
+        rows = range(piece.first_row, piece.first_row + piece.rows)
+        band_of = partial(self._band_of, kernel, piece)
+        while self._is_read_by(kernel) and band_of(rows[-1]) != (band := band_of(rows[0])):
+            count = bisect_right(rows, band, key=band_of)
+            yield replace(piece, first_row=rows[0], rows=count)
+            rows = rows[count:]
+        yield replace(piece, first_row=rows[0], rows=len(rows))
 
     def advance(self, kernel: Kernel, piece: Slice) -> int:
         """How many bands must arrive before this call."""

@@ -6,7 +6,7 @@ written, those that are still needed shift to the buffer's start. So every kerne
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -89,7 +89,7 @@ class _Weaver:
         lines = [root for root in self._producers if storage.stays_among(root, ops)]
         self._starts, self._sizes = dict.fromkeys(lines, 0), dict.fromkeys(lines, 0)
         self._units = {root: math.gcd(self._producers[root].output.view.row_stride, ALIGNMENT) for root in lines}
-        self._needs: dict[Tensor, list[tuple[Kernel, list[int]]]] = defaultdict(list)
+        self._needs: dict[Tensor, list[tuple[Kernel, Callable[[int], int]]]] = defaultdict(list)
         for kernel in kernels:
             for operand in (each for each in kernel.inputs if self._root(each.tensor) in self._starts):
                 root = self._root(operand.tensor)
@@ -127,7 +127,7 @@ class _Weaver:
 
     def _make_room(self, root: Tensor, start: int, end: int) -> None:
         """Rows keep the alignment that they would have in the whole tensor."""
-        needed = min(start, *(firsts[self._done[reader]] for reader, firsts in self._needs[root]))
+        needed = min(start, *(first(self._done[reader]) for reader, first in self._needs[root]))
         needed -= needed % self._units[root]
         if needed > self._starts[root]:
             self._steps += [Shift(root, needed - self._starts[root], start - needed)] * (needed < start)
@@ -135,7 +135,14 @@ class _Weaver:
         self._sizes[root] = max(self._sizes[root], end - self._starts[root])
 
 
-def _first_needed(kernel: Kernel, operand: Operand) -> list[int]:
-    """The lowest byte that it still reads, by the rows that it has done."""
-    starts = [operand.offset(rows_of(kernel, row, 1)) for row in range(total_rows(kernel))]
-    return list(accumulate(reversed([*starts, operand.tensor.nbytes]), min))[::-1]
+def _first_needed(kernel: Kernel, operand: Operand) -> Callable[[int], int]:
+    """The lowest byte that it still reads, by the rows that it has done. A later image may start lower again."""
+    starts = [operand.offset(kernel.whole(batch)) for batch in range(kernel.output.batches)]
+    from_image = list(accumulate(reversed([*starts, operand.tensor.nbytes]), min))[::-1]
+
+    def after(done: int) -> int:
+        if done == total_rows(kernel):
+            return operand.tensor.nbytes
+        return min(operand.offset(rows_of(kernel, done, 1)), from_image[done // kernel.height + 1])
+
+    return after
