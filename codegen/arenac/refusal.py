@@ -25,6 +25,7 @@ from arenac.units import divide_up, format_bytes, format_shape, round_up
 
 _LARGE = 1 << 40
 _TALLEST_BAND, _MOST_BANDS = 8, 512
+_PRECISION = 200
 _HUGE_BYTES, _HUGE_BATCH = 8 << 20, 256
 
 
@@ -123,7 +124,7 @@ def _lower_margin(model: Model, board: Board, options: Options, target: Target, 
 
 
 def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str) -> tuple[int, Plan | None]:
-    """The fewest bytes that one memory lacks, to 16, and the plan that it then holds."""
+    """The fewest bytes that one memory lacks, to 16 or to half a percent, and the plan that it then holds."""
 
     @cache
     def plan_with(extra: int) -> Plan | None:
@@ -135,9 +136,13 @@ def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str)
             )
         return None
 
-    least = round_up(max(0, smallest.ram - _all_ram(board)), 16)
-    amounts = range(least, 2 * smallest.ram + board.memories[memory].size, 16)
-    lacking = least if plan_with(least) else least + 16 * bisect_left(amounts, True, key=lambda n: bool(plan_with(n)))
+    low = round_up(max(0, smallest.ram - _all_ram(board)), 16)
+    step = round_up(1 + low // _PRECISION, 16)
+    # Seldom is more lacking than if this memory held everything.
+    likely = round_up(max(low, smallest.ram - board.memories[memory].available), 16)
+    high = likely if plan_with(likely) else 2 * smallest.ram + board.memories[memory].size
+    amounts = [*range(low, high, step), high]
+    lacking = amounts[bisect_left(amounts[:-1], True, key=lambda extra: bool(plan_with(extra)))]
     return lacking, plan_with(lacking)
 
 
