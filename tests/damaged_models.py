@@ -99,7 +99,7 @@ def _damage_option(dice, options):
         options[key] = float(dice.pick(*_SCALES))
     elif isinstance(options[key], bool):
         options[key] = not options[key]
-    elif key in ("padding", "fused_activation_function", "mode"):
+    elif key in ("padding", "fused_activation_function", "mode", "output_type", "quantized_bias_type"):
         options[key] = dice.pick(2, 4, 5, 99, -1)
     elif isinstance(options[key], int | Writer):
         options[key] = dice.pick(*_NUMBERS)

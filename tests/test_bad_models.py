@@ -65,6 +65,14 @@ def test_files_that_are_no_model(content, message, tmp_path):
     assert "cannot read" in refusal(tmp_path)
 
 
+@pytest.mark.parametrize("kind", ["string", "resource", "complex64", "float32"])
+def test_an_operand_of_any_type_with_a_scale(kind, tmp_path):
+    net = Net()
+    left, right = net.input(2, 2), Tensor((2, 2), kind, 0.1)
+    output = net.node("BATCH_MATMUL", [left, right], net.like(left, (2, 2)))
+    assert re.search(rf"BATCH_MATMUL, layer 0 .*{kind}", refusal(net.save(tmp_path / "m.tflite", output)))
+
+
 def test_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "m.tflite")
     assert "empty" in refusal(tmp_path / "m.tflite")
@@ -81,11 +89,12 @@ def test_constants_beyond_what_the_file_can_justify(tmp_path):
     )
 
 
-def test_a_huge_input_is_refused_without_planning(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("shape", "need"), [((1, 2**20, 4, 4), "16,777,216"), ((8192, 4, 4, 4), "1,310,720")])
+def test_a_huge_input_is_refused_without_planning(shape, need, tmp_path, monkeypatch):
     net = Net()
-    path = net.save(tmp_path / "m.tflite", net.pool(net.input(1, 2**20, 4, 4)))
+    path = net.save(tmp_path / "m.tflite", net.pool(net.input(*shape)))
     monkeypatch.delattr(Search, "best")
-    with pytest.raises(arenac.DoesNotFitError, match="1x1048576x4x4 int8, which alone takes 16,777,216 B"):
+    with pytest.raises(arenac.DoesNotFitError, match=f"inputs and outputs take at least {need} B"):
         arenac.analyze(path, "stm32h743")
 
 

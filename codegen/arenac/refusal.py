@@ -16,17 +16,18 @@ from arenac.ops import Model
 from arenac.options import Options, flag
 from arenac.plan import Plan, make_plan
 from arenac.plan.buffers import NoRoomError
-from arenac.plan.build import flash_limit
+from arenac.plan.build import edges_of, flash_limit
 from arenac.plan.lifetimes import bytes_at, live_bytes
 from arenac.plan.steps import Compute
 from arenac.rules import read_rules
 from arenac.search import Search, flash_bytes
+from arenac.simplify import origins
 from arenac.units import divide_up, format_bytes, format_shape, round_up
 
 _LARGE = 1 << 40
 _TALLEST_BAND, _MOST_BANDS = 8, 512
 _PRECISION = 200
-_HUGE_BYTES, _HUGE_BATCH = 8 << 20, 256
+_HUGE_BYTES, _HUGE_BATCH, _HUGE_PLAN = 4 << 20, 256, 1000
 
 
 def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
@@ -39,17 +40,24 @@ def _all_ram(board: Board) -> int:
 
 
 def refuse_huge_ends(model: Model, board: Board, options: Options) -> None:
-    """An input or output beyond all of the board's RAM. For a huge one, looking for remedies would take long."""
-    room = _all_ram(board)
-    for tensor in (*model.inputs[options.input_rows is not None :], *model.outputs):
-        if tensor.nbytes > room and (tensor.nbytes > _HUGE_BYTES or math.prod(tensor.shape[:-3]) > _HUGE_BATCH):
-            raise DoesNotFitError(
-                f"{model.name} does not fit in the RAM of {board.name}\n"
-                f"  {tensor.name[:60]!r} is {format_shape(tensor.shape)} {tensor.type}, which alone takes "
-                f"{format_bytes(tensor.nbytes)}, and the board has {format_bytes(room)} free.\n"
-                "  Check the model's shapes, and export it with a smaller input or batch.\n"
-                "  Nothing was written."
-            )
+    """Inputs and outputs beyond all of the board's RAM. For huge ones, looking for remedies would take long."""
+    ends, origin = (*model.inputs[options.input_rows is not None :], *model.outputs), origins(model)
+    largest = max(ends, key=lambda tensor: tensor.nbytes)
+    need = largest.nbytes
+    if any(math.prod(tensor.shape[:-3]) > _HUGE_BATCH for tensor in ends):
+        held = {largest} if options.share_io else {origin.get(each, each) for each in ends if each.data is None}
+        need = sum(tensor.nbytes for tensor in held) * (1 + edges_of(model, board, options).has_slots)
+    elif need <= _HUGE_BYTES:
+        return
+    if need > _all_ram(board):
+        raise DoesNotFitError(
+            f"{model.name} does not fit in the RAM of {board.name}\n"
+            f"  Its inputs and outputs take at least {format_bytes(need)}, and the board has "
+            f"{format_bytes(_all_ram(board))} free.\n"
+            f"  The largest is {largest.name[:60]!r}, with {format_shape(largest.shape)} {largest.type}.\n"
+            "  Check the model's shapes, and export it with a smaller input or batch.\n"
+            "  Nothing was written."
+        )
 
 
 def refusal(search: Search, budget: Budget | None) -> DoesNotFitError:
@@ -165,7 +173,9 @@ def _board_is_too_small(
         f"{', '.join(error.memories) or 'a memory that its DMA controller reaches'}.",
         _peak(smallest),
     ]
-    for memory in [board.main_ram] if board.main_ram in error.memories else error.memories[:1]:
+    is_far_off = smallest.ram > 2 * _all_ram(board) and len(smallest.actions) > _HUGE_PLAN
+    crowded = [board.main_ram] if board.main_ram in error.memories else error.memories[:1]
+    for memory in () if is_far_off else crowded:
         lacking, plan = _with_more_room(smallest, board, options, memory)
         if plan:
             lines += _account(budget, plan) if budget else [f"{memory} would need {format_bytes(lacking)} more."]

@@ -17,6 +17,8 @@ MAX_TENSOR_ELEMENTS = 1 << 26
 MAX_RANK = 6
 NUMERIC_TYPES = ("bool", *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")), "float32")
 """Those that a tensor may have on the chip."""
+STORED_TYPES = (*NUMERIC_TYPES, "int4", "float16", "float64")
+"""Those whose values arenac can read."""
 CUSTOM = "CUSTOM "
 """Followed by its name in quotes, this is the `operator` of a custom node."""
 

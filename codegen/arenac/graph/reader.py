@@ -17,6 +17,7 @@ from arenac.graph.ir import (
     MAX_RANK,
     MAX_TENSOR_ELEMENTS,
     NUMERIC_TYPES,
+    STORED_TYPES,
     Array,
     Graph,
     Node,
@@ -201,7 +202,7 @@ def _look_up(tensors: list[Tensor], indices: Iterable[int], user: str) -> tuple[
 
 
 def _values(tensor: Tensor, raw: Array) -> Array | None:
-    if tensor.type not in (*NUMERIC_TYPES, "int4", "float16", "float64"):
+    if tensor.type not in STORED_TYPES:
         return raw if raw.size else None
     if not raw.size:
         return None if tensor.size else np.zeros(tensor.shape, tensor.dtype)

@@ -105,7 +105,7 @@ def require_output_shapes(node: Node, shapes: Sequence[tuple[int, ...]]) -> None
 
 
 def has_one_scale(tensor: Tensor) -> bool:
-    if tensor.quantization is None or tensor.quantization.scales.size != 1:
+    if tensor.quantization is None or tensor.quantization.scales.size != 1 or "int" not in tensor.type:
         return False
     limits = np.iinfo(tensor.dtype)
     return bool(0 < tensor.scale < np.inf and limits.min <= tensor.zero_point <= limits.max)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from arenac.graph import Node
-from arenac.graph.ir import MAX_RANK, MAX_TENSOR_ELEMENTS
+from arenac.graph.ir import MAX_RANK, MAX_TENSOR_ELEMENTS, STORED_TYPES
 from arenac.ops.base import Operator, OutputShapeError, Parser, UnsupportedError
 from arenac.ops.refusals import without_parser
 from arenac.resources import modules_of
@@ -73,5 +73,9 @@ def _broken_rules(node: Node, parser: Parser) -> str:
     for tensor in required:
         if tensor is not None and not tensor.size and not parser.takes_empty:
             raise UnsupportedError(f"every dimension must be at least 1 (found {format_shape(tensor.shape)})")
+    holds_a_handle = node.operator in ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
+    for tensor in filter(None, (*node.inputs, *node.outputs)):
+        if tensor.type not in STORED_TYPES and not (holds_a_handle and tensor.type == "resource"):
+            raise UnsupportedError(f"its tensors must hold integers, floats or bool (found {tensor.type})")
     broken = [f"{rule.__doc__} (found {found})" for rule in parser.rules if (found := rule(node))]
     return "; ".join(text[0].lower() + text[1:] for text in broken)

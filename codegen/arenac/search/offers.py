@@ -20,9 +20,9 @@ from arenac.rules import Rules, WeightMode
 from arenac.units import divide_up, format_shape
 
 CALL_ROWS = (1, 2, 4, 8)
-LONG_CALL_ROWS = (64, 512, 4096, 32768)
+LONG_CALL_ROWS = (64, 512, 4096, 32768, 262144)
 MAX_IMAGES = 32_768
-MOST_CALLS = 2048
+MOST_CALLS = 1024
 """Of one layer that runs by rows. Planning takes time for each call, so a taller layer takes more rows at once."""
 _CYCLES_PER_EXTERNAL_BYTE = 4
 _CYCLES_PER_FLASH_BYTE = 1e5
