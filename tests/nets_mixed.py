@@ -194,11 +194,11 @@ class MixedNet(TypedNet, MovementNet):
         """A second input joins in."""
         return self.combined(x, self.source(*x.shape))
 
-    def grow(self, layers):
+    def grow(self, layers, shape=None):
         """Returns the outputs of one graph. Some are operands too."""
         batch, height = self.pick(1, 1, 1, 2), self.pick(2 * self.between(2, 12), self.between(1, 30), 1)
-        source = self.source(batch, height, self.between(1, 10), self.pick(4, 8, 3, 1, self.between(1, 33)))
-        tensors = self.tensors_so_far = [source]
+        shape = shape or (batch, height, self.between(1, 10), self.pick(4, 8, 3, 1, self.between(1, 33)))
+        tensors = self.tensors_so_far = [self.source(*shape)]
         for _ in range(layers):
             x = self.pick(*[tensors[-1]] * 4, self.pick(*tensors))
             partner = self.pick(*(each for each in tensors if each.shape == x.shape))
@@ -222,7 +222,7 @@ class MixedNet(TypedNet, MovementNet):
 _KEEPS_THE_SHAPE = {"padding": "SAME", "stride_h": 1, "stride_w": 1, "depth_multiplier": 1}
 
 
-def mixed_graph(path, seed, format, layers):
+def mixed_graph(path, seed, format, layers, shape=None):
     net = MixedNet(seed)
     net.format = format
-    return net.save(path, *net.grow(layers))
+    return net.save(path, *net.grow(layers, shape))

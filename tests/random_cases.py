@@ -66,6 +66,14 @@ def _mixed(path, dice):
     return Graph(path, litert_sequence if format == "uint8" else micro_sequence)
 
 
+def _lopsided(path, dice):
+    """One extent is large: beyond an instruction's offsets, a byte's count, or the most calls of a layer."""
+    shape = [1, dice.between(1, 4), dice.between(1, 3), dice.pick(1, 3, 4)]
+    axis = dice.pick(0, 1, 2, 3)
+    shape[axis] = dice.between(*((3, 40), (1000, 3000), (60, 1100), (60, 1100))[axis])
+    return Graph(mixed_graph(path, dice.rng, dice.pick("int8", "int8", "int8", "int16"), dice.between(1, 5), shape))
+
+
 def _plain(path, dice):
     return Graph(dice.pick(deep_graph, deep_graph, nets.tall_graph, nets.tangled_graph)(path, dice.rng))
 
@@ -113,6 +121,7 @@ def _stateful_layers(path, dice):
 _GRAPHS = (
     *[_mixed] * 12,
     *[_plain] * 4,
+    *[_lopsided] * 2,
     *[_chained, _exported, _exported, _int8_layers, _int8_layers, _weighted_layers, _weighted_layers],
     *[_moving_layers, _math_layers, _math_layers, _stateful_layers],
 )

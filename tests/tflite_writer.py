@@ -40,7 +40,7 @@ def listed(output):
 def stored_bytes(tensor):
     if tensor.type != "int4":
         return np.frombuffer(np.asarray(tensor.data).astype(tensor.type).tobytes(), np.uint8)
-    halves = np.append(tensor.data, 0) & 15
+    halves = np.append(tensor.data, 0).astype(np.int64) & 15
     return (halves[:-1:2] | halves[1::2] << 4).astype(np.uint8)
 
 
