@@ -3,23 +3,30 @@
 import hashlib
 import json
 import os
+import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
 
 from arenac import resources
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
-from support import ROOT, call, succeed
 
-_OBJECTS = ROOT / ".cache" / "objects"
+_OBJECTS = Path(__file__).resolve().parent.parent / ".cache" / "objects"
 _STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+
+
+def _run(*command, folder=None):
+    uncached = os.environ | {"CCACHE_DISABLE": "1"}
+    done = subprocess.run(command, cwd=folder, env=uncached, capture_output=True)
+    assert done.returncode == 0, done.stderr[-4000:].decode(errors="replace")
+    return done.stdout
 
 
 @cache
 def _identity(compiler):
     """Of what a shared object depends on, besides its source and its flags."""
     headers = sorted(resources.RUNTIME.rglob("*.h"))
-    return succeed(call(compiler, "--version")).encode() + b"".join(path.read_bytes() for path in headers)
+    return _run(compiler, "--version") + b"".join(path.read_bytes() for path in headers)
 
 
 def _shared_object(folder, source, command):
@@ -30,7 +37,7 @@ def _shared_object(folder, source, command):
     if not path.exists():
         _OBJECTS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_OBJECTS) as private:  # another process may be at the same file
-            succeed(call(*command, "-c", source, "-o", Path(private, "o"), cwd=folder))
+            _run(*command, "-c", source, "-o", Path(private, "o"), folder=folder)
             Path(private, "o").replace(path)
     return path
 
@@ -52,7 +59,8 @@ def quick_build(compilation, folder, target, program, cflags=("-O2",)):
     objects = [_shared_object(folder, each, strict) for each in shared]
     if library:
         # It loads words at any address, which is right on the chip, and undefined in C.
-        lenient = [*common, *headers, "-O2", "-w", "-include", "stdint.h", *["-fno-sanitize=undefined"] * (not on_arm)]
+        lenient = [*common, *headers, "-O2", *manifest["cmsis_nn"]["flags"], "-w", "-include", "stdint.h"]
+        lenient += ["-fno-sanitize=undefined"] * (not on_arm)
         objects += [
             _shared_object(folder, each, lenient) for each in library.sources(manifest["cmsis_nn"]["functions"])
         ]
@@ -62,6 +70,5 @@ def quick_build(compilation, folder, target, program, cflags=("-O2",)):
     linking = ["-nostartfiles", "-Wl,--gc-sections", "-Ttest/firmware.ld"] * on_arm
     own = [each for each in sources if each not in shared]
     libraries = [f"-l{name}" for name in manifest["libraries"]]
-    uncached = os.environ | {"CCACHE_DISABLE": "1"}
-    succeed(call(*strict, *headers, *own, *objects, *linking, *libraries, "-o", built, cwd=folder, env=uncached))
+    _run(*strict, *headers, *own, *objects, *linking, *libraries, "-o", built, folder=folder)
     return built

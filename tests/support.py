@@ -2,12 +2,16 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 import arenac
+from arenac.runner import execute
+from quick_build import quick_build
 
 ROOT = Path(__file__).resolve().parent.parent
 DIGITS = ROOT / "examples" / "digits" / "digits.tflite"
@@ -45,7 +49,9 @@ def scons(folder, *arguments, env=None):
 def assert_matches(model, board, **options):
     if str(board).startswith("qemu") and options.get("on") != "host":
         need_tools("arm-none-eabi-gcc", "qemu-system-arm")
-    verification = arenac.verify(model, board, **options)
+    uses_scons = "output" in options or os.environ.get("SCONSFLAGS")
+    with nullcontext() if uses_scons else patch.object(execute, "build", quick_build):
+        verification = arenac.verify(model, board, **options)
     assert verification, verification.message
     return verification
 

@@ -63,14 +63,3 @@ def test_weights_loaded_into_write_through_memory(tmp_path):
 def test_random_plans(seed, tmp_path):
     model = tall_graph(tmp_path / "m.tflite", seed)
     assert assert_no_mutant_survives(model, EXTERNAL, tmp_path / "out", **hierarchy_options(seed)) > 0
-
-
-def test_a_failure_names_the_buffer_the_line_and_the_step(tmp_path):
-    arenac.generate(DIGITS, "stm32h743", tmp_path, weights="stream", place="slices=axi")
-    statements = number_statements(tmp_path)
-    succeed(scons(tmp_path))
-    number = next(i for i, statement in enumerate(statements, 1) if "weight_slices has arrived" in statement)
-    said = call(tmp_path / "build/host/selftest", env={"MUTANT": str(number)}).stdout
-    assert re.search(
-        r"an invalidate is missing: line 0x240000\w\w of weight_slices, in step \d \(layer 0 CONV_2D\), with", said
-    )

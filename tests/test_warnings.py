@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -101,3 +102,21 @@ def test_what_the_options_add(board, options, tmp_path):
     arenac.generate(DIGITS, board, tmp_path, **options)
     for setting in SETTINGS if EXHAUSTIVE else [("gcc", "-O3")]:
         assert_clean(tmp_path, *setting, sorted(path.name for path in tmp_path.glob("*.c")))
+
+
+_DEVICE_HEADER = """
+#include <stdint.h>
+#define __DCACHE_PRESENT 1
+void SCB_CleanDCache_by_Addr(volatile void *address, int32_t size);
+void SCB_InvalidateDCache_by_Addr(volatile void *address, int32_t size);
+"""
+
+
+@pytest.mark.parametrize("name", ["stm32h7xx.h", "stm32f7xx.h", "own.h"])
+def test_the_projects_device_header_does_the_cache_work(name, tmp_path):
+    arenac.generate(DIGITS, "stm32h743", tmp_path)
+    (tmp_path / name).write_text(_DEVICE_HEADER)
+    command = [*_compiler("gcc", ["-mthumb", "-mcpu=cortex-m7"]), *STRICT, "-O2", "-I.", "-Iruntime", "-S", "-o-"]
+    command += [f'-DARENAC_DEVICE_HEADER="{name}"'] * (name == "own.h")
+    assembly = succeed(call(*command, "runtime/hardware/arenac_system.c", cwd=tmp_path))
+    assert set(re.findall(r"\tbl?\tSCB_(\w+)DCache_by_Addr", assembly)) == {"Clean", "Invalidate"}
