@@ -8,7 +8,7 @@ from arenac.compiler import compile_model
 from arenac.graph import read_model
 from arenac.ops import validate
 from arenac.search import Search
-from arenac.search.offers import MOST_CALLS
+from arenac.search.choose import MOST_CALLS
 from nets import Net
 from nets_movement import MovementNet, integers
 from support import DIGITS, assert_matches
@@ -89,7 +89,7 @@ def test_constants_beyond_what_the_file_can_justify(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("shape", "need"), [((1, 2**20, 4, 4), "16,777,216"), ((8192, 4, 4, 4), "1,310,720")])
+@pytest.mark.parametrize(("shape", "need"), [((1, 2**20, 4, 4), "41,943,040"), ((8192, 4, 4, 4), "1,310,720")])
 def test_a_huge_input_is_refused_without_planning(shape, need, tmp_path, monkeypatch):
     net = Net()
     path = net.save(tmp_path / "m.tflite", net.pool(net.input(*shape)))
@@ -112,9 +112,9 @@ def test_a_window_beyond_32_bit_offsets(tmp_path):
 def test_the_calls_of_a_tall_layer_do_not_grow_with_it(tmp_path):
     net = Net()
     path = net.save(
-        tmp_path / "m.tflite", net.pool(net.conv(net.input(1, 40_000, 1, 1), 8), size=(8, 1), stride=(8, 1))
+        tmp_path / "m.tflite", net.pool(net.conv(net.input(1, 160_000, 1, 1), 8), size=(8, 1), stride=(8, 1))
     )
     plan = compile_model(path, "qemu-m4", {"optimize": "ram"}).plan
-    assert len(plan.actions) < 3 * MOST_CALLS
-    assert plan.ram < 40_000 + 40_000 + 8_000
+    assert len(plan.actions) <= MOST_CALLS
+    assert plan.ram < 160_000 + 160_000 + 8_000
     assert_matches(path, "qemu-m4", optimize="ram", vectors=1)

@@ -23,7 +23,7 @@ from arenac.options import Options, resolve_options
 from arenac.paths import user_path
 from arenac.plan.buffers import Zone
 from arenac.plan.check import check
-from arenac.refusal import refusal, refuse_huge_ends
+from arenac.refusal import refusal, unless_hopeless
 from arenac.rules import with_reserves
 from arenac.search import Search, flash_bytes
 from arenac.simplify import simplify
@@ -47,9 +47,8 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     budget = read_budget(chip, options, taken, simplified)
     chip = _without(chip, taken)
     chip = budget.reserved_in(chip) if budget else chip
-    refuse_huge_ends(simplified, chip, options)
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
-    search = Search(simplified, chip, options, target)
+    search = unless_hopeless(Search(simplified, chip, options, target))
     plan = search.best()
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
         raise refusal(search, budget)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from arenac.board import Board
 from arenac.budget import Budget, budget_lines
@@ -26,54 +27,56 @@ from arenac.units import divide_up, format_bytes, format_shape, round_up
 
 _LARGE = 1 << 40
 _TALLEST_BAND, _MOST_BANDS = 8, 512
-_PRECISION = 200
+_PRECISION, _ROUGH_CALLS = 200, 1024
 _HUGE_BYTES, _HUGE_BATCH, _HUGE_PLAN = 4 << 20, 256, 1000
 
 
-def best_plan(model: Model, board: Board, options: Options, target: Target) -> Plan | None:
-    is_hopeless = max(tensor.nbytes for tensor in model.outputs) > _all_ram(board)
-    return None if is_hopeless else Search(model, board, options, target).best()
+def _best_with(search: Search, **changes: Any) -> Plan | None:
+    changed = replace(search, **changes)
+    is_hopeless = max(tensor.nbytes for tensor in changed.model.outputs) > _all_ram(changed.board)
+    return None if is_hopeless else changed.best()
 
 
 def _all_ram(board: Board) -> int:
     return sum(memory.available for memory in board.rams.values())
 
 
-def refuse_huge_ends(model: Model, board: Board, options: Options) -> None:
-    """Inputs and outputs beyond all of the board's RAM. For huge ones, looking for remedies would take long."""
+def unless_hopeless(search: Search) -> Search:
+    """If the inputs and outputs alone exceed the RAM, a rough search will do to explain it. For huge ones, none."""
+    model, board, options = search.model, search.board, search.options
     ends, origin = (*model.inputs[options.input_rows is not None :], *model.outputs), origins(model)
     largest = max(ends, key=lambda tensor: tensor.nbytes)
-    need = largest.nbytes
-    if any(math.prod(tensor.shape[:-3]) > _HUGE_BATCH for tensor in ends):
-        held = {largest} if options.share_io else {origin.get(each, each) for each in ends if each.data is None}
-        need = sum(tensor.nbytes for tensor in held) * (1 + edges_of(model, board, options).has_slots)
-    elif need <= _HUGE_BYTES:
-        return
-    if need > _all_ram(board):
-        raise DoesNotFitError(
-            f"{model.name} does not fit in the RAM of {board.name}\n"
-            f"  Its inputs and outputs take at least {format_bytes(need)}, and the board has "
-            f"{format_bytes(_all_ram(board))} free.\n"
-            f"  The largest is {largest.name[:60]!r}, with {format_shape(largest.shape)} {largest.type}.\n"
-            "  Check the model's shapes, and export it with a smaller input or batch.\n"
-            "  Nothing was written."
-        )
+    held = {largest} if options.share_io else {origin.get(each, each) for each in ends}
+    need = sum(each.nbytes for each in held if each.data is None) * (1 + edges_of(model, board, options).has_slots)
+    if need <= _all_ram(board):
+        return search
+    is_huge = largest.nbytes > max(_HUGE_BYTES, _all_ram(board))
+    if not is_huge and all(math.prod(tensor.shape[:-3]) <= _HUGE_BATCH for tensor in ends):
+        return replace(search, most_calls=_ROUGH_CALLS)
+    raise DoesNotFitError(
+        f"{model.name} does not fit in the RAM of {board.name}\n"
+        f"  Its inputs and outputs take at least {format_bytes(need)}, and the board has "
+        f"{format_bytes(_all_ram(board))} free.\n"
+        f"  The largest is {largest.name[:60]!r}, with {format_shape(largest.shape)} {largest.type}.\n"
+        "  Check the model's shapes, and export it with a smaller input or batch.\n"
+        "  Nothing was written."
+    )
 
 
 def refusal(search: Search, budget: Budget | None) -> DoesNotFitError:
-    model, board, options, target, tried = search.model, search.board, search.options, search.target, search.attempts()
+    board, options, tried = search.board, search.options, search.attempts()
     plans = [plan for plan in tried if isinstance(plan, Plan)]
     if not plans:
         assert isinstance(tried[-1], NoRoomError)
-        lines = _board_is_too_small(tried[-1], model, board, options, target, budget)
+        lines = _board_is_too_small(tried[-1], search, budget)
     elif budget and not _is_within(budget, plans[-1]):
         lines = [f"the application is too large for {board.name}, even without the model", *_account(budget, plans[-1])]
     elif options.ram is not None and min(plan.ram for plan in plans) > options.ram:
         lines = _over_ram_budget(min(plans, key=lambda plan: plan.ram), options.ram)
     else:
         lines = _over_flash([plan for plan in plans if options.ram is None or plan.ram <= options.ram], options)
-    remedies = list(_remedies(model, board, options, target, plans, budget))
-    remedies += _lower_margin(model, board, options, target, budget) if budget else []
+    remedies = list(_remedies(search, plans, budget))
+    remedies += _lower_margin(search, budget) if budget else []
     if remedies:
         lines += ["This fits:" if len(remedies) == 1 else "Each of these fits:", *(f"  {text}" for text in remedies)]
     else:
@@ -119,12 +122,12 @@ def _account(budget: Budget, plan: Plan) -> list[str]:
     return list(filter(None, budget_lines(budget.account(plan.bytes_by_memory))))
 
 
-def _lower_margin(model: Model, board: Board, options: Options, target: Target, budget: Budget) -> list[str]:
+def _lower_margin(search: Search, budget: Budget) -> list[str]:
     """The largest whole percentage that fits."""
 
     def fails(margin: int) -> bool:
         lowered = replace(budget, margin=margin)
-        plan = best_plan(model, lowered.reserved_in(board), options, target)
+        plan = _best_with(search, board=lowered.reserved_in(search.board))
         return plan is None or not _is_within(lowered, plan)
 
     first_failing = bisect_left(range(math.ceil(budget.margin)), True, key=fails)
@@ -154,15 +157,14 @@ def _with_more_room(smallest: Plan, board: Board, options: Options, memory: str)
     return lacking, plan_with(lacking)
 
 
-def _board_is_too_small(
-    error: NoRoomError, model: Model, board: Board, options: Options, target: Target, budget: Budget | None
-) -> list[str]:
+def _board_is_too_small(error: NoRoomError, search: Search, budget: Budget | None) -> list[str]:
+    model, board, options = search.model, search.board, search.options
     if error.memories and error.memories[0] in board.external_flashes:
         free = format_bytes(board.memories[error.memories[0]].available)
         return [f"the weights of {model.name} do not fit in the {free} of {error.memories[0]} on {board.name}"]
     roomy = {name: memory.model_copy(update={"size": _LARGE}) for name, memory in board.memories.items()}
     unlimited = options.model_copy(update={"optimize": "ram", "ram": None, "flash": None, "mpu_region": 0})
-    smallest = best_plan(model, board.model_copy(update={"memories": roomy}), unlimited, target)
+    smallest = _best_with(search, board=board.model_copy(update={"memories": roomy}), options=unlimited)
     if smallest is None:
         return [f"{error.buffer.name} needs a memory that its DMA controller reaches, and {board.name} has none"]
     free = ", ".join(f"{name} {format_bytes(board.memories[name].available)}" for name in board.rams)
@@ -184,9 +186,8 @@ def _board_is_too_small(
     return lines
 
 
-def _remedies(
-    model: Model, board: Board, options: Options, target: Target, plans: list[Plan], budget: Budget | None
-) -> Iterator[str]:
+def _remedies(search: Search, plans: list[Plan], budget: Budget | None) -> Iterator[str]:
+    board, options, target = search.board, search.options, search.target
     changes: dict[str, dict[str, object]] = {}
     if plans:
         budgets = {"ram": min(plan.ram for plan in plans), "flash": min(map(flash_bytes, plans))}
@@ -214,15 +215,16 @@ def _remedies(
         if text == "--share-io" and "--io direct" in fitting:
             continue
         changed_target = Target(target.core) if "kernels" in change else target
-        plan = best_plan(model, board, options.model_copy(update=change), changed_target)
+        plan = _best_with(search, options=options.model_copy(update=change), target=changed_target)
         if plan and _is_within(budget, plan):
             fitting.add(text)
             yield f"{text:<18} {format_bytes(plan.ram)} of RAM, about {format_bytes(flash_bytes(plan))} of flash"
-    yield from _by_rows(model, board, options, target, budget) if options.input_rows is None else ()
+    yield from _by_rows(search, budget) if options.input_rows is None else ()
 
 
-def _by_rows(model: Model, board: Board, options: Options, target: Target, budget: Budget | None) -> Iterator[str]:
+def _by_rows(search: Search, budget: Budget | None) -> Iterator[str]:
     """Bands of a handy height, or else the lowest."""
+    model, options = search.model, search.options
     possible: list[tuple[Model, Options]] = []
     fewest = divide_up(row_count(model.inputs[0]), _MOST_BANDS)
     for rows in range(max(_TALLEST_BAND, 2 * fewest), fewest - 1, -1):
@@ -233,7 +235,7 @@ def _by_rows(model: Model, board: Board, options: Options, target: Target, budge
             possible.append((banded, changed))
     for banded, changed in possible[:1] + possible[1:][-1:]:
         with suppress(OptionError):
-            plan = best_plan(banded, board, changed, target)
+            plan = _best_with(search, model=banded, options=changed)
             if plan and _is_within(budget, plan):
                 text = f"--input-rows {changed.input_rows}"
                 yield f"{text:<18} {format_bytes(plan.ram)} of RAM; you then supply the input in bands"

@@ -26,6 +26,7 @@ from arenac.search.sharing import shared_storage
 
 Goal = Literal["speed", "balanced", "flash"]
 _GOALS: tuple[Goal, ...] = ("speed", "balanced", "flash")
+MOST_CALLS = 16_384
 _BALANCED_TIME = 1.05
 _AS_SMALL = 1.01
 """Balanced gives up no time for the last percent of RAM."""
@@ -54,15 +55,22 @@ def flash_bytes(plan: Plan) -> int:
     return plan.constant_bytes + code_bytes(plan.kernels, bool(plan.channels)) + _STATEMENT_BYTES * more_calls
 
 
+@dataclass(eq=False)
 class Search:
-    def __init__(self, model: Model, board: Board, options: Options, target: Target) -> None:
-        self.model, self.board, self.options, self.target = model, board, options, target
-        self._rules = read_rules(options, board, model)
-        self._edges = edges_of(model, board, options)
+    model: Model
+    board: Board
+    options: Options
+    target: Target
+    most_calls: int = MOST_CALLS
+    """Of one image that runs by rows. Planning takes time for each call, so a taller one takes more rows at once."""
+
+    def __post_init__(self) -> None:
+        self._rules = read_rules(self.options, self.board, self.model)
+        self._edges = edges_of(self.model, self.board, self.options)
         self._plan = cache(self._make_plan)
         self._candidates = cache(self._find_candidates)
         self._rolled = cache(self._roll)
-        self._goals = _GOALS[{"speed": 0, "flash": 2}.get(options.optimize, 1) :]
+        self._goals = _GOALS[{"speed": 0, "flash": 2}.get(self.options.optimize, 1) :]
 
     def best(self) -> Plan | None:
         """If the objective's plan does not fit, ever smaller ones are tried, and then kernels with less code."""
@@ -199,8 +207,9 @@ class Search:
         """Smallest first, and each is faster than the last."""
         found: list[Candidate] = []
         known: dict[Operator, list[Kernel]] = {}
+        target = replace(self.target, goal=goal)
         for storage in self._storages:
-            offers = make_offers(storage, self.board, self.options, self._rules, replace(self.target, goal=goal), known)
+            offers = make_offers(storage, self.board, self.options, self._rules, target, known, self.most_calls)
             estimator = Estimator(storage, offers, self._edges, overlaps=not self.options.guards)
             found += Frontier(storage, offers, estimator).candidates()
         kept: list[Candidate] = []

@@ -15,7 +15,7 @@ from arenac.plan.buffers import ALIGNMENT
 from arenac.plan.stages import total_rows
 from arenac.plan.storage import Storage
 from arenac.plan.tensors import Edges, may_overwrite
-from arenac.search.offers import MOST_CALLS, Offer
+from arenac.search.offers import Offer
 from arenac.units import divide_up, round_up
 
 _LONGEST_STAGE = 24
@@ -88,7 +88,7 @@ class Estimator:
         """Those that end with the layer at `last`: it alone, or ever more layers, until they need too much."""
         storage, end = self._storage, self.kernel(last, not is_alone)
         height, result = total_rows(end), storage.root(end.op.output)
-        if (height <= rows and (is_alone or height == 1)) or end.height > rows * MOST_CALLS:
+        if height <= rows and (is_alone or height == 1):
             return
         moments = [max(0, done - rows) for done in (rows, min(2 * rows, height), height)]
         reaches: dict[Tensor, _Reach] = {}

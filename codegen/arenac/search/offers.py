@@ -22,8 +22,6 @@ from arenac.units import divide_up, format_shape
 CALL_ROWS = (1, 2, 4, 8)
 LONG_CALL_ROWS = (64, 512, 4096, 32768, 262144)
 MAX_IMAGES = 32_768
-MOST_CALLS = 1024
-"""Of one layer that runs by rows. Planning takes time for each call, so a taller layer takes more rows at once."""
 _CYCLES_PER_EXTERNAL_BYTE = 4
 _CYCLES_PER_FLASH_BYTE = 1e5
 """With --optimize flash, time only settles ties."""
@@ -69,7 +67,13 @@ def _flash_cost(kernel: Kernel) -> int:
 
 
 def make_offers(
-    storage: Storage, board: Board, options: Options, rules: Rules, target: Target, known: dict[Operator, list[Kernel]]
+    storage: Storage,
+    board: Board,
+    options: Options,
+    rules: Rules,
+    target: Target,
+    known: dict[Operator, list[Kernel]],
+    most_calls: int,
 ) -> list[Offer]:
     """`known` remembers the kernels for dense tensors, from one order of the layers to the next."""
 
@@ -95,7 +99,7 @@ def make_offers(
     row_bytes = {storage.root(k.op.output): k.op.output.nbytes // total_rows(k) for k in usual}
 
     tallest = max((kernel.height for kernel in usual), default=0)
-    call_rows = (*CALL_ROWS, *(rows for rows in LONG_CALL_ROWS if tallest > rows // 8 * MOST_CALLS))
+    call_rows = (*CALL_ROWS, *(rows for rows in LONG_CALL_ROWS if tallest > rows // 8 * most_calls))
 
     def offer(kernel: Kernel, following: Kernel, others: Sequence[Kernel]) -> Offer:
         op, whole = kernel.op, [each for each in others if each.rows is None]
@@ -111,7 +115,7 @@ def make_offers(
         )
         if (op.states or must_stream or has_tiles) and not takes_bands:
             return alone
-        heights = (rows for rows in call_rows if kernel.height <= rows * MOST_CALLS)
+        heights = (rows for rows in call_rows if kernel.height <= rows * most_calls)
         by_rows = {rows: [each for each in others if each.rows == rows] or whole for rows in (None, *heights)}
         source = storage.root(op.input) if op.inputs else None
         is_dense = all(each.is_dense for each in (*kernel.inputs, kernel.output))
