@@ -1,5 +1,8 @@
 """Layers without weights: the reference against the interpreters, and the C against the reference."""
 
+import itertools
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -214,3 +217,18 @@ def test_int16_sigmoids_with_a_scale_near_zero(tmp_path):
     x = net.holding(Tensor((3,), "int16", 3e-11), np.array([-32768, 5, 32767], np.int16))
     outputs = [net.node(name, [x], Tensor((3,), "int16", 2**-15)) for name in ("TANH", "LOGISTIC")]
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), "host", inputs=net.values)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["int8", "int16"])
+def test_no_scale_makes_a_function_warn(kind, tmp_path):
+    names = [each.split()[0] for each, (make, _) in KINDS.items() if make.func is unary and each.endswith(f" {kind}")]
+    accepted = 0
+    for name, scales in itertools.product(names, itertools.product([1e-45, 1e-20, 0.01, 1e20, 3e38], repeat=2)):
+        net = MathNet()
+        output = unary(name, kind, net)
+        net.inputs[0].scale, output.scale = scales
+        with suppress(arenac.ModelError):
+            outputs_of(validate(read_model(net.save(tmp_path / "m.tflite", output))), net.values)
+            accepted += 1
+    assert accepted > 5 * len(names)

@@ -59,6 +59,7 @@ def tabulated(op: Operator) -> Operator:
     return Lookup(op.index, op.name, (varying[0],), op.output, op.evaluate(*inputs).astype(op.output.type))
 
 
+@np.errstate(all="ignore")
 def sampled(function: Function, scale: float, zero_point: int, output_scale: float) -> Array:
     """An Interpolation's table, in the reference's float32 steps. Each entry halves the error after it."""
     first, last = np.float32(scale) * np.array([-32768 - zero_point, 32767 - zero_point], np.float32)
@@ -69,12 +70,11 @@ def sampled(function: Function, scale: float, zero_point: int, output_scale: flo
     def levels(reals: Array) -> Array:
         return np.asarray(function(reals) * (np.float32(65536) / (high - low)), np.float32)
 
-    with np.errstate(all="ignore"):
-        exact = levels(starts)
-        rounded = round_half_away(exact[:-1]).astype(np.float32)
-        error = round_half_away((exact[1:] + rounded) / 2) - round_half_away(levels(starts[:-1] + step / np.float32(2)))
-        table = np.append(rounded - round_half_away(error / 2), round_half_away(levels(np.array([last]))))
-        table = np.where(np.isnan(table), exact, table)  # after an overflow
+    exact = levels(starts)
+    rounded = round_half_away(exact[:-1]).astype(np.float32)
+    error = round_half_away((exact[1:] + rounded) / 2) - round_half_away(levels(starts[:-1] + step / np.float32(2)))
+    table = np.append(rounded - round_half_away(error / 2), round_half_away(levels(np.array([last]))))
+    table = np.where(np.isnan(table), exact, table)  # after an overflow
     return np.asarray(np.fmin(np.fmax(table, -32768), 32767), np.int16)
 
 

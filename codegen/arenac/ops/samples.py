@@ -38,7 +38,8 @@ def _from_levels(levels: Array, tensor: Tensor, consumers: dict[Tensor, Operator
     if tensor not in consumers or consumers[tensor].name != "QUANTIZE":
         return levels / 128 - 1
     tensor, between_steps = consumers[tensor].output, np.arange(levels.size) % 4 / 4
-    return np.asarray((_over_the_range(levels, tensor) - tensor.zero_point + between_steps) * tensor.scale)
+    reals = (_over_the_range(levels, tensor) - tensor.zero_point + between_steps) * tensor.scale
+    return np.asarray(np.clip(reals, np.finfo(np.float32).min, np.finfo(np.float32).max))
 
 
 def _index_limit(tensor: Tensor, consumers: dict[Tensor, Operator]) -> int | None:

@@ -18,6 +18,7 @@ from arenac.units import format_shape
 ClassSource = str | Path | Sequence[str]
 
 _MOST_CLASSES = 1_000_000
+_NUMBERED = re.compile(r"(\d+)[\s,;:]+(.+)")
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ def _classes(source: ClassSource | None, count: int | None) -> list[str]:
         names = [line.strip(' \t,;"') for _, line in read_lines(user_path(source))]
         if len(names) == 1:
             names = [name.strip(' "') for name in re.split("[,;\t]", names[0])]
-        numbered = [re.fullmatch(rf"{position}[\s,;:]+(.+)", name) for position, name in enumerate(names)]
-        names = [match[1] for match in numbered if match] if all(numbered) else names
+        matches = enumerate(map(_NUMBERED.fullmatch, names))
+        numbered = [match[2] for position, match in matches if match and match[1] == str(position)]
+        names = numbered if len(numbered) == len(names) else names
     else:
         names = [str(name).strip() for name in (source.split(",") if isinstance(source, str) else source)]
     if count is not None and len(names) != count:
