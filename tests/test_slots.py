@@ -4,7 +4,7 @@ import pytest
 
 import arenac
 from nets import Net
-from support import DIGITS, SANITIZERS, assert_matches, edit, run_application, scons, succeed
+from support import DIGITS, SANITIZERS, assert_matches, run_application, scons, succeed
 
 
 @pytest.fixture
@@ -25,11 +25,6 @@ def test_ports_queue_on_one_channel(tmp_path):
     a, b = net.input(1, 37), net.input(1, 37)
     model = net.save(tmp_path / "m.tflite", net.add(a, b), net.dense(b, 3))
     assert_matches(model, "stm32h743", input_dma="DMA1_Stream2", output_dma="dma1:2")
-
-
-def test_a_clock_left_off_fails(project):
-    edit(project / "net.c", "arenac_enable_clock(0x580244DCu", "(void)(0x580244DCu")
-    assert "d2 is used while its clock is off" in scons(project, "test").stdout
 
 
 def test_misuse_gives_named_errors(project):

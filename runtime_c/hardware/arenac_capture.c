@@ -18,7 +18,8 @@ static void aim_idle_register(const arenac_capture *capture)
         const uint32_t free_slot = acquire(capture);
         address = state->next_frame = free_slot != 0 ? free_slot : state->frame;
     }
-    arenac_write(arenac_stream_address(capture->channel) + (state->in_second_register ? STREAM_M0AR : STREAM_M1AR), address);
+    const uint32_t idle = state->in_second_register ? STREAM_M0AR : STREAM_M1AR;
+    arenac_write(arenac_stream_address(capture->channel) + idle, address);
 }
 
 void arenac_capture_stop(const arenac_capture *capture)
@@ -95,7 +96,8 @@ static bool advance(const arenac_capture *capture)
         return fail(capture, ARENAC_ERROR_OVERRUN);
     }
     state->in_second_register = !state->in_second_register;
-    const bool frame_ended = ++state->chunk == capture->chunks, is_kept = frame_ended && state->next_frame != state->frame;
+    const bool frame_ended = ++state->chunk == capture->chunks;
+    const bool is_kept = frame_ended && state->next_frame != state->frame;
     if (frame_ended && capture->bands != 0 && !is_kept) {
         return fail(capture, ARENAC_ERROR_OVERRUN);
     }
@@ -110,8 +112,8 @@ static bool advance(const arenac_capture *capture)
         state->chunk = 0;
     }
     aim_idle_register(capture); /* first, since it has a deadline */
-    if (is_in_second_register(channel) != state->in_second_register) { /* it was missed: an old chunk is being overwritten */
-        return fail(capture, ARENAC_ERROR_OVERRUN);
+    if (is_in_second_register(channel) != state->in_second_register) {
+        return fail(capture, ARENAC_ERROR_OVERRUN); /* it was missed: an old chunk is being overwritten */
     }
     return is_kept && arenac_input_submit(capture->port, ARENAC_DMA) == ARENAC_OK;
 }

@@ -4,7 +4,8 @@
 #include "arenac_seam.h"
 
 #define FIELD(channel, name) \
-    ((channel)->controller + (channel)->number * (uint32_t)sizeof(arenac_mailbox) + (uint32_t)offsetof(arenac_mailbox, name))
+    ((channel)->controller + (channel)->number * (uint32_t)sizeof(arenac_mailbox) + \
+     (uint32_t)offsetof(arenac_mailbox, name))
 
 static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *job)
 {

@@ -61,7 +61,8 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
     arenac_write(registers + CBRUR, 0);
     arenac_write(registers + CLAR, 0);
     arenac_write(registers + CMAR, 0);
-    arenac_write(registers + CTBR, (is_in_tcm(job->source) ? CTBR_SBUS : 0) | (is_in_tcm(job->destination) ? CTBR_DBUS : 0));
+    arenac_write(registers + CTBR,
+                 (is_in_tcm(job->source) ? CTBR_SBUS : 0) | (is_in_tcm(job->destination) ? CTBR_DBUS : 0));
     arenac_write(registers + CCR, control | CCR_EN);
     arenac_write(registers + CCR, control | CCR_EN | CCR_SWRQ);
     return blocks * block;
@@ -79,7 +80,8 @@ static void stop(const arenac_dma_channel *channel)
     const uint32_t registers = registers_of(channel);
     const bool was_running = arenac_read(registers + CCR) & CCR_EN;
     arenac_write(registers + CCR, 0);
-    for (uint32_t polls = 0; was_running && poll(channel) == ARENAC_DMA_RUNNING && polls < ARENAC_DMA_POLL_LIMIT; polls++) {
+    for (uint32_t polls = 0; was_running && poll(channel) == ARENAC_DMA_RUNNING && polls < ARENAC_DMA_POLL_LIMIT;
+         polls++) {
     }
     arenac_write(registers + CIFCR, ALL_FLAGS);
 }

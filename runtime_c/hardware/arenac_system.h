@@ -26,7 +26,7 @@ void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t row
 
 #define ARENAC_MPU_WRITE_BACK (ARENAC_MPU_DATA | ARENAC_MPU_TEX_1 | ARENAC_MPU_C | ARENAC_MPU_B)
 #define ARENAC_MPU_WRITE_THROUGH (ARENAC_MPU_DATA | ARENAC_MPU_C)
-#define ARENAC_MPU_UNCACHED (ARENAC_MPU_DATA | ARENAC_MPU_TEX_1) /* Normal memory: with TEX 0, unaligned access faults */
+#define ARENAC_MPU_UNCACHED (ARENAC_MPU_DATA | ARENAC_MPU_TEX_1) /* with TEX 0, unaligned access would fault */
 #define ARENAC_MPU_READ_ONLY (UINT32_C(6) << 24 | ARENAC_MPU_C)
 #define ARENAC_MPU_NO_ACCESS ARENAC_MPU_NO_EXECUTE
 

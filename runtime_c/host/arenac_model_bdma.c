@@ -31,7 +31,8 @@ static void enable(arenac_controller *controller, uint32_t channel)
     const uint32_t size = control >> 8 & 3;
     if ((control & COPY_MASK) != COPY || (control >> 10 & 3) != size || (source | destination) % (1u << size) != 0 ||
         count == 0 || count > 0xFFFF || *arenac_model_register(controller->address + ISR) >> 4 * channel & 15) {
-        arenac_model_fault(NULL, "%s channel %u is not set up for an aligned copy of 1 to 65535 items, with clear flags",
+        arenac_model_fault(NULL,
+                           "%s channel %u is not set up for an aligned copy of 1 to 65535 items, with clear flags",
                            controller->name, channel);
     }
     arenac_model_begin((arenac_model_transfer){controller, channel, destination, source, count << size, 0, ended});

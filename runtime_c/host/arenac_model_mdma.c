@@ -31,11 +31,13 @@ static const char *misconfiguration(arenac_controller *controller, uint32_t chan
 {
     const uint32_t mode = *field(controller, channel, CTCR), block = *field(controller, channel, CBNDTR) & 0x1FFFF;
     const uint32_t source = *field(controller, channel, CSAR), destination = *field(controller, channel, CDAR);
-    const uint32_t size = mode >> 4 & 3, buffer = (mode >> 18 & 127) + 1, buses = *field(controller, channel, CTBR) >> 16;
+    const uint32_t size = mode >> 4 & 3, buffer = (mode >> 18 & 127) + 1;
+    const uint32_t buses = *field(controller, channel, CTBR) >> 16;
     if (*field(controller, channel, CISR) != 0) {
         return "flags of the transfer before are still set";
     }
-    if (!(mode >> 30 & 1) || (mode >> 28 & 3) < 2 || *field(controller, channel, CLAR) || *field(controller, channel, CBRUR)) {
+    if (!(mode >> 30 & 1) || (mode >> 28 & 3) < 2 || *field(controller, channel, CLAR) ||
+        *field(controller, channel, CBRUR)) {
         return "one software request must move all blocks, back to back";
     }
     if ((mode & 15) != 10 || (mode >> 6 & 3) != size || (mode >> 8 & 3) != size || (mode >> 10 & 3) != size) {
@@ -59,7 +61,8 @@ void arenac_model_mdma_write(arenac_controller *controller, uint32_t offset, uin
         return;
     }
     if (was_enabled ? which != CCR : which == CCR && value & SWRQ) {
-        arenac_model_fault(NULL, "%s channel %u must be set up, then enabled, then requested", controller->name, channel);
+        arenac_model_fault(NULL, "%s channel %u must be set up, then enabled, then requested",
+                           controller->name, channel);
     }
     *field(controller, channel, which) = which == CCR ? value & ~(uint32_t)SWRQ : value;
     if (which == CCR && value & SWRQ) {

@@ -66,7 +66,8 @@ static void drop_and_fetch(const window *buffer, uint32_t line)
 
 static void fault_at(const window *buffer, uint32_t offset, const char *who, const char *problem)
 {
-    arenac_model_fault(buffer->seen + offset, "%s %s: line 0x%08X", who, problem, (buffer->address + offset) / LINE * LINE);
+    arenac_model_fault(buffer->seen + offset, "%s %s: line 0x%08X", who, problem,
+                       (buffer->address + offset) / LINE * LINE);
 }
 
 /* Faults on the first line of the range whose state is `dirty`, and, if asked, whose bytes differ from memory. */
@@ -75,7 +76,8 @@ static void refuse_lines(const window *buffer, uint32_t offset, uint32_t size, b
 {
     for (uint32_t at = offset, end = is_cached(buffer, offset) ? offset + size : 0; at < end;) {
         const uint32_t line = at / LINE * LINE, next = line + LINE < end ? line + LINE : end;
-        if (is_dirty(buffer, line) == dirty && (!must_differ || memcmp(buffer->seen + at, buffer->stored + at, next - at))) {
+        if (is_dirty(buffer, line) == dirty &&
+            (!must_differ || memcmp(buffer->seen + at, buffer->stored + at, next - at))) {
             fault_at(buffer, at, who, problem);
         }
         at = next;
@@ -146,7 +148,8 @@ void arenac_model_cpu_access(const void *start, uint32_t size, bool writes)
     if (buffer == NULL) {
         return;
     }
-    const uint32_t offset = offset_in(buffer, start), busy = arenac_model_in_flight(buffer->address + offset, size, writes);
+    const uint32_t offset = offset_in(buffer, start);
+    const uint32_t busy = arenac_model_in_flight(buffer->address + offset, size, writes);
     const arenac_mapping mapping = arenac_model_mapping(buffer->address + offset);
     arenac_model_require_clock(&memory_of(buffer)->clock, memory_of(buffer)->name);
     if (mapping >= ARENAC_DEVICE || (mapping == ARENAC_BY_DEFAULT_MAP && memory_of(buffer)->needs_region)) {
@@ -172,7 +175,8 @@ void arenac_publish(const void *pointer, uint32_t size)
         if (arenac_model_in_flight(buffer->address + offset, size, false) != 0) {
             fault_at(buffer, offset, "another master", "may read bytes before the wait for their transfer");
         }
-        refuse_lines(buffer, offset, size, true, true, "another master", "may read a dirty line, so a clean is missing");
+        refuse_lines(buffer, offset, size, true, true, "another master",
+                     "may read a dirty line, so a clean is missing");
     }
 }
 

@@ -40,7 +40,8 @@ static void require_legal(uint32_t number)
     const uint32_t base = regions[number].base, attributes = regions[number].attributes;
     const uint32_t bits = span_bits(attributes), fewest_bits = (attributes >> 8 & 0xFF) != 0 ? 8 : 5;
     if (attributes & 1 && is_armv8m && (attributes >> 5 < base >> 5 || (base >> 3 & 3) == 1)) {
-        arenac_model_fault(NULL, "MPU region %u, with RBAR 0x%08X and RLAR 0x%08X, is not legal", number, base, attributes);
+        arenac_model_fault(NULL, "MPU region %u, with RBAR 0x%08X and RLAR 0x%08X, is not legal",
+                           number, base, attributes);
     }
     if (attributes & 1 && !is_armv8m && (bits < fewest_bits || base % (UINT64_C(1) << bits) != 0)) {
         arenac_model_fault(NULL, "MPU region %u, of 2^%u bytes at 0x%08X, is not legal", number, bits, base);

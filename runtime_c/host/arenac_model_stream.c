@@ -7,7 +7,9 @@
 
 enum { LISR = 0x00, HISR = 0x04, LIFCR = 0x08, STREAMS = 0x10, SPACING = 0x18 };
 enum { CR = 0x00, NDTR = 0x04, PAR = 0x08, M0AR = 0x0C, M1AR = 0x10, FCR = 0x14 };
-enum { EN = 1, TEIE = 1 << 2, TCIE = 1 << 4, CIRC = 1 << 8, PINC = 1 << 9, MINC = 1 << 10, DBM = 1 << 18, CT = 1 << 19 };
+enum {
+    EN = 1, TEIE = 1 << 2, TCIE = 1 << 4, CIRC = 1 << 8, PINC = 1 << 9, MINC = 1 << 10, DBM = 1 << 18, CT = 1 << 19
+};
 enum { FROM_PERIPHERAL, TO_PERIPHERAL, COPY };
 enum { TEIF = 1 << 3, TCIF = 1 << 5, ALL_FLAGS = 0x3D };
 
@@ -67,7 +69,8 @@ static const char *misconfiguration(arenac_controller *controller, uint32_t stre
     if (count == 0 || count > 0xFFFF) {
         return "the count must be 1 to 65535";
     }
-    if ((control >> 11 & 3) != (control >> 13 & 3) || (*field(controller, stream, PAR) | *field(controller, stream, M0AR)) % item) {
+    if ((control >> 11 & 3) != (control >> 13 & 3) ||
+        (*field(controller, stream, PAR) | *field(controller, stream, M0AR)) % item) {
         return "both addresses must be aligned to one item size";
     }
     return NULL;

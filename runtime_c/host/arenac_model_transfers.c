@@ -51,8 +51,10 @@ uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads
 static bool access(const arenac_model_transfer *transfer, bool moves)
 {
     const uint32_t size = transfer->size;
-    uint8_t *from = transfer->source ? arenac_model_bus_access(transfer->controller, transfer->source, size, false) : NULL;
-    uint8_t *to = transfer->destination ? arenac_model_bus_access(transfer->controller, transfer->destination, size, true) : NULL;
+    uint8_t *from =
+        transfer->source ? arenac_model_bus_access(transfer->controller, transfer->source, size, false) : NULL;
+    uint8_t *to =
+        transfer->destination ? arenac_model_bus_access(transfer->controller, transfer->destination, size, true) : NULL;
     if ((transfer->source != 0 && from == NULL) || (transfer->destination != 0 && to == NULL)) {
         return false;
     }
@@ -135,7 +137,8 @@ static void stand_in_ended(arenac_controller *controller, uint32_t channel, bool
 static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *job)
 {
     arenac_model_begin((arenac_model_transfer){arenac_model_controller_at(channel->controller), channel->number,
-                                               job->destination, job->source, job->remaining, job->tag, stand_in_ended});
+                                               job->destination, job->source, job->remaining, job->tag,
+                                               stand_in_ended});
     return job->remaining;
 }
 

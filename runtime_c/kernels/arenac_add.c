@@ -39,8 +39,8 @@ void arenac_add(const arenac_add_layer *layer, const int8_t *first, const int8_t
     const int32_t channels = slice->channels;
     const bool row_is_one_run = a->pixel_stride == channels && b->pixel_stride == channels &&
                                 sum->pixel_stride == channels && a->channels == b->channels;
-    const bool is_one_run = row_is_one_run && a->row_stride == sum->width * channels && b->row_stride == a->row_stride &&
-                            sum->row_stride == a->row_stride;
+    const bool is_one_run = row_is_one_run && a->row_stride == sum->width * channels &&
+                            b->row_stride == a->row_stride && sum->row_stride == a->row_stride;
     const int32_t rows = is_one_run ? slice->rows : 1, runs = row_is_one_run ? 1 : sum->width;
     for (int32_t y = slice->first_row; y < slice->first_row + slice->rows; y += rows) {
         for (int32_t x = 0; x < runs; x++) {

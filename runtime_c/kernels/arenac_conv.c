@@ -52,15 +52,16 @@ void arenac_conv(const arenac_conv_layer *layer, const int8_t *input, int8_t *ou
         for (int32_t y = slice->first_row; y < slice->first_row + slice->rows; y += rows) {
             const int8_t *windows = scratch;
             if (layer->windows == ARENAC_IN_PLACE) {
-                windows = input + arenac_row_offset(&layout->input, y * layout->y.stride, band.first_row) + done * layer->step;
+                windows = input + arenac_row_offset(&layout->input, y * layout->y.stride, band.first_row) +
+                          done * layer->step;
             } else if (layer->windows == ARENAC_SLIDING) {
                 windows = arenac_fill_band(&band, y);
             } else {
                 gather_windows(layer, band, y, done, pixels);
             }
             int8_t *target = output + arenac_row_offset(&layer->output, y, slice->first_row);
-            multiply_chunk(layer, windows, weights, target + done * layer->output.pixel_stride, scratch, slice->channels,
-                           pixels);
+            multiply_chunk(layer, windows, weights, target + done * layer->output.pixel_stride, scratch,
+                           slice->channels, pixels);
         }
     }
 }
@@ -92,8 +93,10 @@ static const uint32_t *sum_crossed(uint32_t sums[4], const int8_t *window, const
 {
     for (int32_t i = 0, last = layer->depth - 1; i <= last; i += 4) {
         for (int32_t word = 0; word < 2 * layer->packing.block_channels; word++, weights++) {
-            const int32_t at = i + word % 2 * 2, second = (int16_t)*weights, first = (int16_t)((*weights + 0x8000) >> 16);
-            sums[word / 2] += (uint32_t)(window[arenac_min(at, last)] * first + window[arenac_min(at + 1, last)] * second);
+            const int32_t at = i + word % 2 * 2;
+            const int32_t second = (int16_t)*weights, first = (int16_t)((*weights + 0x8000) >> 16);
+            sums[word / 2] +=
+                (uint32_t)(window[arenac_min(at, last)] * first + window[arenac_min(at + 1, last)] * second);
         }
     }
     return weights;
@@ -126,7 +129,8 @@ void arenac_multiply(const void *windows, const uint32_t *weights, int8_t *outpu
                      const arenac_conv_layer *layer)
 {
     const arenac_packing *packing = &layer->packing;
-    summing *sum = packing->order >= ARENAC_PAIRED ? sum_pairs : packing->order == ARENAC_CROSSED ? sum_crossed : sum_plain;
+    summing *sum =
+        packing->order >= ARENAC_PAIRED ? sum_pairs : packing->order == ARENAC_CROSSED ? sum_crossed : sum_plain;
     for (int32_t p = 0; p < pixels; p++) {
         const int8_t *window = (const int8_t *)windows + p * layer->step;
         const uint32_t *next = weights;

@@ -78,14 +78,16 @@ void arenac_filter(const arenac_tap *taps, const uint32_t *weights, int8_t *outp
                    int32_t offset, const arenac_depthwise_layer *layer)
 {
     const int32_t count = layer->y.size * layer->x.size, multiplier = layer->multiplier;
-    const int32_t lanes = layer->packing.block_channels, paired = layer->packing.order == ARENAC_PAIRED ? count & ~1 : 0;
+    const int32_t lanes = layer->packing.block_channels;
+    const int32_t paired = layer->packing.order == ARENAC_PAIRED ? count & ~1 : 0;
     for (int32_t c = 0; c * multiplier < channels; c++) {
         const int32_t lane = c & (lanes - 1), at = offset + c;
         const uint32_t *block = weights + c / lanes * multiplier * layer->block_words;
         const int8_t *factors = (const int8_t *)block;
         uint32_t sum = 0;
         for (int32_t t = 0; t < count; t++) {
-            const int32_t place = t < paired ? (t & ~1) * 4 + (t & 1) * 2 + (lane & 1) + (lane & 2) * 2 : t * lanes + lane;
+            const int32_t place =
+                t < paired ? (t & ~1) * 4 + (t & 1) * 2 + (lane & 1) + (lane & 2) * 2 : t * lanes + lane;
             sum += (uint32_t)(taps[t][at] * factors[place]);
         }
         output[c * multiplier] = arenac_finish(sum, block + count * lanes / 4, lane, &layer->packing);

@@ -46,7 +46,8 @@ void harness_note_slice(int layer, const void *output, const arenac_slice *slice
     uint32_t sum = 0;
     for (int32_t y = slice->first_row; y < slice->first_row + slice->rows; y++) {
         for (int32_t x = 0; x < view->width; x++) {
-            const uint8_t *pixel = (const uint8_t *)output + arenac_row_offset(view, y, slice->first_row) + x * view->pixel_stride;
+            const uint8_t *pixel =
+                (const uint8_t *)output + arenac_row_offset(view, y, slice->first_row) + x * view->pixel_stride;
             const int32_t position = ((y * view->width + x) * view->channels + slice->first_channel) * item;
             for (int32_t i = 0; i < slice->channels * item; i++) {
                 const uint32_t mixed = (uint32_t)(position + i + 1) * 2654435761u;

@@ -81,7 +81,8 @@ static void start_inputs(int frame, int vector, int band)
         if (master_of(frame) == ARENAC_CPU) {
             memcpy(slot, source, harness_band_bytes(i));
         } else {
-            harness_require(slots->input_fetch != NULL ? slots->input_fetch(i, source) : slots->input_request(i), vector);
+            harness_require(slots->input_fetch != NULL ? slots->input_fetch(i, source) : slots->input_request(i),
+                            vector);
         }
     }
 }

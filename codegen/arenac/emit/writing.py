@@ -17,6 +17,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from arenac.paths import real_path
+
 LEDGER = ".arenac-files.json"
 """Lists what arenac wrote, with digests, so that it can tell its own files from the user's."""
 STAGING = ".arenac-staging-"
@@ -40,7 +42,7 @@ class _Staged:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    target = Path(os.path.realpath(path))  # renaming onto a link would replace the link, and not its file
+    target = real_path(path)  # renaming onto a link would replace the link, and not its file
     apply([Change(target.parent, {target.name: content})])
 
 
