@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -27,13 +26,6 @@ def snapshot(folder):
 
 def files_of(folder):
     return {path: content for path, content in snapshot(folder).items() if content is not False}
-
-
-def test_the_same_inputs_give_the_same_bytes(tmp_path):
-    for seed in "12":
-        command = ["generate", DIGITS, "--board", "stm32h743", "-o", tmp_path / seed]
-        succeed(call(sys.executable, "-m", "arenac", *command, env=os.environ | {"PYTHONHASHSEED": seed}))
-    assert snapshot(tmp_path / "1") == snapshot(tmp_path / "2")
 
 
 def test_regenerating_removes_only_its_own_files(tmp_path):

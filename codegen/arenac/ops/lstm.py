@@ -10,7 +10,7 @@ from arenac.ops.activation import logistic_16, tanh_16
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
 from arenac.ops.fused import activation_of
-from arenac.ops.recurrent import Recurrent, activate, real_weights
+from arenac.ops.recurrent import Recurrent, activate, real_weights, side_by_side
 
 _FROM_INPUT, _FROM_HIDDEN, _PEEPHOLES, _BIASES, _NORMS = (
     range(1, 5),
@@ -104,7 +104,7 @@ class FloatLstm(Recurrent):
 
     def step(self, values: Array, *states: Array) -> Array:
         hidden, cell = states
-        sums = np.hstack([values, hidden]) @ self.weights.swapaxes(1, 2)
+        sums = side_by_side(values, hidden) @ self.weights.swapaxes(1, 2)
 
         def gate(number: int) -> Array:
             total = sums[number] if self.peepholes is None else sums[number] + self.peepholes[number] * cell

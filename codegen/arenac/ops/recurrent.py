@@ -53,11 +53,17 @@ class Rnn(Recurrent):
         return self.rows * self.weights.size
 
     def step(self, values: Array, *states: Array) -> Array:
-        states[0][:] = activate(np.hstack([values, states[0]]) @ self.weights.T + self.bias, self.activation)
+        states[0][:] = activate(side_by_side(values, states[0]) @ self.weights.T + self.bias, self.activation)
         return states[0]
 
 
+def side_by_side(values: Array, state: Array) -> Array:
+    """In float64, since numpy's float32 products and functions round differently on each processor."""
+    return np.hstack([values, state]).astype(np.float64)
+
+
 def activate(values: Array, activation: str) -> Array:
+    values = values.astype(np.float64)
     return np.asarray(np.tanh(values) if activation == "TANH" else np.clip(values, *ACTIVATION_BOUNDS[activation]))
 
 

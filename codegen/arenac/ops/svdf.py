@@ -57,8 +57,8 @@ class FloatSvdf(Svdf):
     def evaluate(self, *inputs: Array) -> Array:
         values, memory = inputs
         with np.errstate(over="ignore", invalid="ignore"):
-            _remember(memory, values @ self.feature_weights.T)
-            return recurrent.activate(self.weigh(memory), self.activation)
+            _remember(memory, values.astype(np.float64) @ self.feature_weights.T)
+            return recurrent.activate(self.weigh(memory.astype(np.float64)), self.activation)
 
 
 def _remember(memory: Array, newest: Array) -> None:

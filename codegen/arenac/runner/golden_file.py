@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from arenac.emit import Compilation
 from arenac.emit.c_text import printable
@@ -46,6 +46,8 @@ class _Port(BaseModel):
 
 
 class _Index(BaseModel):
+    model_config = ConfigDict(protected_namespaces=())  # before 2.10, pydantic warns of model_hash
+
     format: PositiveInt
     model: str
     model_hash: str
