@@ -58,7 +58,7 @@ class FloatSvdf(Svdf):
         values, memory = inputs
         with np.errstate(over="ignore", invalid="ignore"):
             _remember(memory, values.astype(np.float64) @ self.feature_weights.T)
-            return recurrent.activate(self.weigh(memory.astype(np.float64)), self.activation)
+            return recurrent.activate(self.weigh(memory.astype(np.float64)), self.activation).astype(np.float32)
 
 
 def _remember(memory: Array, newest: Array) -> None:
