@@ -9,6 +9,7 @@ import pytest
 
 from arenac.kernels.cost import code_bytes
 from arenac.kernels.interface import Routine
+from nets_math import math_zoo
 from nets_state import state_zoo
 from support import DIGITS, call, succeed
 
@@ -19,9 +20,16 @@ def _older_processor():
     return {"NPY_DISABLE_CPU_FEATURES": " ".join(extensions), "OPENBLAS_CORETYPE": "Nehalem"}
 
 
-@pytest.mark.parametrize("family", [None, "lstm_float", "lstm_variant", "rnn", "svdf_float"])
-def test_on_another_machine(family, tmp_path):
-    model = state_zoo(tmp_path / "m.tflite", [family], 4, 0) if family else DIGITS
+_MODELS = {
+    "integers": lambda path: DIGITS,
+    "float state": lambda path: state_zoo(path, ["lstm_float", "lstm_variant", "rnn", "svdf_float"], 4, 0),
+    "NaN": lambda path: math_zoo(path, ["LOG float32"], 4, 0)[0],
+}
+
+
+@pytest.mark.parametrize("kind", _MODELS)
+def test_on_another_machine(kind, tmp_path):
+    model = _MODELS[kind](tmp_path / "m.tflite")
     command = [sys.executable, "-m", "arenac", "generate", model, "--board", "stm32h743", "-o", tmp_path / "net"]
     succeed(call(*command, env=os.environ | {"PYTHONHASHSEED": "1"}))
     succeed(call(*command, "--check", env=os.environ | {"PYTHONHASHSEED": "2"} | _older_processor()))

@@ -28,7 +28,7 @@ class GoldenVector:
     @property
     def arrays(self) -> dict[str, Array]:
         named = {f"input_{i}": array for i, array in enumerate(self.inputs)}
-        named |= {f"output_{i}": array for i, array in enumerate(self.outputs)}
+        named |= {f"output_{i}": _one_nan(array) if self.limits[i] else array for i, array in enumerate(self.outputs)}
         return {name: _words(array) for name, array in named.items()} | {"checksums": self.checksums}
 
     def agreement(self, index: int, got: str, want: str) -> str:
@@ -113,6 +113,11 @@ def _result(op: Operator, values: Values) -> Array:
         return values[op.output if op.output in values else _source(op)]
     whole, channels = op.output.part_of
     return values[whole][..., channels]
+
+
+def _one_nan(array: Array) -> Array:
+    """The sign of a computed NaN depends on the processor."""
+    return np.where(np.isnan(array), np.float32("nan"), array) if array.dtype.kind == "f" else array
 
 
 def _words(array: Array) -> Array:
