@@ -16,6 +16,7 @@ from arenac.plan.buffers import Lifetime
 from arenac.plan.check import check
 from arenac.plan.steps import Compute, CpuCopy, NextBand
 from arenac.runner import verify_project
+from arenac.search import choose
 from nets import Net, hierarchy_options
 from nets_deep import Deep, deep_graph
 from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed
@@ -147,6 +148,24 @@ class TestSearch:
         whole = arenac.analyze(separable(tmp_path), "qemu-m4", ram="1M")
         limited = arenac.analyze(separable(tmp_path), "qemu-m4", flash=whole["estimated_flash_bytes"])
         assert limited["estimated_cycles"] == whole["estimated_cycles"]
+
+    def test_kernels_that_overflow_the_flash_are_not_planned(self, tmp_path, monkeypatch):
+        path, planned = separable(tmp_path), []
+        small = compile_model(path, "qemu-m4", {"optimize": "flash"})
+        make_plan = choose.make_plan
+        monkeypatch.setattr(choose, "make_plan", lambda *given: planned.append(given[1]) or make_plan(*given))
+        limited = compile_model(path, "qemu-m4", {"flash": small.estimated_flash})
+        sizes = [choose.least_flash_bytes(stages, small.plan.board) for stages in planned]
+        assert limited.estimated_flash <= small.estimated_flash
+        assert sum(size > small.estimated_flash for size in sizes) == 1  # which shows that RAM is not what lacks
+
+    @pytest.mark.parametrize(("board", "options"), [("qemu-m0plus", {}), (EXTERNAL, {"place": "weights=qspi"})])
+    def test_no_plan_is_below_the_least_flash(self, board, options, back_end, tmp_path):
+        net = Net()
+        net.save(tmp_path / "wide.tflite", net.dense(net.input(1, 400), 64))
+        for path in (separable(tmp_path), tmp_path / "wide.tflite"):
+            plan = compile_model(path, board, options | back_end).plan
+            assert 0 < choose.least_flash_bytes(plan.stages, plan.board) <= choose.flash_bytes(plan)
 
     def test_a_budget_gets_at_least_what_the_trade_shows(self, tmp_path, capsys):
         path = separable(tmp_path)

@@ -15,7 +15,7 @@ from arenac.plan import Plan, make_plan
 from arenac.plan.buffers import NoRoomError, Role
 from arenac.plan.build import edges_of, flash_limit, shows_layers
 from arenac.plan.roll import roll, statement_count
-from arenac.plan.stages import total_rows
+from arenac.plan.stages import Stage, total_rows
 from arenac.plan.storage import Storage
 from arenac.rules import read_rules
 from arenac.search.estimate import Estimator
@@ -53,6 +53,13 @@ def flash_bytes(plan: Plan) -> int:
     """Constants exactly, and code by estimate."""
     more_calls = max(0, statement_count(plan.steps) - len(plan.kernels))
     return plan.constant_bytes + code_bytes(plan.kernels, bool(plan.channels)) + _STATEMENT_BYTES * more_calls
+
+
+def least_flash_bytes(stages: Sequence[Stage], board: Board) -> int:
+    """No plan of these stages takes less. Equal constants are stored once, and weights may go to external flash."""
+    kernels = [kernel for stage in stages for kernel in stage.kernels]
+    constants = (each for k in kernels for each in (k.tables if board.external_flashes else k.constants))
+    return sum(map(len, {each.data.tobytes() for each in constants})) + code_bytes(kernels, has_drivers=False)
 
 
 @dataclass(eq=False)
@@ -126,21 +133,23 @@ class Search:
     def _by_preference(self, goal: Goal) -> Iterator[Plan]:
         options, candidates = self.options, self._candidates(goal)
         if options.optimize == "ram":
-            yield from sorted(self._plans(self._smallest(goal)), key=lambda plan: (plan.ram, plan.cycles))
+            yield from sorted(self._promising(self._smallest(goal)), key=lambda plan: (plan.ram, plan.cycles))
             return
         if options.ram is not None:
-            yield from sorted(self._plans(self._within(goal, options.ram)), key=lambda plan: (plan.cycles, plan.ram))
-            yield from self._plans(self._smallest(goal))
+            yield from sorted(
+                self._promising(self._within(goal, options.ram)), key=lambda plan: (plan.cycles, plan.ram)
+            )
+            yield from self._promising(self._smallest(goal))
             return
         if options.optimize == "balanced" and goal == "balanced" and options.flash is None:
-            plans = list(self._plans(self._balanced(goal)))
+            plans = list(self._promising(self._balanced(goal)))
             enough = min((plan.ram for plan in plans), default=0) * _AS_SMALL
             yield from sorted(plans, key=lambda plan: (max(plan.ram, enough), plan.cycles))
             smaller = [each for each in candidates if each.bytes < self._balanced(goal)[0].bytes]
             candidates = smaller + candidates[-1:]  # whole layers take less code
-        yield from self._plans(candidates[-1:])
+        yield from self._promising(candidates[-1:])
         if not self._lacks_ram(goal):
-            yield from self._plans([*_thinned(candidates[-2::-1], 2 * _LANDMARKS), *self._smallest(goal)])
+            yield from self._promising([*_thinned(candidates[-2::-1], 2 * _LANDMARKS), *self._smallest(goal)])
 
     def _within(self, goal: Goal, ram: int) -> list[Candidate]:
         """Those around a budget, and every one that `analyze` or another objective could show to fit it."""
@@ -182,6 +191,11 @@ class Search:
 
     def _plans(self, candidates: Iterable[Candidate]) -> Iterator[Plan]:
         return (plan for plan in map(self._plan, candidates) if isinstance(plan, Plan))
+
+    def _promising(self, candidates: Iterable[Candidate]) -> Iterator[Plan]:
+        """Those whose kernels alone overflow the flash are not worth the time of planning."""
+        limit = flash_limit(self.board, self.options)
+        return self._plans(each for each in candidates if least_flash_bytes(each.stages, self.board) <= limit)
 
     def _make_plan(self, candidate: Candidate) -> Plan | NoRoomError:
         try:
