@@ -9,6 +9,7 @@ import pytest
 
 from arenac.kernels.cost import code_bytes
 from arenac.kernels.interface import Routine
+from cube_projects import snapshot
 from nets_math import math_zoo
 from nets_state import state_zoo
 from support import DIGITS, call, succeed
@@ -30,9 +31,12 @@ _MODELS = {
 @pytest.mark.parametrize("kind", _MODELS)
 def test_on_another_machine(kind, tmp_path):
     model = _MODELS[kind](tmp_path / "m.tflite")
-    command = [sys.executable, "-m", "arenac", "generate", model, "--board", "stm32h743", "-o", tmp_path / "net"]
-    succeed(call(*command, env=os.environ | {"PYTHONHASHSEED": "1"}))
-    succeed(call(*command, "--check", env=os.environ | {"PYTHONHASHSEED": "2"} | _older_processor()))
+    command = [sys.executable, "-m", "arenac", "generate", model, "--board", "stm32h743", "-o"]
+    elsewhere = os.environ | {"PYTHONHASHSEED": "2"} | _older_processor()
+    succeed(call(*command, tmp_path / "here", env=os.environ | {"PYTHONHASHSEED": "1"}))
+    succeed(call(*command, tmp_path / "here", "--check", env=elsewhere))
+    succeed(call(*command, tmp_path / "there", env=elsewhere))
+    assert snapshot(tmp_path / "here") == snapshot(tmp_path / "there")
 
 
 def test_the_estimate_of_code_has_no_rounding_that_an_order_could_change():
