@@ -95,6 +95,7 @@ def within_budget(verify, path, board, options, shares):
 
 def compare(graph, board, options, shares, level):
     model = validate(read_model(graph.path))
+    options = {**options, "lstm_state": "keep"}  # as the interpreters do
     vectors = [graph.vector] if graph.vector else [sample_inputs(model, number) for number in range(2)]
     expected = interpreted(graph, vectors, len(model.outputs))
     inputs = [np.stack(column) for column in zip(*vectors, strict=True)]

@@ -17,9 +17,11 @@ _SPAN = 6
 class MathNet(Net):
     """It keeps values for its inputs, which lie inside each operator's domain."""
 
-    def __init__(self, seed=0, most_dimensions=6, broadcasts=True):
+    def __init__(self, seed=0, most_dimensions=6, broadcasts=True, suits_interpreters=False):
+        """TFLite Micro gets a zero point wrong in ADD_N and CUMSUM, and a second scale in RELU6."""
         super().__init__(seed)
         self.values, self.most_dimensions, self.broadcasts = [], most_dimensions, broadcasts
+        self.suits_interpreters = suits_interpreters
 
     def shape(self, least=1, most=6):
         rank = min(self.pick(least, 2, 3, 4, 4, 5, 6), most, self.most_dimensions)
@@ -105,6 +107,7 @@ def select(name, kind, net):
 
 def add_n(name, kind, net):
     a = net.source(net.shape(), kind)
+    a.zero_point *= not net.suits_interpreters
     others = [net.source(a.shape, kind, like=a) for _ in range(net.between(1, 3))]
     return net.node(name, [a, *others], net.tensor(a.shape, kind, 25))
 
@@ -127,6 +130,8 @@ def unary(name, kind, net):
         options = {"table": "LeakyReluOptions", "alpha": net.pick(0.2, 0.01, 1.7, -0.3)}
     elif name == "GELU":
         options = {"table": "GeluOptions", "approximate": net.pick(True, False)}
+    elif name == "RELU6" and net.suits_interpreters:
+        output = net.like(x, shape)
     elif name in ("ABS", "RELU", "RELU6"):
         output = net.pick(output, net.like(x, shape))
     return net.node(name, [x], output, **options)
@@ -160,8 +165,17 @@ def reduction(name, kind, net):
     return net.node(name, inputs, output, table="ReducerOptions", keep_dims=keeps)
 
 
+def top_k(name, kind, net):
+    x = net.source(net.shape(), kind, domain=net.pick("any", "few"))
+    shape = (*x.shape[:-1], net.between(1, x.shape[-1]))
+    values, positions = net.like(x, shape), Tensor(shape, net.pick("int32", "int32", "int16"))
+    net.node(name, [x, Tensor((), "int32", data=shape[-1])], [values, positions])
+    return net.pick(values, positions)
+
+
 def cumsum(name, kind, net):
     x = net.source(net.shape(), kind)
+    x.zero_point *= not net.suits_interpreters
     axis = Tensor((), "int32", data=net.between(-len(x.shape), len(x.shape) - 1))
     options = {"exclusive": net.pick(True, False), "reverse": net.pick(True, False)}
     return net.node(name, [x, axis], net.tensor(x.shape, kind, 30), table="CumsumOptions", **options)
@@ -253,6 +267,7 @@ KINDS = _kinds(
     (reduction, "REDUCE_ALL", "bool"),
     (reduction, "REDUCE_ANY", "", "bool"),
     (reduction, "ARG_MAX ARG_MIN", "int8 float32", "uint8 int32", "int16 int64"),
+    (top_k, "TOPK_V2", "", "int8 uint8 int16 int32 int64 float32"),
     (cumsum, "CUMSUM", "int8 float32", "int32 int64"),
     (normalization, "SOFTMAX", ["int8", "int8 to int16", "int16", "float32"], "uint8"),
     (normalization, "LOG_SOFTMAX L2_NORMALIZATION", "int8 float32", "uint8"),

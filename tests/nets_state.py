@@ -128,7 +128,12 @@ def _svdf(kind):
         sizes = net.between(1, 14), net.between(1, 3), net.between(1, 9)
         zero_point = net.pick(0, net.between(-20, 20)) if kind == "int8" else 0
         activation = net.pick(*FLOAT_ACTIVATIONS) if kind == "float32" else net.pick("NONE", "RELU")
-        return net.svdf(x, *sizes, kind, zero_point, fused_activation_function=activation)
+        output = net.svdf(x, *sizes, kind, zero_point, fused_activation_function=activation)
+        if kind != "float32":  # TFLite Micro applies no activation, and lets a full state with a zero point wrap
+            output.zero_point = -128 if activation == "RELU" else output.zero_point
+            state, bias = net.nodes[-1][1][4], net.nodes[-1][1][3]
+            state.scale, bias.scale = (each.scale * (3 if zero_point else 1) for each in (state, bias))
+        return output
 
     return family
 

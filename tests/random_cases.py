@@ -30,7 +30,15 @@ _SWITCHES = (
     {"io": "direct"},
     {"coherency": "every-layer"},
 )
-_UNSOUND_IN_THE_INTERPRETERS = ("DIV int8", "DIV uint8", "DIV int16", "GELU int16", "RSQRT int16", "PRELU float32")
+_UNSOUND_IN_THE_INTERPRETERS = (
+    "LOG int16",
+    "DIV int8",
+    "DIV uint8",
+    "DIV int16",
+    "GELU int16",
+    "RSQRT int16",
+    "PRELU float32",
+)
 """test_math.py has the reasons, and compares them as far as one can."""
 
 
@@ -110,7 +118,7 @@ def _moving_layers(path, dice):
 def _math_layers(path, dice):
     judge = dice.pick("micro", "micro", "litert")
     usable = [kind for kind, (_, each) in KINDS.items() if each == judge and kind not in _UNSOUND_IN_THE_INTERPRETERS]
-    _, vector = math_zoo(path, _some(dice, usable, 6), 1, dice.rng)
+    _, vector = math_zoo(path, _some(dice, usable, 6), 1, dice.rng, suits_interpreters=True)
     return Graph(path, micro_sequence if judge == "micro" else litert_sequence, vector)
 
 

@@ -57,6 +57,22 @@ def rule(folder):
     return f"Clip/Count={folder / 'my clip.c'},{folder / 'limit.h'}, {folder / 'clip.py'}"
 
 
+def test_python_runs_only_for_an_operator_that_the_model_has(folder):
+    (folder / "clip.py").write_text(f"open({str(folder / 'ran')!r}, 'w').close()\n{REFERENCE}", "utf-8")
+    arenac.analyze("example:digits", "host", custom=rule(folder))
+    assert not (folder / "ran").exists()
+    arenac.analyze(folder / "m.tflite", "host", custom=rule(folder))
+    assert (folder / "ran").exists()
+
+
+@pytest.mark.parametrize("key", ["custom", "cmsis_nn"])
+def test_a_board_file_cannot_name_code(key, folder):
+    value = rule(folder) if key == "custom" else str(folder)
+    (folder / "board.yaml").write_text(json.dumps({"format": 1, "extends": "host", "defaults": {key: value}}))
+    with pytest.raises(arenac.ArenacError, match=f"defaults.{key}: a board file cannot name code"):
+        arenac.analyze(folder / "m.tflite", folder / "board.yaml")
+
+
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus"])
 def test_the_function_runs_and_is_compared_with_the_reference(board, folder):
     assert_matches(folder / "m.tflite", board, custom=rule(folder))

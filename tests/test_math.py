@@ -36,7 +36,9 @@ def test_the_reference_equals_the_interpreter(operator, tmp_path):
         if kind.split()[0] != operator or judge is None:
             continue
         most_dimensions = 4 if kind == "PRELU float32" else 6  # TFLite Micro aborts above that
-        path, inputs = math_zoo(tmp_path / "zoo.tflite", [kind], 10, seed=1, most_dimensions=most_dimensions)
+        path, inputs = math_zoo(
+            tmp_path / "zoo.tflite", [kind], 10, seed=1, most_dimensions=most_dimensions, suits_interpreters=True
+        )
         model = validate(read_model(path))
         found, wanted = outputs_of(model, inputs), _JUDGES[judge](path, inputs, len(model.outputs))
         assert [each.shape for each in found] == [each.shape for each in wanted], kind
@@ -44,6 +46,10 @@ def test_the_reference_equals_the_interpreter(operator, tmp_path):
             masks = sound_quotients(model, inputs)
             found, wanted = ([each[mask] for each, mask in zip(side, masks, strict=True)] for side in (found, wanted))
         found, wanted = (np.concatenate([each.ravel() for each in side]) for side in (found, wanted))
+        if kind in ("LOG int16", "RSQRT int16"):  # LiteRT interpolates across the pole
+            is_near = np.abs(found.astype(int) - wanted) < 500
+            assert is_near.mean() > 0.99
+            found, wanted = found[is_near], wanted[is_near]
         relative, absolute = (1e-5, 1e-5) if found.dtype == np.float32 else (0, _STEPS_ALLOWED.get(kind, 0))
         np.testing.assert_allclose(found.astype(float), wanted, relative, absolute, err_msg=kind)
         assert len(np.unique(found)) > 1, kind

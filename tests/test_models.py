@@ -45,7 +45,7 @@ def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
     path, entry = models / f"{name}.tflite", manifest(models)[name]
     model = validate(read_model(path))
     runs = 30 if any(op.states for op in model.nodes) else 1 if path.stat().st_size > 2**20 else 4
-    outputs = [sample.outputs for sample in assert_matches(path, "host", vectors=runs).samples]
+    outputs = [sample.outputs for sample in assert_matches(path, "host", vectors=runs, lstm_state="keep").samples]
     interpreter = {"micro": micro_sequence, "litert": litert_sequence}[entry["oracle"]]
     expected = interpreter(path, [sample_inputs(model, number) for number in range(runs)], len(model.outputs))
     # With dynamic-range weights LiteRT rounds each layer's input to 8 bits, which moves scores on noise by up to 6 %.

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import flatbuffers
@@ -61,6 +62,16 @@ def hostile(tmp_path, monkeypatch):
 @example("*\\")
 def test_no_text_ends_a_comment(text):
     assert not re.search(r"\*/|/\*|\?\?|\\|\n", comment(text))
+
+
+def test_no_name_hides_a_header_of_the_c_library(arm):
+    words = call("arm-none-eabi-gcc", "-xc", "-M", "-include", "string.h", os.devnull).stdout.split()
+    folders = {Path(word).parent for word in words if word.endswith(("/stddef.h", "/newlib.h"))}
+    names = {path.stem for folder in folders for path in folder.glob("*.h") if re.fullmatch(r"[a-z]\w*", path.stem)}
+    assert "malloc" in names
+    for name in names - {"mmintrin"}:
+        with pytest.raises(arenac.ArenacError, match="clash with a library"):
+            arenac.analyze(DIGITS, "host", name=name.title())
 
 
 def test_the_project_builds_and_its_macros_hold_the_names(hostile, arm, tmp_path):

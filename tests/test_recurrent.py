@@ -18,7 +18,7 @@ from tflite_writer import Tensor
 
 
 def reference_sequence(path, runs):
-    model, memory = validate(read_model(path)), {}
+    model, memory = validate(read_model(path), lstm_state="keep"), {}
     vectors = [sample_inputs(model, number) for number in range(runs)]
     results = (evaluate(model, inputs, memory) for inputs in vectors)
     return vectors, [[values[tensor] for tensor in model.outputs] for values in results]
@@ -55,6 +55,17 @@ def test_two_layers_share_a_variable_tensor(tmp_path):
     first, second = (net.lstm(net.source((1, 2, 3), "float32"), 4) for _ in range(2))
     net.nodes[1][1][18:20] = net.nodes[0][1][18:20]
     assert_equals(micro_sequence, net.save(tmp_path / "m.tflite", first, second))
+
+
+@pytest.mark.parametrize("kind", ["int8", "int16", "float32"])
+def test_an_lstm_over_several_steps_starts_each_run_from_zero(kind, tmp_path):
+    net = StateNet(5)
+    outputs = [net.lstm(net.source((2, steps, 6), kind), 8) for steps in (3, 1)]
+    path = net.save(tmp_path / "m.tflite", *outputs)
+    thrice = [np.stack([each] * 3) for each in sample_inputs(validate(read_model(path)), 1)]
+    for choice, repeats in ((None, [True, False]), ("keep", [False, False]), ("reset", [True, True])):
+        first, _, last = arenac.run(path, "host", thrice, lstm_state=choice).outputs
+        assert list(map(np.array_equal, first, last)) == repeats, choice
 
 
 def test_dynamic_range_weights_become_floats(tmp_path):

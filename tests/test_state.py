@@ -89,7 +89,7 @@ def test_every_pass_of_the_harness_starts_anew(reset_state, model):
 
 
 def test_run_is_one_sequence_unless_asked(model, samples):
-    result = arenac.run(model, "host", samples)
+    result = arenac.run(model, "host", samples, lstm_state="keep")
     assert_same_sequence(result.outputs, micro_sequence(model, [[each] for each in samples], 1))
     assert "--reset-state" in result.notes[-1]
     apart = arenac.run(model, "host", samples[:5], reset_state=True)

@@ -49,6 +49,7 @@ class Writer:
     inputs: list = field(default_factory=list)
     nodes: list = field(default_factory=list)
     outputs: list = field(default_factory=list)
+    code_fields: tuple = ("builtin_code", "deprecated_builtin_code")
 
     def node(self, operator, inputs, output, **options):
         """`output` may be a list. `table` names the options' table, where OPTION_TABLES does not.
@@ -150,10 +151,10 @@ class Writer:
         def code(operator, custom):
             number = getattr(tflite.BuiltinOperator, operator)
             version = 2 if operator == "BROADCAST_TO" else 1
+            numbers = {"builtin_code": number, "deprecated_builtin_code": min(number, 127)}
             return table(
                 "OperatorCode",
-                builtin_code=number,
-                deprecated_builtin_code=min(number, 127),
+                **{key: numbers[key] for key in self.code_fields},
                 version=version,
                 custom_code=custom and builder.CreateString(custom),
             )

@@ -1,17 +1,19 @@
-"""Reads the files that --custom names. The Python file is run."""
+"""Reads the files that --custom names. The Python file runs only if the model has a layer that needs it."""
 
+import io
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from arenac.errors import OptionError
 from arenac.ops.base import Parser
 from arenac.ops.custom import Binding, custom_parsers, failure
 from arenac.options import Options
-from arenac.paths import decoded, read_at_most, user_path
+from arenac.paths import read_at_most, user_path
 
 MAX_FILE_BYTES = 16 << 20
 _BETWEEN_FILES = re.compile(r"(?:(?<=\.[ch])|(?<=\.py))\s*,\s*", re.IGNORECASE)
@@ -48,7 +50,7 @@ def _binding(name: str, given: list[str], model: str) -> Binding:
     where, paths = f"--custom {name}", [user_path(path) for path in given]
     function = "custom_" + (re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_") or name.encode(errors="replace").hex())
     (script,) = (path for path in paths if path.suffix.lower() == ".py")
-    files = {path.name: _text(path, where) for path in paths if path != script}
+    files = {path.name: _c_text(path, where) for path in paths if path != script}
     if len(files) < len(set(paths)) - 1:
         raise OptionError(f"{where}: two of its files have the same name. Rename one")
     if not any(re.search(rf"\b{function}\b", text) for text in files.values()):
@@ -56,25 +58,37 @@ def _binding(name: str, given: list[str], model: str) -> Binding:
             f"{where}: {', '.join(files)} must define\n"
             f"  void {function}(const arenac_custom_layer *layer, const void *const *inputs, void *const *outputs)"
         )
-    reference = getattr(_module(script, where), function, None)
-    if not callable(reference):
-        raise OptionError(f"{where}: {script} must define {function}(layer, *inputs), which returns the output")
+
+    @cache
+    def reference() -> Callable[..., Any]:
+        found = getattr(_module(script, where), function, None)
+        if not callable(found):
+            raise OptionError(f"{where}: {script} must define {function}(layer, *inputs), which returns the output")
+        return cast("Callable[..., Any]", found)
+
     return Binding(name, function, f"{model}_{function}", files, reference)
 
 
-def _text(path: Path, where: str) -> str:
+def _content(path: Path, where: str) -> bytes:
     try:
-        return re.sub(r"\r\n?", "\n", decoded(read_at_most(path, MAX_FILE_BYTES)))
+        return read_at_most(path, MAX_FILE_BYTES)
     except OSError as error:
         raise OptionError(f"{where}: cannot read {path}: {error.strerror}") from error
 
 
+def _c_text(path: Path, where: str) -> str:
+    content = _content(path, where)
+    if b"\0" in content:
+        raise OptionError(f"{where}: {path} is not text that a C compiler reads. Save it as UTF-8")
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+
+
 def _module(path: Path, where: str) -> ModuleType:
-    text, module = _text(path, where), ModuleType(f"arenac_reference_{path.stem}")
+    source, module = _content(path, where), ModuleType(f"arenac_reference_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses look their module up
     try:
-        exec(compile(text, path, "exec"), vars(module))
+        exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise OptionError(f"{where}: running {path} failed{failure(error)}") from error
     return module

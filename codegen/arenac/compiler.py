@@ -62,7 +62,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
 
 def _validated(path: Path, options: Options) -> Model:
     graph = with_input_shapes(read_model(path, options.signature), options.input_shape)
-    return validate(cut_at(graph, options.cut_at), bound_parsers(options))
+    return validate(cut_at(graph, options.cut_at), bound_parsers(options), options.lstm_state)
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

@@ -12,12 +12,18 @@ from arenac.errors import OptionError
 from arenac.schema import Bytes, Strict, given, lower_case, problems, with_dashes
 from arenac.units import parse_count
 
-# A header with one of these names would hide the C library's, or the runtime's.
+# A header with one of these names would hide one of ISO C, POSIX, newlib, glibc, the compiler or the runtime.
 _TAKEN_NAMES = re.compile(
-    r"arenac.*|arm_.*|cmsis.*|assert|ctype|errno|features|float|inttypes|limits|math|newlib|signal|stdarg|stdbool"
-    r"|stddef|stdint|stdio|stdlib|strings?|time|unistd",
+    r"arenac.*|arm_.*|cmsis.*|core_cm.*|std(align|arg|atomic|bit|bool|ckdint|countof|def|fix|int|io|io_ext|lib)"
+    r"|stdnoreturn|aio|alloca|ar|argz|assert|byteswap|complex|cpio|ctype|devctl|dirent|dlfcn|elf|endian|envlock|envz|err"
+    r"|errno|error|fastmath|fcntl|features|fenv|float|fnmatch|ftw|gcov|getopt|glob|grp|iconv|ieeefp|inttypes|iso646"
+    r"|langinfo|libgen|limits|locale|malloc|math|memory|mqueue|ndbm|netdb|newlib|paths|picolibc|poll|pthread|pwd|reent"
+    r"|regdef|regex|sched|search|semaphore|setjmp|signal|spawn|strings?|syscall|syslog|tar|termios|tgmath|threads|time"
+    r"|uchar|unctrl|unistd|unwind|utime|utmpx?|varargs|wchar|wctype|wordexp",
     re.IGNORECASE,
 )
+_DEVICE_NAMES = re.compile(r"aux|con|nul|prn|com\d|lpt\d", re.IGNORECASE)
+_NAMES_CODE = ("custom", "cmsis_nn")
 
 
 def _c_name(text: str) -> str:
@@ -26,6 +32,8 @@ def _c_name(text: str) -> str:
         raise ValueError(f"{text!r} must have 1 to 40 Latin letters or digits, since it becomes a C name")
     if _TAKEN_NAMES.fullmatch(name):
         raise ValueError(f"{text!r} would clash with a library's names: choose another, such as my_{name}")
+    if _DEVICE_NAMES.fullmatch(name):
+        raise ValueError(f"Windows allows no file called {name}.h: choose another name, such as my_{name}")
     return f"net_{name}" if name[0].isdigit() else name
 
 
@@ -71,6 +79,9 @@ class Options(Strict):
     input_shape: Rules = Field((), description="the sizes that the model leaves open, such as 1x96x6 or audio=1x16000")
     cut_at: Rules = Field((), description="end the model at this tensor, or after the layer with this number")
     custom: Rules = Field((), description="your code for a custom operator, such as Atan=atan.c,atan.py")
+    lstm_state: Annotated[Literal["keep", "reset"], lower_case] | None = Field(
+        None, description="what a fused LSTM does between runs (default: reset over several steps, keep for one)"
+    )
     kernels: Annotated[Literal["native", "cmsis-nn"], with_dashes] | None = Field(
         None, description="native, or cmsis-nn to call Arm's library (default: native without --cmsis-nn)"
     )
@@ -165,7 +176,12 @@ def flag(key: str) -> str:
 
 def resolve_options(board: Board, chosen: Mapping[str, Any]) -> Options:
     """The user's options over the board's defaults."""
-    validated_options(board.defaults, lambda key: f"board {board.name}: defaults.{key}".rstrip("."))
+    defaults = validated_options(board.defaults, lambda key: f"board {board.name}: defaults.{key}".rstrip("."))
+    for key in (key for key in _NAMES_CODE if getattr(defaults, key)):
+        raise OptionError(
+            f"board {board.name}: defaults.{key}: a board file cannot name code, which arenac would run. "
+            f"Remove the key, and give {flag(key)} on the command line or `{key}` in arenac.yaml"
+        )
     merged = merge_options(board.defaults, chosen)
     return validated_options(merged, lambda key: flag(key.split(".")[0]) if key else "options")
 

@@ -35,7 +35,15 @@ typedef struct {
 ARENAC_INLINE int32_t arenac_scale_long_sum(int64_t sum, const int32_t *factor)
 {
     const uint64_t product = (uint64_t)sum * (uint32_t)factor[0];
-    return (int32_t)((int64_t)(product + (UINT64_C(1) << (factor[1] - 1))) >> factor[1]);
+    const int64_t scaled = (int64_t)(product + (UINT64_C(1) << (factor[1] - 1))) >> factor[1];
+    return scaled > INT32_MAX ? INT32_MAX : scaled < -INT32_MAX ? -INT32_MAX : (int32_t)scaled;
+}
+
+/* For a sum that TFLite Micro lets overflow. With a left shift the output saturates anyway. */
+ARENAC_INLINE int32_t arenac_scale_beyond_32_bits(int64_t sum, const arenac_multiplier *by)
+{
+    const int64_t scaled = ((sum >> 16) * (by->mantissa >> 15)) >> by->right_shift, largest = 1 << 30;
+    return (int32_t)(scaled > largest ? largest : scaled < -largest ? -largest : scaled);
 }
 
 ARENAC_INLINE int32_t arenac_scale_once(int32_t sum, const int32_t *factor)

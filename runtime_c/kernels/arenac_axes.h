@@ -56,7 +56,31 @@ void arenac_axes(const arenac_axes_layer *layer, const void *input, void *output
         arenac_store_wide(output, 0, *(const arenac_element_type *)layer->parameters, found); \
     }
 
-/* ---- On stored values. A mean takes its count as an int32_t, and a search the type of its result. */
+/* Defines a routine that lists the positions of the largest elements of a row. An `x` goes before each `y` it `beats`. */
+#define ARENAC_TOP(name, Type, beats)                                          \
+    void name(const void *input, void *output, const arenac_axes_layer *layer) \
+    {                                                                          \
+        const int32_t count = *(const int32_t *)layer->parameters;             \
+        const Type *row = input;                                               \
+        arenac_any_int32 *best = output;                                       \
+        for (int32_t i = 0; i < layer->along[0].extent; i++) {                 \
+            int32_t place = arenac_min(i, count);                              \
+            for (; place > 0; place--) {                                       \
+                const Type x = row[i], y = row[best[place - 1]];               \
+                if (!(beats)) {                                                \
+                    break;                                                     \
+                }                                                              \
+                if (place < count) {                                           \
+                    best[place] = best[place - 1];                             \
+                }                                                              \
+            }                                                                  \
+            if (place < count) {                                               \
+                best[place] = i;                                               \
+            }                                                                  \
+        }                                                                      \
+    }
+
+/* ---- On stored values. A mean and a top take their count as an int32_t, and a search the type of its result. */
 
 arenac_axes_routine arenac_reduce_max_int8, arenac_reduce_max_uint8, arenac_reduce_max_int16, arenac_reduce_max_int32,
     arenac_reduce_max_int64, arenac_reduce_max_float32;
@@ -66,6 +90,8 @@ arenac_axes_routine arenac_arg_max_int8, arenac_arg_max_uint8, arenac_arg_max_in
     arenac_arg_max_int64, arenac_arg_max_float32;
 arenac_axes_routine arenac_arg_min_int8, arenac_arg_min_uint8, arenac_arg_min_int16, arenac_arg_min_int32,
     arenac_arg_min_int64, arenac_arg_min_float32;
+arenac_axes_routine arenac_top_int8, arenac_top_uint8, arenac_top_int16, arenac_top_int32, arenac_top_int64,
+    arenac_top_float32;
 arenac_axes_routine arenac_sum_int32, arenac_sum_int64, arenac_sum_float32;
 arenac_axes_routine arenac_mean_int32, arenac_mean_int64, arenac_mean_float32;
 arenac_axes_routine arenac_reduce_prod_int32, arenac_reduce_prod_int64, arenac_reduce_prod_float32;
@@ -92,7 +118,8 @@ arenac_axes_routine arenac_reduce_prod_int8, arenac_reduce_prod_int16;
 typedef struct {
     bool exclusive, reverse;
     arenac_element_type type;
-    arenac_summation scaling; /* for int8, whose bias is minus the zero point */
+    int32_t zero_point;       /* for int8, */
+    arenac_summation scaling; /* whose sums start from no bias */
 } arenac_running_sum;
 
 arenac_axes_routine arenac_cumsum_integers, arenac_cumsum_float32;

@@ -7,7 +7,7 @@ typedef arenac_any_int16 i16;
 
 ARENAC_INLINE int32_t aligned(int32_t value, int input, const arenac_alignment *with)
 {
-    return arenac_scale(value - with->zero_points[input], &with->inputs[input]);
+    return arenac_scale_small(value - with->zero_points[input], &with->inputs[input]);
 }
 
 ARENAC_INLINE int32_t sum(int32_t a, int32_t b, const arenac_alignment *with)

@@ -32,10 +32,26 @@ ARENAC_INLINE int32_t arenac_rounded_mean(int32_t sum, int32_t count)
     return (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
 }
 
-ARENAC_INLINE int32_t arenac_scale(int32_t value, const arenac_multiplier *by)
+ARENAC_INLINE int32_t arenac_within(int32_t value, int32_t low, int32_t high)
+{
+    return arenac_min(arenac_max(value, low), high);
+}
+
+/* For a value that its left shift cannot overflow. */
+ARENAC_INLINE int32_t arenac_scale_small(int32_t value, const arenac_multiplier *by)
 {
     const int32_t shifted = (int32_t)((uint32_t)value << by->left_shift);
     return arenac_rounding_shift(arenac_doubling_high_multiply(shifted, by->mantissa), by->right_shift);
+}
+
+/* Saturates where TFLite overflows, and leaves room for a zero point. */
+ARENAC_INLINE int32_t arenac_scale(int32_t value, const arenac_multiplier *by)
+{
+    if (by->left_shift != 0) {
+        const int32_t largest = (INT32_MAX - 256) >> by->left_shift;
+        value = arenac_within(value, -largest, largest);
+    }
+    return arenac_scale_small(value, by);
 }
 
 ARENAC_INLINE int8_t arenac_clamp(int32_t value, const arenac_output_range *range)

@@ -71,6 +71,8 @@ void arenac_float_lstm(const arenac_float_lstm_layer *layer, const arenac_real *
                        const arenac_slice *slice)
 {
     const int32_t outputs = layer->sequence.outputs;
+    arenac_restart(&layer->sequence, slice, hidden, outputs * (int32_t)sizeof *hidden, 0);
+    arenac_restart(&layer->sequence, slice, cell, layer->units * (int32_t)sizeof *cell, 0);
     for (int32_t row = 0; row < slice->rows; row++) {
         const int32_t batch = arenac_batch_of(&layer->sequence, slice->first_row + row);
         step(layer, input + row * layer->sequence.inputs, weights, scratch, hidden + batch * outputs,

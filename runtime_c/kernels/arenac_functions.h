@@ -47,7 +47,13 @@ typedef struct {
 
 arenac_map_routine arenac_logistic_int16, arenac_tanh_int16;
 
-/* Its parameters are the table of arenac_interpolated(). */
+typedef struct {
+    const int16_t *table; /* for arenac_interpolated() */
+    const int16_t *steep; /* each output from `first_steep` on, where the function bends too sharply for that */
+    int32_t first_steep;
+    uint32_t steep_count;
+} arenac_interpolation;
+
 arenac_map_routine arenac_interpolate_int16;
 
 /* ---- Of float32. Clamping takes arenac_float_bounds, and the leaky ReLU its slope. */

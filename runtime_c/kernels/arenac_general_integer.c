@@ -35,7 +35,9 @@ ARENAC_INLINE void store_as(const arenac_tile *tile, int32_t pixel, int32_t chan
             scaled = arenac_scale_once((int32_t)((uint32_t)*sum + *bias++), factor);
         } else {
             const arenac_multiplier by = {factor[0], factor[1], factor[2]};
-            scaled = arenac_scale((int32_t)((uint32_t)*sum + *bias++), &by);
+            const int64_t total = *sum + (int32_t)*bias++;
+            scaled = total == (int32_t)total ? arenac_scale((int32_t)total, &by)
+                                             : arenac_scale_beyond_32_bits(total, &by);
         }
         if (item_size == 1) {
             *output = (uint8_t)arenac_into_range(scaled, &range);
@@ -171,7 +173,7 @@ static ARENAC_NO_INLINE void sum_block(const arenac_tile *tile, int32_t channel,
     const arenac_general_layer *layer = tile->layer;
     void (*const multiply)(arenac_dot *) = layer->tile == 1 ? arenac_dot_one_pixel : arenac_dot_two_pixels;
     const int32_t fours = (tile->tap_count * layer->depth + 3) / 4, apart = layer->filter_bytes;
-    const int32_t most = layer->arithmetic.integer.rounding == ARENAC_ROUND_WIDE ? ARENAC_SAFE_PRODUCTS / 4 : fours;
+    const int32_t most = layer->item_size == 2 ? ARENAC_SAFE_PRODUCTS / 4 : fours;
     const int8_t *filter = (const int8_t *)tile->weights + channel * apart;
     const arenac_short *windows = windows_of(tile);
     long_word *first = sums_of(tile, 0), *second = sums_of(tile, layer->tile - 1);

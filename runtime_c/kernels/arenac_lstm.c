@@ -117,6 +117,8 @@ void arenac_lstm(const arenac_lstm_layer *layer, const void *input, void *output
 {
     const int32_t inputs = layer->sequence.inputs, units = layer->sequence.outputs, item = layer->item_size;
     arenac_short *vectors = scratch, *second_vector = vectors + arenac_groups_of(inputs) * ARENAC_GROUP;
+    arenac_restart(&layer->sequence, slice, hidden, units * item, layer->from_hidden.zero_point);
+    arenac_restart(&layer->sequence, slice, cell, units * (int32_t)sizeof(int16_t), 0);
     for (int32_t row = 0; row < slice->rows; row++) {
         const int32_t first_unit = units * arenac_batch_of(&layer->sequence, slice->first_row + row);
         uint8_t *last = (uint8_t *)hidden + first_unit * item;

@@ -47,5 +47,6 @@ ARENAC_UNARY(arenac_logistic_int16, i16, i16, ARENAC_WITH(arenac_sigmoid),
              (sigmoid(x, &with, 9, 0x7FFF << 10, 0) + 512) >> 10)
 ARENAC_UNARY(arenac_tanh_int16, i16, i16, ARENAC_WITH(arenac_sigmoid),
              (sigmoid(x, &with, 8, 0xFFFF << 8, 1 << 23) + 128) >> 8)
-ARENAC_UNARY(arenac_interpolate_int16, i16, i16, const int16_t *table = layer->parameters,
-             arenac_interpolated(table, x))
+ARENAC_UNARY(arenac_interpolate_int16, i16, i16, ARENAC_WITH(arenac_interpolation),
+             (uint32_t)(x - with.first_steep) < with.steep_count ? with.steep[x - with.first_steep]
+                                                                 : arenac_interpolated(with.table, x))

@@ -5,6 +5,8 @@
 #ifndef ARENAC_RECURRENT_H
 #define ARENAC_RECURRENT_H
 
+#include <string.h>
+
 #include "arenac_arithmetic.h"
 #include "arenac_slice.h"
 
@@ -15,11 +17,21 @@
 typedef struct {
     int32_t batches, rows_in_turn;
     int32_t inputs, outputs; /* in a row */
+    bool restarts;           /* each run starts from a state of zero */
 } arenac_sequence;
 
 ARENAC_INLINE int32_t arenac_batch_of(const arenac_sequence *sequence, int32_t row)
 {
     return sequence->batches == 1 ? 0 : row / sequence->rows_in_turn % sequence->batches;
+}
+
+/* Fills a state with `byte`, if this slice starts a run that must not see the last one's state. */
+ARENAC_INLINE void arenac_restart(const arenac_sequence *sequence, const arenac_slice *slice, void *state,
+                                  int32_t batch_bytes, int32_t byte)
+{
+    if (sequence->restarts && slice->first_row == 0) {
+        memset(state, byte, (size_t)(sequence->batches * batch_bytes));
+    }
 }
 
 ARENAC_INLINE int32_t arenac_groups_of(int32_t count)

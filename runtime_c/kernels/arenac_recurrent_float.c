@@ -42,6 +42,7 @@ void arenac_rnn(const arenac_rnn_layer *layer, const arenac_real *input, arenac_
                 const arenac_real *weights, arenac_real *hidden, const arenac_slice *slice)
 {
     const int32_t inputs = layer->sequence.inputs, units = layer->sequence.outputs;
+    arenac_restart(&layer->sequence, slice, hidden, units * (int32_t)sizeof *hidden, 0);
     for (int32_t row = 0; row < slice->rows; row++) {
         arenac_real *last = hidden + units * arenac_batch_of(&layer->sequence, slice->first_row + row);
         const arenac_float_vector vectors[2] = {{input + row * inputs, inputs}, {last, units}};

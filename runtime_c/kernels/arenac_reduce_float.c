@@ -16,6 +16,7 @@ ARENAC_REDUCTION(arenac_mean_float32, f32, float, 0.0f, total + x, total / (floa
 ARENAC_REDUCTION(arenac_reduce_prod_float32, f32, float, 1.0f, total * x, total)
 ARENAC_SEARCH(arenac_arg_max_float32, f32, x > best)
 ARENAC_SEARCH(arenac_arg_min_float32, f32, x < best)
+ARENAC_TOP(arenac_top_float32, f32, x > y || (isnan(y) && !isnan(x)))
 
 void arenac_cumsum_float32(const void *input, void *output, const arenac_axes_layer *layer)
 {

@@ -18,6 +18,12 @@ EXTREMES(arenac_reduce_max_int16, arenac_reduce_min_int16, arenac_arg_max_int16,
 EXTREMES(arenac_reduce_max_int32, arenac_reduce_min_int32, arenac_arg_max_int32, arenac_arg_min_int32, i32)
 EXTREMES(arenac_reduce_max_int64, arenac_reduce_min_int64, arenac_arg_max_int64, arenac_arg_min_int64, i64)
 
+ARENAC_TOP(arenac_top_int8, int8_t, x > y)
+ARENAC_TOP(arenac_top_uint8, uint8_t, x > y)
+ARENAC_TOP(arenac_top_int16, i16, x > y)
+ARENAC_TOP(arenac_top_int32, i32, x > y)
+ARENAC_TOP(arenac_top_int64, i64, x > y)
+
 #define COUNT (*(const int32_t *)layer->parameters)
 
 /* Totals are unsigned, so that they wrap. */
@@ -69,7 +75,7 @@ void arenac_cumsum_integers(const void *input, void *output, const arenac_axes_l
     for (int32_t i = 0; i < count; i++) {
         const int32_t at = (with.reverse ? count - 1 - i : i) * stride;
         const uint64_t before = total;
-        total += (uint64_t)(arenac_load_wide((const uint8_t *)input + at, 0, with.type) + with.scaling.bias);
+        total += (uint64_t)(arenac_load_wide((const uint8_t *)input + at, 0, with.type) - with.zero_point);
         const uint64_t sum = with.exclusive ? before : total;
         const int64_t result = with.type == ARENAC_OF_INT8 ? scaled_sum((uint32_t)sum, &with.scaling) : (int64_t)sum;
         arenac_store_wide((uint8_t *)output + at, 0, with.type, result);

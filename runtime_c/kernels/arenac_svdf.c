@@ -6,7 +6,7 @@
 
 static uint32_t weigh_bytes(int8_t *memory, const int8_t *weights, int32_t count, int32_t scaled, int32_t zero_point)
 {
-    int8_t value = (int8_t)(arenac_min(arenac_max(scaled, INT8_MIN), INT8_MAX) + zero_point); /* it may wrap */
+    int8_t value = (int8_t)(arenac_within(scaled, INT8_MIN - zero_point, INT8_MAX - zero_point) + zero_point);
     uint32_t sum = 0;
     do {
         const int8_t older = memory[--count];
@@ -20,7 +20,7 @@ static uint32_t weigh_bytes(int8_t *memory, const int8_t *weights, int32_t count
 static uint32_t weigh_shorts(arenac_short *memory, const arenac_short *weights, int32_t count, int32_t scaled,
                              int32_t zero_point)
 {
-    int16_t value = (int16_t)(arenac_min(arenac_max(scaled, INT16_MIN), INT16_MAX) + zero_point);
+    int16_t value = (int16_t)(arenac_within(scaled, INT16_MIN - zero_point, INT16_MAX - zero_point) + zero_point);
     uint32_t sum = 0;
     do {
         const int16_t older = memory[--count];

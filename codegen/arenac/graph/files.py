@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from arenac.errors import ModelError
-from arenac.paths import decoded, opened
+from arenac.paths import opened
 from arenac.units import format_bytes
 
 MAX_FILE_BYTES = 1 << 30
@@ -37,9 +37,9 @@ def model_bytes(path: Path) -> bytes:
                 return start + file.read()
             if kind := _other_kind(path, start):
                 raise ModelError(f"{path} is not a .tflite model: {kind}")
-            if "{" in decoded(start):
+            if b"{" in start:
                 _require_at_most(path, size, MAX_SOURCE_BYTES)
-                if content := _from_c_array(path, decoded(start + file.read())):
+                if content := _from_c_array(path, _ascii(start + file.read())):
                     return content
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
@@ -69,6 +69,11 @@ def _other_kind(path: Path, start: bytes) -> str | None:
     if suffix == ".pb":
         return f"it is a TensorFlow graph. {_SAVED_MODEL}"
     return "it is an archive. Unpack it" if is_zip or start.startswith(b"\x1f\x8b") else None
+
+
+def _ascii(content: bytes) -> str:
+    """An array is ASCII. Without its zero bytes, so is one in the UTF-16 that PowerShell's > writes."""
+    return content.replace(b"\0", b"").decode("ascii", "replace")
 
 
 def _from_c_array(path: Path, text: str) -> bytes | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tflite
+from flatbuffers.number_types import Int32Flags
 
 from arenac.errors import ModelError, OptionError, suggestion
 from arenac.graph.files import model_bytes
@@ -34,6 +35,7 @@ MAX_NAME_LENGTH = 1024
 MAX_NESTING = 16
 MAX_SPARSITY = 256
 _ALWAYS_DENSIFIED = 1 << 22
+_BUILTIN_CODE_SLOT = 10
 
 _OPERATORS = enum_names(tflite.BuiltinOperator)
 _TYPES = {value: name.lower() for value, name in enum_names(tflite.TensorType).items()}
@@ -151,7 +153,7 @@ class _Reader:
         if table.OpcodeIndex() >= self.model.OperatorCodesLength():
             raise _DamageError(f"layer {index} has no operator code")
         code = self.model.OperatorCodes(table.OpcodeIndex())
-        number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+        number = _operator_number(code)
         operator, options, raw = _OPERATORS.get(number, f"operator {number}"), builtin_options(table), b""
         if operator == "CUSTOM":
             places = table.CustomOptionsAsNumpy(), table.LargeCustomOptionsOffset(), table.LargeCustomOptionsSize()
@@ -170,6 +172,12 @@ class _Reader:
             subgraphs=tuple(self._graph(options.get(key, 0), callers) for key in _SUBGRAPH_OPTIONS.get(operator, ())),
             custom_options=raw,
         )
+
+
+def _operator_number(code: Any) -> int:
+    """The larger of the schema's two fields. The package's BuiltinCode() reads only the old one below 127."""
+    newer = code._tab.GetSlot(_BUILTIN_CODE_SLOT, 0, Int32Flags)
+    return int(max(newer, code.DeprecatedBuiltinCode()))
 
 
 def _with_initialisers_first(graph: Graph[Node]) -> Graph[Node]:

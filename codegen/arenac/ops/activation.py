@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from arenac.graph import Array, Node
-from arenac.ops.base import Operator, UnsupportedError
+from arenac.ops.base import FixedPointError, Operator
 from arenac.ops.convert import Requantize
 from arenac.ops.fixed_functions import (
     exp_of_negative,
@@ -16,7 +16,7 @@ from arenac.ops.fixed_functions import (
     two_over_one_plus,
 )
 from arenac.ops.fixed_point import INT32_MAX, Multiplier, Requantization, round_half_away, rounding_shift
-from arenac.ops.functions import CLAMPS, by_real_function, real_function
+from arenac.ops.functions import CLAMPS, by_real_function, byte_table, quantized_function
 from arenac.ops.fused import quantized_range
 from arenac.ops.lookup import Lookup, every_byte, tabulated
 from arenac.ops.operands import BYTES, QUANTIZED, finite_option, limits, parser, require_scale, single
@@ -89,7 +89,7 @@ def _parse_sigmoid_16(node: Node) -> Operator:
     factor = source.scale * 3 * 4096
     shift = next((shift for shift in range(31) if factor * 2**shift > 32767 / 2), 31)
     if factor >= 65536:
-        raise UnsupportedError(f"its input's scale must be below 5.3 (found {source.scale:.6g})")
+        raise FixedPointError(f"its input's scale must be below 5.3 (found {source.scale:.6g})")
     return Sigmoid16(node.index, node.operator, (source,), node.output, int(factor * 2**shift), shift)
 
 
@@ -99,10 +99,7 @@ def _ratio(node: Node, factor: float = 1) -> Multiplier:
 
 def _parse_clamp(node: Node) -> Operator:
     source, output = single(node), node.output
-    if node.operator == "RELU6" and output.type != "uint8":  # TFLite Micro does not rescale
-        scaling = Requantization(Multiplier.from_real(1), source.zero_point, *quantized_range(source, CLAMPS["RELU6"]))
-    else:
-        scaling = Requantization(_ratio(node), output.zero_point, *quantized_range(output, CLAMPS[node.operator]))
+    scaling = Requantization(_ratio(node), output.zero_point, *quantized_range(output, CLAMPS[node.operator]))
     return Requantize(node.index, node.operator, (source,), output, scaling)
 
 
@@ -122,15 +119,17 @@ def _centred_bytes(node: Node) -> Array:
 
 
 def _table(node: Node, results: Array) -> Operator:
-    table = np.clip(results, *limits(node.output.type)).astype(node.output.type)
-    return Lookup(node.index, node.operator, (node.input(0),), node.output, table)
+    """TFLite's results, but for those that are more than a step from the real function's."""
+    table, meant = np.clip(results, *limits(node.output.type)), byte_table(node, quantized_function(node))
+    table = np.where(np.abs(table - meant) > 1, meant, table)
+    return Lookup(node.index, node.operator, (node.input(0),), node.output, table.astype(node.output.type))
 
 
 def _parse_sigmoid_8(node: Node) -> Operator:
-    """Through Q4.27. TFLite Micro takes the output's scale for granted."""
+    """Through Q4.27."""
     values = _centred_bytes(node)
     if node.output.type == "uint8":
-        return by_real_function(node, real_function(node.operator))
+        return by_real_function(node)
     multiplier = Multiplier.from_real(node.input(0).scale * 2**27, max_exponent=62)
     radius = int(15 * 2.0 ** (27 - multiplier.exponent[0]))
     arguments = multiplier.apply(values * (np.abs(values) < radius))
@@ -158,7 +157,7 @@ def _parse_hard_swish(node: Node) -> Operator:
     values = _centred_bytes(node) << 7
     to_output, to_gate = _ratio(node, 1 / 128), Multiplier.from_real(node.input(0).scale / 128 / (3 / 32768))
     if to_output.exponent[0] > 0:
-        raise UnsupportedError("its output scale is 128 or more times finer than its input's")
+        raise FixedPointError("its output scale is 128 or more times finer than its input's")
 
     def scaled(numbers: Array, by: Multiplier) -> Array:
         return np.asarray((numbers * np.minimum(round_half_away(by.mantissa / 2**16), 32767).astype(int) + 2**14) >> 15)

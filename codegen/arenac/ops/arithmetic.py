@@ -52,6 +52,8 @@ class IntegerArithmetic:
             scaled = round_half_away(np.clip(wrap(totals) * self.factors, -512, 512)).astype(np.int64)
         else:
             scaled = self.multiplier.apply(totals)
+            if (overflows := totals != wrap(totals)).any():
+                scaled = np.where(overflows, self.multiplier.apply_beyond_32_bits(totals), scaled)
         return np.asarray(np.clip(wrap(scaled + self.zero_point), self.low, self.high))
 
 
@@ -63,5 +65,7 @@ def float_arithmetic(node: Node, scales: Array | None = None) -> FloatArithmetic
 
 
 def integer_arithmetic(node: Node, rounding: Rounding, factors: Array) -> IntegerArithmetic:
+    if node.output.type == "int8":  # from here on, any sum but 0 saturates
+        factors = np.minimum(factors, 256)
     multiplier = Multiplier.from_real(factors, _LARGEST_EXPONENTS[rounding])
     return IntegerArithmetic(rounding, factors, multiplier, node.output.zero_point, *activation_range(node))

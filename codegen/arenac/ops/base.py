@@ -1,7 +1,7 @@
 """What all operators share: the base class, and the rules that a node must meet to become one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,12 +10,20 @@ import numpy as np
 from arenac.graph import Array, Node, Tensor
 from arenac.units import format_shape
 
+EVERY_INPUT = range(1 << 31)
+APPROXIMATION = 1 / 128
+"""TFLite's interpolations are kept, bit for bit, while their error stays within this share of the output's range."""
+
 Rule = Callable[[Node], str | None]
 """Its docstring is the rule as the user reads it. It returns what broke the rule, or None."""
 
 
 class UnsupportedError(Exception):
     """A node meets its rules, but its shapes or values do not agree with each other."""
+
+
+class FixedPointError(UnsupportedError):
+    """The fixed-point kernel would be wrong for this layer's scales or sizes, so the layer is computed in floats."""
 
 
 class OutputShapeError(UnsupportedError):
@@ -63,7 +71,7 @@ class Operator(ABC):
 
     @abstractmethod
     def evaluate(self, *inputs: Array) -> Array:
-        """The values that TFLite Micro's reference kernel gives."""
+        """The values that the C must give: those of TFLite Micro's reference kernel, wherever that is right."""
 
 
 Parse = Callable[[Node], Operator | Sequence[Operator]]
@@ -82,6 +90,8 @@ class Parser:
     """Those of the first input that it is meant for. Empty for any."""
     takes_empty: bool = False
     """An input may have no elements."""
+    carried: Container[int] = ()
+    """The inputs whose stored values reach the outputs unchanged, and so must first get the outputs' scale."""
 
 
 def option(node: Node, key: str) -> Any:
@@ -109,6 +119,16 @@ def has_one_scale(tensor: Tensor) -> bool:
         return False
     limits = np.iinfo(tensor.dtype)
     return bool(0 < tensor.scale < np.inf and limits.min <= tensor.zero_point <= limits.max)
+
+
+def differ_in_scale(first: Tensor, second: Tensor) -> bool:
+    """Some stored value means another step in the second tensor than in the first."""
+    if first.type != second.type or first.type not in ("int8", "uint8", "int16"):
+        return False
+    if not has_one_scale(first) or not has_one_scale(second):
+        return False
+    drift = abs(first.scale / second.scale - 1) * 256.0**first.item_size
+    return first.zero_point != second.zero_point or drift >= 0.5
 
 
 def not_int8(*tensors: Tensor) -> str | None:

@@ -65,7 +65,7 @@ def _is_scaled(tensor: Tensor, types: tuple[str, ...]) -> bool:
     return tensor.type in types and base.has_one_scale(tensor)
 
 
-def _has_scales(tensor: Tensor) -> bool:
+def has_scales(tensor: Tensor) -> bool:
     """One, or one for each channel."""
     if tensor.quantization is None or tensor.type not in (*_INTEGERS, "int4"):
         return False
@@ -81,7 +81,7 @@ def _quantize_types(node: Node) -> str | None:
     """It must convert among int8, uint8, int16 and int32, or float32 to the first three, with one scale each"""
     source, output = node.input(0), node.output
     if source.type == "float32":
-        is_folded = source.data is not None and output.type in QUANTIZED and _has_scales(output)
+        is_folded = source.data is not None and output.type in QUANTIZED and has_scales(output)
         return None if is_folded or _is_scaled(output, QUANTIZED) else _conversion(node)
     return None if _is_scaled(source, _INTEGERS) and _is_scaled(output, _INTEGERS) else _conversion(node)
 
@@ -89,7 +89,7 @@ def _quantize_types(node: Node) -> str | None:
 def _dequantize_types(node: Node) -> str | None:
     """It must convert to float32: int8, uint8 or int16 with one scale, or a quantised or float16 constant"""
     source = node.input(0)
-    is_folded = source.data is not None and (source.type == "float16" or _has_scales(source))
+    is_folded = source.data is not None and (source.type == "float16" or has_scales(source))
     return None if node.output.type == "float32" and (is_folded or _is_scaled(source, QUANTIZED)) else _conversion(node)
 
 

@@ -34,12 +34,14 @@ class Binding:
     """The C function's name in the firmware, where another model may bind the same operator."""
     files: Mapping[str, str]
     """The text of each C file and header, by its name."""
-    reference: Callable[..., Any]
+    load_reference: Callable[[], Callable[..., Any]]
+    """Runs the user's Python file, the first time, and gives its function."""
 
     def results(self, layer: Layer, inputs: Sequence[Array]) -> list[Array]:
+        reference = self.load_reference()
         try:
             with np.errstate(all="ignore"):
-                given = self.reference(layer, *(values.copy() for values in inputs))
+                given = reference(layer, *(values.copy() for values in inputs))
             results = list(given) if isinstance(given, tuple | list) else [given]
             if len(results) != len(layer.outputs) or any(each is None for each in results):
                 raise ValueError(f"it must return {len(layer.outputs)} array(s)")

@@ -5,19 +5,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenac.graph import Array, Node, Quantization, Tensor
-from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.ops.convert import Cast, Requantize
+from arenac.ops.base import APPROXIMATION, FixedPointError, Operator, Parser
+from arenac.ops.convert import Requantize
 from arenac.ops.fixed_functions import leading_zeros, reciprocal
 from arenac.ops.fixed_point import Multiplier, Requantization, doubling_high_multiply, rounding_shift, wrap
 from arenac.ops.fused import known_activation, output_requantization
 from arenac.ops.lookup import tabulated
-from arenac.ops.operands import BYTES, QUANTIZED, alike, pair, parser, single, types_of, unscaled
+from arenac.ops.operands import (
+    BYTES,
+    QUANTIZED,
+    alike,
+    limits,
+    pair,
+    parser,
+    require_sums_to_fit,
+    single,
+    types_of,
+    unscaled,
+)
 from arenac.ops.plain import COMPARISONS, Arithmetic, alike_addends
 
 HEADROOM_BITS = 20
 """Both 8-bit operands of a sum are shifted left by this much before they are brought to a common scale."""
 _INT16_HEADROOM_BITS = 15
-_COMPARISON_HEADROOM_BITS = 8
 _MOST_ADD_DIMENSIONS = 4
 
 
@@ -101,7 +111,7 @@ class Prelu(Operator):
 def _scaled_down(node: Node, factor: float, headroom: int) -> Requantization:
     requantization = output_requantization(node, factor)
     if requantization.multiplier.exponent[0] > 0:
-        raise UnsupportedError(f"its output scale is over 2^{headroom - 1} times finer than an input's")
+        raise FixedPointError(f"its output scale is over 2^{headroom - 1} times finer than an input's")
     return requantization
 
 
@@ -122,17 +132,19 @@ def _parse_squared_difference(node: Node) -> Operator:
     headroom = 0 if output.type == "int16" else 7
     common_scale = 2 * max(tensor.scale for tensor in operands)
     multipliers = tuple(Multiplier.from_real(tensor.scale / common_scale) for tensor in operands)
-    requantization = output_requantization(node, common_scale**2 / (4**headroom * output.scale))
+    factor, steps = common_scale**2 / (4**headroom * output.scale), 256**output.item_size
+    if 2 * np.sqrt(factor * steps) > APPROXIMATION * steps:  # what rounding the difference does to the largest output
+        raise FixedPointError("its output scale is too fine for its inputs'")
+    requantization = output_requantization(node, factor)
     return tabulated(Aligned(node.index, node.operator, operands, output, headroom, multipliers, requantization))
 
 
 def _parse_comparison(node: Node) -> Operator:
     operands = pair(node)
-    # For 8 bits the reference multiplies by the scales themselves, which it needs to be below 1.
-    exponent = max(int(np.frexp(tensor.scale)[1]) for tensor in operands)
-    common_scale = 2.0 ** (exponent if operands[0].type == "int16" else max(exponent, 0))
+    # TFLite compares in steps of 1/256, and so takes closer values for equal.
+    common_scale = 2 * max(tensor.scale for tensor in operands)
     multipliers = tuple(Multiplier.from_real(tensor.scale / common_scale) for tensor in operands)
-    headroom = _COMPARISON_HEADROOM_BITS
+    headroom = _INT16_HEADROOM_BITS if operands[0].type == "int16" else HEADROOM_BITS
     return tabulated(Aligned(node.index, node.operator, operands, node.output, headroom, multipliers, None))
 
 
@@ -163,35 +175,41 @@ def _parse_prelu(node: Node) -> Operator:
     return tabulated(Prelu(node.index, node.operator, (source, slopes), output, negative, positive))
 
 
-def running_sum_scaling(node: Node) -> Requantization:
-    """From a sum of int8 inputs, as ADD_N and CUMSUM scale it: halved after the headroom, which loses nothing."""
-    factor = 2 * node.input(0).scale / (2**HEADROOM_BITS * node.output.scale)
-    requantization = _scaled_down(node, factor, HEADROOM_BITS)
-    return replace(requantization, multiplier=replace(requantization.multiplier, headroom=HEADROOM_BITS - 1))
+def _sum_headroom(count: int) -> int:
+    """TFLite Micro's, or as much of it as a sum of so many int8 values leaves."""
+    require_sums_to_fit(2 * 255 * count)
+    return min(HEADROOM_BITS, 32 - (255 * count + 1).bit_length())
 
 
-def _one_scale_for_all(node: Node) -> str | None:
-    """All inputs must have the same scale and zero point"""
-    tensors = [tensor for tensor in node.inputs if tensor is not None]
-    if problem := unscaled(*tensors):
-        return problem
-    count = len({(tensor.scale, tensor.zero_point) for tensor in tensors})
-    return f"{count} kinds" if count > 1 else None
+def running_sum_scaling(node: Node, count: int) -> Requantization:
+    """From a sum of int8 inputs to the output of CUMSUM. TFLite Micro halves each after the headroom."""
+    headroom = _sum_headroom(count)
+    requantization = _scaled_down(node, 2 * node.input(0).scale / (2**headroom * node.output.scale), headroom)
+    return replace(requantization, multiplier=replace(requantization.multiplier, headroom=headroom - 1))
+
+
+def _scaled_addends(node: Node) -> str | None:
+    """Each input must have one scale and zero point"""
+    return unscaled(*filter(None, node.inputs))
 
 
 def _parse_sum_of_many(node: Node) -> list[Operator]:
-    """In int32. As in TFLite Micro, the zero point is taken off once more than there are inputs."""
-    first = single(node)
-    zero_point = np.array([first.zero_point * (len(node.inputs) + 1)])
-    scaling = Quantization(np.array([first.scale], np.float32), zero_point, 0)
-    wide = Tensor(node.output.name, first.shape, "int32", scaling)
-    operators: list[Operator] = [Cast(node.index, node.operator, (first,), replace(wide))]
-    for position in range(1, len(node.inputs)):
-        total, addend = operators[-1].output, replace(wide)
-        operators.append(Cast(node.index, node.operator, (node.input(position),), addend))
-        operators.append(Arithmetic(node.index, node.operator, (total, addend), replace(wide), "ADD"))
-    last = Requantize(node.index, node.operator, (operators[-1].output,), node.output, running_sum_scaling(node))
-    return [*operators, last]
+    """Brings each input to a common scale in int32, and adds them there."""
+    addends, headroom = [single(node), *filter(None, node.inputs[1:])], _sum_headroom(len(node.inputs))
+    common_scale = 2 * max(tensor.scale for tensor in addends)
+    scaling = Quantization(np.array([common_scale / 2**headroom], np.float32), np.array([0]), 0)
+    wide = Tensor(node.output.name, node.output.shape, "int32", scaling)
+    operators: list[Operator] = []
+    for addend in addends:
+        by = replace(Multiplier.from_real(addend.scale / common_scale), headroom=headroom)
+        widening = Requantization(by, 0, *limits("int32"))
+        earlier = operators[-1:]
+        operators.append(Requantize(node.index, node.operator, (addend,), replace(wide), widening))
+        for total in earlier:
+            operands = total.output, operators[-1].output
+            operators.append(Arithmetic(node.index, node.operator, operands, replace(wide), "ADD"))
+    narrowing = _scaled_down(node, common_scale / (2**headroom * node.output.scale), headroom)
+    return [*operators, Requantize(node.index, node.operator, (operators[-1].output,), node.output, narrowing)]
 
 
 PARSERS = (
@@ -203,6 +221,6 @@ PARSERS = (
     parser("MUL", QUANTIZED, _parse_product, known_activation, inputs=2),
     parser("DIV", QUANTIZED, _parse_quotient, known_activation, inputs=2),
     parser("SQUARED_DIFFERENCE", ("int8", "int16"), _parse_squared_difference, inputs=2),
-    parser("ADD_N", BYTES[:1], _parse_sum_of_many, alike_addends, _one_scale_for_all, inputs=2),
+    parser("ADD_N", BYTES[:1], _parse_sum_of_many, alike_addends, _scaled_addends, inputs=2),
     Parser("PRELU", 2, (_prelu_types,), _parse_prelu, QUANTIZED),
 )

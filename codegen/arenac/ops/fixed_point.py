@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arenac.graph import Array
-from arenac.ops.base import UnsupportedError
+from arenac.ops.base import FixedPointError
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 
@@ -44,7 +44,7 @@ class Multiplier:
     def from_real(cls, factors: ArrayLike, max_exponent: int = 30) -> "Multiplier":
         reals = np.atleast_1d(np.asarray(factors, np.float64))
         if not np.all(reals < 2.0**max_exponent):
-            raise UnsupportedError(f"its scales give a factor of {reals.max():.3g}, which fixed point cannot hold")
+            raise FixedPointError(f"its scales give a factor of {reals.max():.3g}, which fixed point cannot hold")
         fraction, exponent = np.frexp(reals)
         mantissa = round_half_away(fraction * 2**31).astype(np.int64)
         carried = mantissa == 2**31
@@ -69,13 +69,28 @@ class Multiplier:
     def short_shift(self) -> Array:
         return np.asarray(15 - self.exponent)
 
+    @property
+    def largest_input(self) -> Array:
+        """Beyond this the left shift would overflow, or leave no room for a zero point."""
+        return np.asarray((INT32_MAX - 256) >> self.left_shift)
+
     def apply_wide(self, values: Array) -> Array:
         """For 64-bit sums. Rounds once."""
-        return np.asarray((values * self.short_mantissa + (1 << (self.short_shift - 1))) >> self.short_shift)
+        scaled = (values * self.short_mantissa + (1 << (self.short_shift - 1))) >> self.short_shift
+        return np.asarray(np.clip(scaled, -INT32_MAX, INT32_MAX))
+
+    def apply_beyond_32_bits(self, values: Array) -> Array:
+        """For a sum that TFLite Micro lets overflow."""
+        scaled = ((values >> 16) * (self.mantissa >> 15)) >> self.right_shift
+        return np.asarray(np.clip(scaled, -(2**30), 2**30))
 
     def apply(self, values: Array) -> Array:
-        """Rounds twice, as TFLite Micro does: after the multiplication and after the shift."""
-        return rounding_shift(doubling_high_multiply(wrap(values << self.left_shift), self.mantissa), self.right_shift)
+        """Rounds twice, as TFLite Micro does: after the multiplication and after the shift. It saturates."""
+        values = wrap(values)
+        if self.left_shift.any():
+            bounded = np.clip(values, -self.largest_input, self.largest_input)
+            values = np.where(self.left_shift, bounded << self.left_shift, values)
+        return rounding_shift(doubling_high_multiply(values, self.mantissa), self.right_shift)
 
 
 @dataclass(frozen=True, eq=False)

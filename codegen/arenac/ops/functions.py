@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from arenac.graph import Array, Node, Tensor
-from arenac.ops.base import Operator
+from arenac.ops.base import APPROXIMATION, Operator
 from arenac.ops.fixed_point import round_half_away
 from arenac.ops.fused import RELUS
-from arenac.ops.lookup import Function, Interpolation, Lookup, every_byte, sampled, tabulated
+from arenac.ops.lookup import Function, Interpolation, Lookup, every_byte, interpolate, sampled, tabulated
 from arenac.ops.operands import BYTES, FLOAT, finite_option, limits, parser, single
 from arenac.ops.plain import Arithmetic
 
@@ -92,30 +92,42 @@ def _parse_float(node: Node) -> Operator:
     return FloatFunction(*head, _function_name(node))
 
 
-def by_real_function(node: Node, function: Function) -> Operator:
-    """For quantised tensors. Outside the function's domain it gives the lowest value."""
-    source, output = single(node), node.output
-    if source.type == "int16":
-        table = sampled(function, source.scale, source.zero_point, output.scale)
-        return Interpolation(node.index, node.operator, (source,), output, table)
-    low, high = limits(output.type)
-    with np.errstate(all="ignore"):
-        reals = np.float32(source.scale) * (every_byte(source).astype(np.float32) - source.zero_point)
-        steps = round_half_away(function(reals) * (np.float32(1) / np.float32(output.scale)))
-        if node.operator == "SQRT":  # LiteRT rounds this one down
-            steps = np.floor(function(reals) / np.float32(output.scale))
-    table = np.fmin(np.fmax(steps + output.zero_point, low), high).astype(output.type)
-    return Lookup(node.index, node.operator, (source,), output, table)
-
-
-def _parse_quantized(node: Node) -> Operator:
+def quantized_function(node: Node) -> Function:
+    """The real function behind a quantised layer."""
     if node.operator == "ELU":  # TFLite Micro rounds the exponential before it subtracts 1
-        return by_real_function(node, lambda x: np.where(x < 0, real_function("EXP")(x) - np.float32(1), x))
+        return lambda x: np.where(x < 0, real_function("EXP")(x) - np.float32(1), x)
     function = real_function(_function_name(node))
     if node.operator in ("LOG", "RSQRT"):  # outside their domain, LiteRT gives the end of the range
         level = limits(node.output.type)[node.operator == "RSQRT"] - node.output.zero_point
-        return by_real_function(node, lambda x: np.where(x > 0, function(x), np.float32(level * node.output.scale)))
-    return by_real_function(node, function)
+        return lambda x: np.where(x > 0, function(x), np.float32(level * node.output.scale))
+    return function
+
+
+@np.errstate(all="ignore")
+def _outputs_for(node: Node, function: Function, values: Array) -> Array:
+    """Outside the function's domain it gives the lowest value."""
+    source, output, (low, high) = node.input(0), node.output, limits(node.output.type)
+    results = function(np.float32(source.scale) * (values.astype(np.float32) - source.zero_point))
+    steps = round_half_away(results * (np.float32(1) / np.float32(output.scale)))
+    if node.operator == "SQRT":  # LiteRT rounds this one down
+        steps = np.floor(results / np.float32(output.scale))
+    return np.asarray(np.fmin(np.fmax(steps + output.zero_point, low), high), np.int64)
+
+
+def byte_table(node: Node, function: Function) -> Array:
+    return _outputs_for(node, function, every_byte(node.input(0)))
+
+
+def by_real_function(node: Node) -> Operator:
+    source, output, function = single(node), node.output, quantized_function(node)
+    if source.type != "int16":
+        return Lookup(node.index, node.operator, (source,), output, byte_table(node, function).astype(output.type))
+    table, values = sampled(function, source.scale, source.zero_point, output.scale), np.arange(-(2**15), 2**15)
+    between, meant = interpolate(table, values), _outputs_for(node, function, values)
+    is_off = np.abs(between - meant) > APPROXIMATION * 2**16
+    first, last = np.flatnonzero(is_off)[[0, -1]] if is_off.any() else (0, -1)
+    steep = np.where(is_off, meant, between)[first : last + 1].astype(np.int16)
+    return Interpolation(node.index, node.operator, (source,), output, table, int(values[first]), steep)
 
 
 def _constant(like: Tensor, value: int) -> Tensor:
@@ -148,8 +160,8 @@ _SMOOTH = ("COS", "ELU", "EXP", "GELU", "HARD_SWISH", "LOG", "NEG", "RSQRT", "SI
 
 PARSERS = (
     *(parser(name, FLOAT, _parse_float) for name in (*_OPERATORS, *CLAMPS, "LEAKY_RELU")),
-    *(parser(name, BYTES, _parse_quantized) for name in _OPERATORS if name not in _WITH_OWN_INTEGER_KERNELS),
-    *(parser(name, ("int16",), _parse_quantized) for name in _SMOOTH),
+    *(parser(name, BYTES, by_real_function) for name in _OPERATORS if name not in _WITH_OWN_INTEGER_KERNELS),
+    *(parser(name, ("int16",), by_real_function) for name in _SMOOTH),
     *(parser(name, ("int32", "int64"), _parse_integer) for name in ("ABS", "NEG", "SIGN", "SQUARE")),
     parser("LOGICAL_NOT", ("bool",), _parse_not),
 )

@@ -1,12 +1,14 @@
 """Layers with weights beyond plain int8: other types, groups, computed weights, and transposed convolution."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.arithmetic import Arithmetic
 from arenac.ops.convolution import OnePixelWide, OverImages
+from arenac.ops.operands import limits
 from arenac.ops.window import Axis, Window
 
 
@@ -36,6 +38,17 @@ class GeneralSum(OverImages):
     @property
     def macs(self) -> int:
         return self.output.size * self.window.taps * self.depth
+
+    @cached_property
+    def largest_sums(self) -> Array:
+        """For each channel of a quantised layer, a bound on the magnitude of its sum with the bias."""
+        low, high = limits(self.input.type)
+        largest_input = max(high - self.input.zero_point, self.input.zero_point - low)
+        if self.weights is None:
+            weights = np.full(self.channels, (128 + abs(self.weight_zero_point)) * self.window.taps * self.depth)
+        else:
+            weights = np.abs(self.weights.astype(np.int16) - self.weight_zero_point).sum((1, 2, 3), np.int64)
+        return np.asarray(largest_input * weights + (0 if self.bias is None else np.abs(self.bias)))
 
     def _by_channel(self, computed: Array) -> Array:
         return computed.reshape(self.channels, self.window.y.size, self.window.x.size, self.depth)

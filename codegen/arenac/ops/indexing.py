@@ -153,8 +153,8 @@ def _parse_update(node: Node) -> list[Operator]:
 
 
 PARSERS = (
-    Parser("GATHER", 2, (keeps_type(), _positions_at(1)), _parse_gather, ()),
-    Parser("GATHER_ND", 2, (keeps_type(), _positions_at(1)), _parse_gather_nd, ()),
-    Parser("EMBEDDING_LOOKUP", 2, (_table_type, _positions_at(0)), _parse_embedding, ()),
-    Parser("DYNAMIC_UPDATE_SLICE", 3, (keeps_type(), _positions_at(2)), _parse_update, ()),
+    Parser("GATHER", 2, (keeps_type(), _positions_at(1)), _parse_gather, (), carried=(0,)),
+    Parser("GATHER_ND", 2, (keeps_type(), _positions_at(1)), _parse_gather_nd, (), carried=(0,)),
+    Parser("EMBEDDING_LOOKUP", 2, (_table_type, _positions_at(0)), _parse_embedding, (), carried=(1,)),
+    Parser("DYNAMIC_UPDATE_SLICE", 3, (keeps_type(), _positions_at(2)), _parse_update, (), carried=(0, 1)),
 )

@@ -30,9 +30,16 @@ class Interpolation(Operator):
 
     table: Array
     """The output for every 128th input."""
+    first_steep: int
+    steep: Array
+    """The output for each input from `first_steep` on, where the function bends too sharply to be interpolated."""
 
     def evaluate(self, *inputs: Array) -> Array:
-        return interpolate(self.table, inputs[0].astype(np.int64))
+        values = np.atleast_1d(inputs[0]).astype(np.int64)
+        results, places = interpolate(self.table, values), values - self.first_steep
+        is_steep = (places >= 0) & (places < self.steep.size)
+        results[is_steep] = self.steep[places[is_steep]]
+        return results
 
 
 def every_byte(tensor: Tensor) -> Array:

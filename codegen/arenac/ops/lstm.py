@@ -10,7 +10,9 @@ from arenac.ops.activation import logistic_16, tanh_16
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
 from arenac.ops.fused import activation_of
+from arenac.ops.movement import like
 from arenac.ops.recurrent import Recurrent, activate, real_weights, side_by_side
+from arenac.ops.rescaling import rescaled
 
 _FROM_INPUT, _FROM_HIDDEN, _PEEPHOLES, _BIASES, _NORMS = (
     range(1, 5),
@@ -42,7 +44,7 @@ class Product:
         sums = exact.astype(np.int64).T + bias
         if values.dtype == np.int8:
             return _saturate(self.multiplier.apply(wrap(sums)))
-        return _saturate(wrap(self.multiplier.apply_wide(sums)))
+        return _saturate(self.multiplier.apply_wide(sums))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,18 +58,14 @@ class IntegerLstm(Recurrent):
     kept: Multiplier
     added: Multiplier
     cell_bounds: tuple[int, int]
-    cell_power: int
-    """The cell's scale is 2 to this power."""
+    cell_factor: int
+    cell_shift: int
+    """Together they bring the cell to the steps that tanh_16() takes."""
     to_hidden: Requantization
 
     @property
     def macs(self) -> int:
         return self.rows * (self.from_input.weights.size + self.from_hidden.weights.size)
-
-    @property
-    def cell_shifts(self) -> tuple[int, int]:
-        """To the left and to the right, from the cell's scale to a gate's."""
-        return max(self.cell_power + 12, 0), max(-self.cell_power - 12, 0)
 
     def step(self, values: Array, *states: Array) -> Array:
         hidden, cell = states
@@ -75,10 +73,8 @@ class IntegerLstm(Recurrent):
         admit, keep, _, show = np.moveaxis(logistic_16(gates), -1, 0)
         terms = self.kept.apply(keep * cell), self.added.apply(admit * tanh_16(gates[..., 2]))
         cell[:] = np.clip(_saturate(terms[0]) + _saturate(terms[1]), *self.cell_bounds)
-        left, right = self.cell_shifts
-        hidden[:] = self.to_hidden.apply(
-            show * tanh_16((cell.astype(np.int64) * (3 << left) + (1 << right >> 1)) >> right)
-        )
+        argument = (cell.astype(np.int64) * self.cell_factor + (1 << self.cell_shift >> 1)) >> self.cell_shift
+        hidden[:] = self.to_hidden.apply(show * tanh_16(argument))
         return hidden
 
 
@@ -174,7 +170,16 @@ def _cell_bounds(node: Node) -> tuple[int, int]:
     return -limit, limit
 
 
-def _parse_integer(node: Node) -> Operator:
+def _cell_to_argument(scale: float) -> tuple[int, int]:
+    """A factor of 15 bits and a right shift. TFLite Micro takes the scale for the nearest power of two."""
+    power = round(np.log2(scale))
+    if abs(scale / 2.0**power - 1) < 1e-3:
+        return 3 << max(power + 12, 0), max(-power - 12, 0)
+    shift = min(max(-power, 0), 30)
+    return round(3 * scale / _GATE_SCALE * 2**shift), shift
+
+
+def _parse_integer(node: Node) -> list[Operator]:
     depth, kind = recurrent.depth_of(node), node.input(0).type
     units = len(recurrent.weights(node, _FROM_INPUT[0], (-1, depth), "int8"))
     batches, is_time_major = recurrent.sequence(node, 3, units)
@@ -184,22 +189,28 @@ def _parse_integer(node: Node) -> Operator:
     hidden, cell_scale, limits = node.input(_HIDDEN), node.input(_CELL).scale, np.iinfo(kind)
     if kind == "int16" and hidden.zero_point:
         raise UnsupportedError(f"an int16 state must have a zero point of 0 (found {hidden.zero_point})")
-    if (cell_power := round(np.log2(cell_scale))) not in _CELL_POWERS:
+    if node.input(_CELL).zero_point:
+        raise UnsupportedError(f"its cell must have a zero point of 0 (found {node.input(_CELL).zero_point})")
+    if round(np.log2(cell_scale)) not in _CELL_POWERS:
         raise UnsupportedError(f"its cell's scale must lie between 2^-30 and 4 (found {cell_scale:.3g})")
     bias_types = ("int32",) if kind == "int8" else ("int64", "int32")
     to_hidden = Multiplier.from_real(_FRACTION_SCALE**2 / hidden.scale)
-    return IntegerLstm(
-        *(node.index, node.operator, (node.input(0),), node.output, batches, is_time_major),
+    cell_factor, cell_shift = _cell_to_argument(cell_scale)
+    output = like(hidden, node.output.shape) if base.differ_in_scale(hidden, node.output) else node.output
+    lstm = IntegerLstm(
+        *(node.index, node.operator, (node.input(0),), output, batches, is_time_major),
         from_input=_product(node, _FROM_INPUT, 0, (units, depth)),
         from_hidden=_product(node, _FROM_HIDDEN, _HIDDEN, (units, units)),
         bias=np.stack([recurrent.weights(node, at, (units,), *bias_types) for at in _BIASES], 1).astype(np.int64),
         kept=Multiplier.from_real(_FRACTION_SCALE),
         added=Multiplier.from_real(_FRACTION_SCALE**2 / cell_scale),
         cell_bounds=_cell_bounds(node),
-        cell_power=cell_power,
+        cell_factor=cell_factor,
+        cell_shift=cell_shift,
         to_hidden=Requantization(to_hidden, hidden.zero_point, int(limits.min), int(limits.max)),
         states=states,
     )
+    return [lstm] if output is node.output else [lstm, rescaled(node.index, output, node.output)]
 
 
 def _limit(node: Node, key: str) -> float:

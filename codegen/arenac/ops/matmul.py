@@ -11,6 +11,7 @@ from arenac.ops import base, weighted
 from arenac.ops.arithmetic import Arithmetic, Rounding, float_arithmetic, integer_arithmetic
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.general import centred
+from arenac.ops.operands import require_sums_to_fit
 from arenac.units import format_shape
 
 
@@ -90,9 +91,11 @@ def _parse(node: Node) -> Operator:
         return _as_dense(node, transposes_right)
     if right.type != left.type:
         raise UnsupportedError(f"{right.type} weights for {left.type} must be one matrix, and adj_x must be false")
-    return MatrixProduct(
+    op = MatrixProduct(
         node.index, node.operator, (left, right), node.output, _arithmetic(node), transposes_left, transposes_right
     )
+    require_sums_to_fit(op.depth * 255**2 * (left.type == "int8"))
+    return op
 
 
 _TYPES = ("int8", "int16", "float32")

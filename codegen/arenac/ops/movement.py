@@ -165,6 +165,14 @@ def like(tensor: Tensor, shape: Iterable[int]) -> Tensor:
     return replace(tensor, shape=tuple(shape), data=None, part_of=None, is_variable=False, open_axes=())
 
 
+def stored_zero(tensor: Tensor) -> int:
+    """The stored value that means 0."""
+    is_quantised = tensor.type in ("int8", "uint8", "int16") and tensor.quantization is not None
+    if is_quantised and not base.has_one_scale(tensor):
+        raise UnsupportedError("it needs one valid scale and zero point")
+    return tensor.zero_point if is_quantised else 0
+
+
 def keeps_type(position: int = 0) -> base.Rule:
     def rule(node: Node) -> str | None:
         """Input and output must have the same type"""

@@ -6,7 +6,7 @@ import numpy as np
 
 from arenac.graph import Node, Tensor
 from arenac.ops import base
-from arenac.ops.base import Parse, Parser, Rule, UnsupportedError
+from arenac.ops.base import FixedPointError, Parse, Parser, Rule, UnsupportedError
 from arenac.units import format_shape
 
 BYTES = ("int8", "uint8")
@@ -57,11 +57,20 @@ def alike(types: Sequence[str], inputs: int = 1, output: str | None = None, scal
     return rule
 
 
-def parser(name: str, types: Sequence[str], parse: Parse, *rules: Rule, inputs: int = 1, parameters: int = 0) -> Parser:
+def parser(
+    name: str,
+    types: Sequence[str],
+    parse: Parse,
+    *rules: Rule,
+    inputs: int = 1,
+    parameters: int = 0,
+    selects: bool = False,
+) -> Parser:
     """For inputs and an output of one type, which needs a scale if all `types` do. Constants may follow the inputs."""
     same_type = alike(types, inputs, scaled=set(types) <= set(QUANTIZED))
     constants = (base.constant_parameters, base.integer_parameter) if parameters else ()
-    return Parser(name, inputs + parameters, (same_type, *constants, *rules), parse, tuple(types))
+    carried = range(inputs) if selects else ()
+    return Parser(name, inputs + parameters, (same_type, *constants, *rules), parse, tuple(types), carried=carried)
 
 
 def require_broadcast(node: Node, shapes: Sequence[tuple[int, ...]]) -> None:
@@ -91,10 +100,21 @@ def finite_option(node: Node, key: str) -> float:
     return value
 
 
+def require_input_scale(node: Node) -> None:
+    """For a layer that averages stored values. Rescaling before or after that would round twice."""
+    if base.differ_in_scale(node.input(0), node.output):
+        raise FixedPointError("its output must have the scale and zero point of its input")
+
+
+def require_sums_to_fit(largest: float) -> None:
+    if largest >= 2**31:
+        raise FixedPointError("its sums can overflow 32 bits")
+
+
 def require_scale(tensor: Tensor, steps: int, zero_point: int) -> None:
     """For an output whose quantisation the operator fixes. Converters round the scale in more than one way."""
     if abs(tensor.scale * steps - 1) > 1e-3 or tensor.zero_point != zero_point:
-        raise UnsupportedError(
+        raise FixedPointError(
             f"its output must have scale 1/{steps} and zero point {zero_point} "
             f"(found {tensor.scale:.6g} and {tensor.zero_point})"
         )

@@ -14,6 +14,7 @@ from arenac.ops.movement import (
     keeps_type,
     known_integers,
     like,
+    stored_zero,
     strided,
     viewed,
     with_extent,
@@ -34,13 +35,6 @@ def padded_shape(shape: tuple[int, ...], amounts: Amounts) -> tuple[int, ...]:
     return tuple(extent + sum(pair) for extent, pair in zip(shape, amounts, strict=True))
 
 
-def _zero(tensor: Tensor) -> int:
-    is_quantised = tensor.type in ("int8", "uint8", "int16") and tensor.quantization is not None
-    if is_quantised and not base.has_one_scale(tensor):
-        raise UnsupportedError("it needs one valid scale and zero point")
-    return tensor.zero_point if is_quantised else 0
-
-
 def _pad(node: Node, output: Tensor, amounts: Amounts, value: float) -> Operator:
     if not any(map(any, amounts)):
         return Reshape(node.index, node.operator, (node.input(0),), output)
@@ -52,7 +46,7 @@ def _parse_pad(node: Node) -> Operator | list[Operator]:
     amounts = _amounts(node, 1, len(source.shape))
     base.require_output_shape(node, padded_shape(source.shape, amounts))
     if given is None:
-        return _pad(node, node.output, amounts, _zero(node.output))
+        return _pad(node, node.output, amounts, stored_zero(node.output))
     if (given.type, given.size) != (source.type, 1):
         raise UnsupportedError(f"the value to pad with must be one {source.type} (found {given.size} of {given.type})")
     if given.data is None:
@@ -102,7 +96,7 @@ def _parse_space_to_batch(node: Node) -> list[Operator]:
     split, last = (batch, *(extent for pair in pairs for extent in pair), -1), 2 * len(block) + 1
     order = (*range(2, last, 2), 0, *range(1, last, 2), last)
     return [
-        _pad(node, padded, amounts, _zero(node.output)),
+        _pad(node, padded, amounts, stored_zero(node.output)),
         viewed(node, padded, node.output, lambda x: x.reshape(split).transpose(order)),
     ]
 
@@ -124,8 +118,11 @@ def _parse_batch_to_space(node: Node) -> list[Operator]:
 
 
 PARSERS = (
-    *(Parser(name, 2, (keeps_type(), known_integers(1, 2)), _parse_pad, ()) for name in ("PAD", "PADV2")),
-    Parser("MIRROR_PAD", 2, (keeps_type(), known_integers()), _parse_mirror_pad, ()),
-    Parser("SPACE_TO_BATCH_ND", 3, (keeps_type(), known_integers()), _parse_space_to_batch, ()),
-    Parser("BATCH_TO_SPACE_ND", 3, (keeps_type(), known_integers()), _parse_batch_to_space, ()),
+    *(
+        Parser(name, 2, (keeps_type(), known_integers(1, 2)), _parse_pad, (), carried=(0, 2))
+        for name in ("PAD", "PADV2")
+    ),
+    Parser("MIRROR_PAD", 2, (keeps_type(), known_integers()), _parse_mirror_pad, (), carried=(0,)),
+    Parser("SPACE_TO_BATCH_ND", 3, (keeps_type(), known_integers()), _parse_space_to_batch, (), carried=(0,)),
+    Parser("BATCH_TO_SPACE_ND", 3, (keeps_type(), known_integers()), _parse_batch_to_space, (), carried=(0,)),
 )

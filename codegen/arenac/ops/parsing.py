@@ -7,8 +7,9 @@ from functools import cache
 
 from arenac.graph import Node
 from arenac.graph.ir import MAX_RANK, MAX_TENSOR_ELEMENTS, STORED_TYPES
-from arenac.ops.base import Operator, OutputShapeError, Parser, UnsupportedError
+from arenac.ops.base import FixedPointError, Operator, OutputShapeError, Parser, UnsupportedError
 from arenac.ops.refusals import without_parser
+from arenac.ops.rescaling import Parsed, in_floats, in_one_scale
 from arenac.resources import modules_of
 from arenac.units import format_shape
 
@@ -23,7 +24,7 @@ def parsers() -> dict[str, list[Parser]]:
     return by_name
 
 
-def parse(node: Node, named: Sequence[Parser]) -> tuple[Node, Sequence[Operator]]:
+def parse(node: Node, named: Sequence[Parser]) -> Parsed:
     """The node with outputs of the right shapes, and its operators.
 
     The first parser whose rules hold takes the node. If none does, the first that is meant for its type says why.
@@ -37,11 +38,24 @@ def parse(node: Node, named: Sequence[Parser]) -> tuple[Node, Sequence[Operator]
         if problem := _broken_rules(node, parser):
             problems.append(problem)
         else:
-            return _with_inferred_shapes(node, parser)
+            return _parsed(node, parser, named)
     raise UnsupportedError(problems[0])
 
 
-def _with_inferred_shapes(node: Node, parser: Parser) -> tuple[Node, Sequence[Operator]]:
+def _parsed(node: Node, parser: Parser, named: Sequence[Parser]) -> Parsed:
+    try:
+        return in_one_scale(node, parser.carried, lambda rescaled: _with_inferred_shapes(rescaled, parser))
+    except FixedPointError as error:
+        has_state = any(tensor and tensor.is_variable for tensor in node.inputs)
+        if has_state or not any("float32" in each.types or each.carried for each in named):
+            raise
+        try:
+            return in_floats(node, lambda real: parse(real, named))
+        except UnsupportedError:
+            raise error from None
+
+
+def _with_inferred_shapes(node: Node, parser: Parser) -> Parsed:
     for _ in range(len(node.outputs) + 1):
         try:
             parsed = parser.parse(node)

@@ -135,10 +135,10 @@ def _without_scales(node: Node) -> str | None:
 PARSERS = (
     *(parser(name, PLAIN, _parse_activated, known_activation, inputs=2) for name in ("ADD", "SUB", "MUL", "DIV")),
     *(parser(name, PLAIN, _parse, inputs=2) for name in ("FLOOR_DIV", "FLOOR_MOD", "POW", "SQUARED_DIFFERENCE")),
-    *(parser(name, (*QUANTIZED, *PLAIN), _parse, inputs=2) for name in ("MAXIMUM", "MINIMUM")),
+    *(parser(name, (*QUANTIZED, *PLAIN), _parse, inputs=2, selects=True) for name in ("MAXIMUM", "MINIMUM")),
     *(parser(name, ("bool",), _parse, inputs=2) for name in _ALIASES),
     *(Parser(name, 2, (alike(_ANY, 2, "bool"), _without_scales), _parse, _ANY) for name in COMPARISONS),
-    *(Parser(name, 3, (_choices,), _parse_select, ("bool",)) for name in ("SELECT", "SELECT_V2")),
+    *(Parser(name, 3, (_choices,), _parse_select, ("bool",), carried=(1, 2)) for name in ("SELECT", "SELECT_V2")),
     parser("PRELU", FLOAT, _parse, inputs=2),
     parser("ADD_N", PLAIN, _parse_sum, alike_addends, inputs=2),
 )

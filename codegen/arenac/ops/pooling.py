@@ -8,7 +8,7 @@ from arenac.graph import Array, Node
 from arenac.ops import base
 from arenac.ops.base import Operator, UnsupportedError
 from arenac.ops.fused import activation_range, known_activation, plain_activation_range
-from arenac.ops.operands import FLOAT, QUANTIZED, parser
+from arenac.ops.operands import FLOAT, QUANTIZED, parser, require_input_scale
 from arenac.ops.window import Window, read_window
 
 
@@ -68,6 +68,7 @@ def _parse(node: Node) -> Operator:
     head = node.index, node.operator, (node.input(0),), node.output, window
     if node.output.type == "float32":
         return TypedPool(*head, *plain_activation_range(node))
+    require_input_scale(node)
     most = 2**31 >> 8 * node.output.item_size
     if node.operator != "MAX_POOL_2D" and min(window.y.size, input_height) * min(window.x.size, input_width) > most:
         raise UnsupportedError(f"an average of {node.output.type} must be over at most {most:,} inputs")
@@ -76,7 +77,7 @@ def _parse(node: Node) -> Operator:
 
 PARSERS = (
     *(
-        parser(name, types, _parse, base.image_input, known_activation)
+        parser(name, types, _parse, base.image_input, known_activation, selects=name == "MAX_POOL_2D")
         for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D")
         for types in (QUANTIZED, FLOAT)
     ),

@@ -1,6 +1,7 @@
 """What the layers with a variable tensor share, and the plain RNN."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from arenac.graph import Array, Node, Tensor
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, State, UnsupportedError
 from arenac.ops.fused import BOUNDS, activation_of
+from arenac.ops.operands import QUANTIZED
 from arenac.units import format_shape
 
 ACTIVATION_BOUNDS = {**BOUNDS, "TANH": BOUNDS["NONE"]}
@@ -19,6 +21,8 @@ class Recurrent(Operator):
 
     batches: int
     is_time_major: bool
+    restarts: bool = field(default=False, kw_only=True)
+    """Each run starts from the initial state, and not from where the last one ended."""
 
     @property
     def rows(self) -> int:
@@ -32,6 +36,8 @@ class Recurrent(Operator):
 
     def evaluate(self, *inputs: Array) -> Array:
         output = np.empty(self.output.shape, self.output.type)
+        for state, values in zip(self.states, inputs[1:], strict=True):
+            np.copyto(values, state.initial, where=self.restarts)
         with np.errstate(over="ignore", invalid="ignore"):
             for source, target in zip(self.by_time(inputs[0]), self.by_time(output), strict=True):
                 target[:] = self.step(source, *inputs[1:])
@@ -55,6 +61,20 @@ class Rnn(Recurrent):
     def step(self, values: Array, *states: Array) -> Array:
         states[0][:] = activate(side_by_side(values, states[0]) @ self.weights.T + self.bias, self.activation)
         return states[0]
+
+
+def with_restarts(operators: Sequence[Operator], choice: str | None) -> tuple[Operator, ...]:
+    """By default a layer over several steps starts from zero, as it was trained, and one of a single step goes on.
+
+    Of the layers that share a state, only the first one restarts it.
+    """
+    first_users = {state: op.index for op in reversed(operators) for state in op.states}
+
+    def restarts(op: Recurrent) -> bool:
+        is_wanted = op.rows > op.batches if choice is None else choice == "reset"
+        return is_wanted and all(first_users[state] == op.index for state in op.states)
+
+    return tuple(replace(op, restarts=True) if isinstance(op, Recurrent) and restarts(op) else op for op in operators)
 
 
 def side_by_side(values: Array, state: Array) -> Array:
@@ -108,8 +128,8 @@ def weight_scale(node: Node, position: int) -> np.float32:
 
 
 def initial_state(tensor: Tensor, shape: tuple[int, ...]) -> State:
-    """As TFLite Micro resets a variable tensor."""
-    value = tensor.zero_point if tensor.type == "int8" and base.has_one_scale(tensor) else 0
+    """All real zeros."""
+    value = tensor.zero_point if tensor.type in QUANTIZED and base.has_one_scale(tensor) else 0
     return State(tensor.name, np.full(shape, value, tensor.type))
 
 

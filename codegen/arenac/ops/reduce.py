@@ -10,7 +10,7 @@ from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.elementwise import running_sum_scaling
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
-from arenac.ops.operands import PLAIN, QUANTIZED, limits, parser, single
+from arenac.ops.operands import PLAIN, QUANTIZED, limits, parser, require_sums_to_fit, single
 
 _FOLDS = {
     "MEAN": np.add,
@@ -103,8 +103,6 @@ class Reduction(AlongAxes):
 
 @dataclass(frozen=True, eq=False)
 class RunningSum(AlongAxes):
-    """As in TFLite Micro, a quantised one starts from minus the input's zero point."""
-
     exclusive: bool
     reverse: bool
     requantization: Requantization | None
@@ -120,7 +118,7 @@ class RunningSum(AlongAxes):
         if self.exclusive:
             sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
         sums = np.moveaxis(sums[order], 0, axis)
-        return self.requantization.apply(sums - self.input.zero_point) if self.requantization else sums
+        return self.requantization.apply(sums) if self.requantization else sums
 
 
 def _axes(node: Node) -> tuple[int, ...]:
@@ -146,6 +144,7 @@ def _head(node: Node) -> tuple[int, str, tuple[Tensor], Tensor, tuple[int, ...]]
 
 def _parse_quantized_sum(node: Node) -> Operator:
     head, source, output = _head(node), node.input(0), node.output
+    require_sums_to_fit(source.size // output.size * (2**15 if source.type == "int16" else 255))
     multiplier = Multiplier.from_real(source.scale / output.scale)
     if node.operator == "MEAN":
         # The reference divides the mantissa in integers, having first shifted it as far as it safely can.
@@ -176,8 +175,9 @@ def _index_types(node: Node) -> str | None:
 def _parse_running_sum(node: Node) -> Operator:
     source = single(node)
     exclusive, reverse = (bool(node.options.get(key)) for key in ("exclusive", "reverse"))
-    scaling = running_sum_scaling(node) if source.type == "int8" else None
-    return RunningSum(node.index, node.operator, (source,), node.output, _axes(node), exclusive, reverse, scaling)
+    (axis,) = _axes(node)
+    scaling = running_sum_scaling(node, source.shape[axis]) if source.type == "int8" else None
+    return RunningSum(node.index, node.operator, (source,), node.output, (axis,), exclusive, reverse, scaling)
 
 
 _INDEX_RULES = (_index_types, base.constant_parameters, base.integer_parameter, _one_axis)
@@ -185,7 +185,7 @@ _INDEX_RULES = (_index_types, base.constant_parameters, base.integer_parameter, 
 PARSERS = (
     *(parser(name, QUANTIZED, _parse_quantized_sum, parameters=1) for name in ("MEAN", "SUM")),
     *(parser(name, PLAIN, _parse, parameters=1) for name in ("MEAN", "SUM", "REDUCE_PROD")),
-    *(parser(name, _ORDERED, _parse, parameters=1) for name in ("REDUCE_MAX", "REDUCE_MIN")),
+    *(parser(name, _ORDERED, _parse, parameters=1, selects=True) for name in ("REDUCE_MAX", "REDUCE_MIN")),
     *(parser(name, ("bool",), _parse, parameters=1) for name in ("REDUCE_ALL", "REDUCE_ANY")),
     *(Parser(name, 2, _INDEX_RULES, _parse, _ORDERED) for name in ("ARG_MAX", "ARG_MIN")),
     *(parser("CUMSUM", types, _parse_running_sum, _one_axis, parameters=1) for types in (("int8",), PLAIN)),

@@ -28,11 +28,6 @@ def without_parser(node: Node) -> str:
         return f"this operator is not supported. Replace it, or bind it with {binding}"
     if name == "ethos-u":
         return "Vela compiled this model for an Ethos-U. Use the .tflite file that Vela was given"
-    if name.startswith("FlexTensorList"):
-        return (
-            "this Flex operator needs all of TensorFlow. Export with a fixed batch size, without SELECT_TF_OPS, "
-            "and with _experimental_lower_tensor_list_ops left on"
-        )
     if name.startswith("Flex"):
         return (
             f"this Flex operator needs all of TensorFlow. Replace {name.removeprefix('Flex')!r} in the model with "

@@ -6,9 +6,9 @@ import numpy as np
 
 from arenac.graph import Array, Node
 from arenac.ops import base
-from arenac.ops.base import Operator, UnsupportedError
+from arenac.ops.base import APPROXIMATION, Operator, UnsupportedError
 from arenac.ops.fixed_point import round_half_away, rounding_shift
-from arenac.ops.operands import FLOAT, QUANTIZED, parser
+from arenac.ops.operands import FLOAT, QUANTIZED, parser, require_input_scale
 from arenac.ops.window import MAX_EXTENT
 
 WEIGHT_BITS = 10
@@ -67,13 +67,16 @@ def _sampling(node: Node, inputs: int, outputs: int) -> Sampling:
         return Sampling(positions, np.zeros_like(positions), inputs - 1)
     if aligns and centres:
         raise UnsupportedError("align_corners and half_pixel_centers must not both be set")
+    places -= np.float32(centres / 2)
     if node.output.type in ("float32", "uint8"):
-        places -= np.float32(centres / 2)
         positions = np.clip(np.floor(places), 0, inputs - 1)
         return Sampling(positions.astype(np.int64), places - positions, inputs - 1)
     one = 2**WEIGHT_BITS
     scale = (one * span + steps // 2) // steps
     fixed = np.clip(np.arange(outputs) * scale + centres * (scale // 2 - one // 2), 0, (inputs - 1) * one)
+    exact = round_half_away(np.clip(places, 0, inputs - 1) * one).astype(np.int64)
+    if np.abs(fixed - exact).max() > APPROXIMATION * one:  # TFLite rounds its step, and so drifts along the axis
+        fixed = exact
     return Sampling(fixed // one, fixed % one, inputs - 1)
 
 
@@ -84,11 +87,14 @@ def _parse(node: Node) -> Operator:
             f"it needs heights and widths of 1 to {MAX_EXTENT} (found {[height, width]} to {size[:4]})"
         )
     base.require_output_shape(node, (batch, *size, channels))
+    require_input_scale(node)
     samplings = _sampling(node, height, size[0]), _sampling(node, width, size[1])
     return Resize(node.index, node.operator, (node.input(0),), node.output, *samplings)
 
 
 PARSERS = (
-    parser("RESIZE_NEAREST_NEIGHBOR", (*QUANTIZED, "int32", *FLOAT), _parse, base.image_input, parameters=1),
+    parser(
+        "RESIZE_NEAREST_NEIGHBOR", (*QUANTIZED, "int32", *FLOAT), _parse, base.image_input, parameters=1, selects=True
+    ),
     parser("RESIZE_BILINEAR", (*QUANTIZED, *FLOAT), _parse, base.image_input, parameters=1),
 )

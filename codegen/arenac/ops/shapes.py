@@ -9,7 +9,7 @@ from arenac.graph import Array, Node
 from arenac.graph.ir import MAX_TENSOR_ELEMENTS
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
-from arenac.ops.movement import Reshape, axis_within, integers, keeps_type, known_integers, strided
+from arenac.ops.movement import Reshape, axis_within, integers, keeps_type, known_integers, stored_zero, strided
 from arenac.units import format_shape
 
 
@@ -94,19 +94,19 @@ def _parse_range(node: Node) -> Operator:
     return _known(node, np.cumsum(steps, dtype=steps.dtype))  # the reference adds step by step
 
 
-def _parser(name: str, inputs: int, rules: tuple[base.Rule, ...], parse: base.Parse) -> Parser:
-    return Parser(name, inputs, rules, parse, types=(), takes_empty=True)
+def _parser(name: str, inputs: int, rules: tuple[base.Rule, ...], parse: base.Parse, *carried: int) -> Parser:
+    return Parser(name, inputs, rules, parse, types=(), takes_empty=True, carried=carried)
 
 
 PARSERS = (
-    _parser("RESHAPE", 1, (keeps_type(), known_integers()), _parse_reshape),
-    _parser("DENSIFY", 1, (keeps_type(),), lambda node: _reshaped(node, node.input(0).shape)),
-    _parser("SQUEEZE", 1, (keeps_type(),), _parse_squeeze),
-    _parser("EXPAND_DIMS", 2, (keeps_type(), known_integers()), _parse_expand_dims),
+    _parser("RESHAPE", 1, (keeps_type(), known_integers()), _parse_reshape, 0),
+    _parser("DENSIFY", 1, (keeps_type(),), lambda node: _reshaped(node, node.input(0).shape), 0),
+    _parser("SQUEEZE", 1, (keeps_type(),), _parse_squeeze, 0),
+    _parser("EXPAND_DIMS", 2, (keeps_type(), known_integers()), _parse_expand_dims, 0),
     _parser("SHAPE", 1, (), lambda node: _known(node, np.array(node.input(0).shape))),
     _parser("RANK", 1, (), lambda node: _known(node, np.array(len(node.input(0).shape)))),
-    _parser("ZEROS_LIKE", 1, (), lambda node: _known(node, np.zeros(node.input(0).shape, np.int8))),
-    _parser("FILL", 2, (keeps_type(1), known_integers(0, 1)), _parse_fill),
+    _parser("ZEROS_LIKE", 1, (), lambda node: _known(node, np.full(node.input(0).shape, stored_zero(node.output)))),
+    _parser("FILL", 2, (keeps_type(1), known_integers(0, 1)), _parse_fill, 1),
     _parser("BROADCAST_ARGS", 2, (known_integers(0),), _parse_broadcast_args),
     _parser("RANGE", 3, (_known_scalars,), _parse_range),
 )

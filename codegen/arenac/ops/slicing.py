@@ -163,13 +163,21 @@ def _parse_space_to_depth(node: Node) -> Operator:
 
 
 def _parser(name: str, inputs: int, parse: base.Parse, *rules: base.Rule) -> Parser:
-    return Parser(name, inputs, (keeps_type(), *[known_integers()] * (inputs > 1), *rules), parse, (), takes_empty=True)
+    return Parser(
+        name,
+        inputs,
+        (keeps_type(), *[known_integers()] * (inputs > 1), *rules),
+        parse,
+        (),
+        takes_empty=True,
+        carried=(0,),
+    )
 
 
 PARSERS = (
     _parser("STRIDED_SLICE", 4, _parse_strided_slice),
     _parser("SLICE", 3, _parse_slice),
-    Parser("SPLIT", 2, (keeps_type(1), known_integers(0, 1)), _parse_split, ()),
+    Parser("SPLIT", 2, (keeps_type(1), known_integers(0, 1)), _parse_split, (), carried=(1,)),
     _parser("SPLIT_V", 3, _parse_split_v),
     _parser("UNPACK", 1, _parse_unpack),
     _parser("TRANSPOSE", 2, _parse_transpose),

@@ -7,13 +7,13 @@ import numpy as np
 
 from arenac.graph import Array, Node, Tensor
 from arenac.ops import base
-from arenac.ops.base import Operator, Parser, UnsupportedError
+from arenac.ops.base import APPROXIMATION, FixedPointError, Operator, Parser, UnsupportedError
 from arenac.ops.fixed_functions import exp_of_negative, inverse_square_root, leading_zeros, logarithm, reciprocal
 from arenac.ops.fixed_point import INT32_MAX, INT32_MIN, Multiplier, doubling_high_multiply, rounding_shift, wrap
 from arenac.ops.functions import real_function
 from arenac.ops.fused import no_activation
 from arenac.ops.lookup import interpolate, sampled
-from arenac.ops.operands import BYTES, FLOAT, finite_option, limits, parser, require_scale, single
+from arenac.ops.operands import BYTES, FLOAT, finite_option, limits, parser, require_scale, require_sums_to_fit, single
 
 _DIFFERENCE_FRACTION_BITS = 26
 _SUM_INTEGER_BITS = 12
@@ -93,8 +93,16 @@ class Softmax16(AlongLastAxis):
     multiplier: Multiplier
     """From a difference of inputs to steps of 10 / 65535."""
 
+    @property
+    def tables(self) -> tuple[Array, Array]:
+        """TFLite gives each input far below the largest a weight of e^-10, which adds up over many classes."""
+        exponentials, reciprocals = softmax_16_tables()
+        if self.depth * int(exponentials[0]) > APPROXIMATION * 2**15:
+            exponentials = np.concatenate([np.zeros_like(exponentials[:1]), exponentials[1:]])
+        return exponentials, reciprocals
+
     def evaluate(self, *inputs: Array) -> Array:
-        exp_table, reciprocal_table = softmax_16_tables()
+        exp_table, reciprocal_table = self.tables
         arguments = np.clip(self.multiplier.apply(-self._below_largest(inputs[0])) + 32767, -32768, 32767)
         exponentials = interpolate(exp_table, arguments)
         sums = np.minimum(exponentials.sum(1, keepdims=True), INT32_MAX)
@@ -154,7 +162,7 @@ def _beta(node: Node) -> float:
 def _difference_multiplier(node: Node) -> Multiplier:
     factor = _beta(node) * node.input(0).scale * 2**_DIFFERENCE_FRACTION_BITS
     if not factor > 1:
-        raise UnsupportedError(f"beta times the input's scale must be above 2^-{_DIFFERENCE_FRACTION_BITS}")
+        raise FixedPointError(f"beta times the input's scale must be above 2^-{_DIFFERENCE_FRACTION_BITS}")
     return Multiplier.from_real(min(factor, INT32_MAX), max_exponent=31)
 
 
@@ -176,14 +184,23 @@ def _parse_int16(node: Node) -> Operator:
     head, factor = _head(node), node.input(0).scale * _beta(node) / (10 / 65535)
     require_scale(node.output, 32768, 0)
     if not 0 < factor < 2**14:
-        raise UnsupportedError("beta times the input's scale must be above 0 and below 2.5")
+        raise FixedPointError("beta times the input's scale must be above 0 and below 2.5")
     return Softmax16(*head, Multiplier.from_real(factor))
 
 
 def _parse_logarithm(node: Node) -> Operator:
     head = _head(node)
     require_scale(node.output, 16, limits(node.output.type)[1])
+    require_sums_to_fit(node.input(0).shape[-1] << 31 - _SUM_INTEGER_BITS)
     return LogSoftmax(*head, _difference_multiplier(node))
+
+
+def _parse_normalization(node: Node) -> Operator:
+    head = _head(node)
+    if node.output.type != "float32":
+        require_scale(node.output, 128, limits(node.output.type)[0] + 128)
+        require_sums_to_fit(node.input(0).shape[-1] * 255**2)
+    return L2Normalization(*head)
 
 
 PARSERS = (
@@ -191,8 +208,5 @@ PARSERS = (
     parser("SOFTMAX", ("int16",), _parse_int16),
     parser("LOG_SOFTMAX", BYTES, _parse_logarithm),
     *(parser(name, FLOAT, lambda node: FloatSoftmax(*_head(node), _beta(node))) for name in ("SOFTMAX", "LOG_SOFTMAX")),
-    *(
-        parser("L2_NORMALIZATION", types, lambda node: L2Normalization(*_head(node)), no_activation)
-        for types in (BYTES, FLOAT)
-    ),
+    *(parser("L2_NORMALIZATION", types, _parse_normalization, no_activation) for types in (BYTES, FLOAT)),
 )

@@ -8,7 +8,7 @@ from arenac.graph import Array, Node
 from arenac.ops import base, recurrent
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.fixed_point import Multiplier, Requantization, wrap
-from arenac.ops.fused import activation_of
+from arenac.ops.fused import activation_of, activation_range, known_activation
 from arenac.ops.recurrent import real_weights
 
 _FEATURE, _TIME, _BIAS, _STATE = 1, 2, 3, 4
@@ -36,8 +36,6 @@ class Svdf(Operator):
 
 @dataclass(frozen=True, eq=False)
 class IntegerSvdf(Svdf):
-    """TFLite Micro applies no activation here. It clamps a new value before it adds the state's zero point."""
-
     to_state: Multiplier
     state_zero_point: int
     requantization: Requantization
@@ -46,7 +44,7 @@ class IntegerSvdf(Svdf):
         values, memory = inputs
         sums = wrap((values.astype(np.int64) - self.input.zero_point) @ self.feature_weights.T)
         limits = np.iinfo(memory.dtype)
-        _remember(memory, np.clip(self.to_state.apply(sums), limits.min, limits.max) + self.state_zero_point)
+        _remember(memory, np.clip(self.to_state.apply(sums) + self.state_zero_point, limits.min, limits.max))
         return self.requantization.apply(wrap(self.weigh(memory.astype(np.int64) - self.state_zero_point)))
 
 
@@ -88,7 +86,7 @@ def _parse_integer(node: Node) -> Operator:
         bias=recurrent.weights(node, _BIAS, (units,), "int32") if has_bias else np.zeros(units, np.int32),
         to_state=to_state,
         state_zero_point=node.input(_STATE).zero_point,
-        requantization=Requantization(to_output, node.output.zero_point),
+        requantization=Requantization(to_output, node.output.zero_point, *activation_range(node)),
         states=(state,),
     )
 
@@ -106,6 +104,6 @@ def _parse_float(node: Node) -> Operator:
 
 
 PARSERS = (
-    Parser("SVDF", 1, (base.int8_activations,), _parse_integer),
+    Parser("SVDF", 1, (base.int8_activations, known_activation), _parse_integer),
     Parser("SVDF", 1, (recurrent.float_ends, recurrent.float_activation), _parse_float, ("float32",)),
 )

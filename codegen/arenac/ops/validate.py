@@ -12,10 +12,13 @@ import numpy as np
 from arenac.errors import ModelError
 from arenac.graph import Graph, Node, Tensor
 from arenac.graph.ir import NUMERIC_TYPES
-from arenac.ops.base import Operator, Parser, UnsupportedError
+from arenac.ops.base import Operator, Parser, UnsupportedError, differ_in_scale
 from arenac.ops.movement import Reshape, like
 from arenac.ops.parsing import parse, parsers, require_possible_shape
+from arenac.ops.recurrent import with_restarts
 from arenac.ops.refusals import refusal
+from arenac.ops.rescaling import rescaled
+from arenac.ops.tensor_lists import LIST_OPERATORS, is_list_operator, list_results
 from arenac.ops.variables import Variables
 from arenac.units import format_shape
 
@@ -30,20 +33,22 @@ CONTROL_FLOW = {
     "IF": "If the condition depends on the data, both branches run: they must give equal shapes and have no state",
     "CALL_ONCE": "It must be in the main graph, and give each variable a constant",
     "STABLEHLO_COMPOSITE": "Its decomposition must consist of these operators",
+    **dict.fromkeys(LIST_OPERATORS, "The length of the list, and each position in it, must not depend on the data"),
 }
-"""The limits of the operators that hold graphs, and so have no parser."""
+"""The limits of the operators that hold graphs or lists, and so have no parser."""
 
 _Scope = dict[Tensor, Tensor]
 """For a tensor of the file, the one that stands for it: with its true shape, or its values."""
 
 
-def validate(graph: Graph[Node], custom: Sequence[Parser] = ()) -> Model:
-    """`custom` holds the parsers of the user's own operators."""
+def validate(graph: Graph[Node], custom: Sequence[Parser] = (), lstm_state: str | None = None) -> Model:
+    """`custom` holds the parsers of the user's own operators, and `lstm_state` is the option of that name."""
     walk = _Walk(custom)
     outputs = walk.run(graph, graph.inputs)
     if walk.problems:
         raise ModelError(refusal(graph, walk.problems))
-    model = Graph(graph.name, tuple(walk.operators), graph.inputs, outputs, graph.input_names, graph.output_names)
+    operators = with_restarts(walk.operators, lstm_state)
+    model = Graph(graph.name, operators, graph.inputs, outputs, graph.input_names, graph.output_names)
     if problem := next(_wiring_problems(model, walk.variables.tensors), None):
         raise ModelError(f"{graph.name} cannot be compiled: {problem}")
     return model
@@ -88,6 +93,8 @@ class _Walk:
 
     def _results(self, node: Node) -> tuple[Tensor, ...]:
         try:
+            if is_list_operator(node):
+                return list_results(node, self._layer)
             if not node.subgraphs:
                 return self._layer(node)
             arguments = tuple(tensor for tensor in node.inputs if tensor is not None)
@@ -177,14 +184,15 @@ class _Walk:
             raise UnsupportedError("its graph does not give the types of its outputs")
         return tuple(
             result
-            if result is output or result.type == "resource"
+            if result is output or result.type in ("resource", "variant")
             else self._renamed(node, result, like(output, result.shape))
             for result, output in zip(results, node.outputs, strict=True)
         )
 
     def _renamed(self, node: Node, source: Tensor, target: Tensor) -> Tensor:
         folded: _Scope = {}
-        self._add(Reshape(node.index, "RESHAPE", (source,), target), folded)
+        rename: Operator = Reshape(node.index, "RESHAPE", (source,), target)
+        self._add(rescaled(node.index, source, target) if differ_in_scale(source, target) else rename, folded)
         return folded.get(target, target)
 
 

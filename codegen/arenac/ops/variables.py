@@ -9,8 +9,9 @@ from arenac.graph import Array, Node, Tensor
 from arenac.graph.ir import CUSTOM, NUMERIC_TYPES
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, State, UnsupportedError
-from arenac.ops.movement import Copy
+from arenac.ops.movement import Copy, like
 from arenac.ops.recurrent import initial_state
+from arenac.ops.rescaling import rescaled
 from arenac.units import format_shape
 
 _SLOTS_WITHOUT_STRIDE = (5, 13, 25)
@@ -45,12 +46,27 @@ class _Variable:
     name: str
     state: State | None = None
     """Made by the first layer that uses it."""
+    scaled_like: Tensor | None = None
+    """The tensor whose scale and zero point the state has."""
     is_in_use: bool = False
     """A layer of the run has its state, so CALL_ONCE can no longer change that."""
 
-    def state_for(self, tensor: Tensor) -> State:
-        self.state = self.state or replace(initial_state(tensor, tensor.shape), name=self.name)
+    def state_for(self, tensor: Tensor, is_for_a_run: bool) -> State:
+        """The first layer of a run decides the scale, since that of an initial value may suit nothing else."""
+        if self.state is None:
+            self.state, self.scaled_like = replace(initial_state(tensor, tensor.shape), name=self.name), tensor
+        if is_for_a_run and not self.is_in_use:
+            if self.scaled_like and base.differ_in_scale(self.scaled_like, tensor):
+                initial = rescaled(0, self.scaled_like, tensor).evaluate(self.state.initial)
+                self.state = State(self.name, initial.astype(tensor.dtype))
+            self.scaled_like, self.is_in_use = tensor, True
         return self.state
+
+    def as_held(self, tensor: Tensor) -> Tensor:
+        """The tensor itself if it has the state's scale, and else a stand-in that has."""
+        if self.scaled_like and base.differ_in_scale(self.scaled_like, tensor):
+            return like(self.scaled_like, tensor.shape)
+        return tensor
 
 
 class Variables:
@@ -91,17 +107,18 @@ def _numbers(node: Node) -> str | None:
     return None if node.output.type in NUMERIC_TYPES else node.output.type
 
 
-def _parse_read(node: Node) -> Operator:
+def _parse_read(node: Node) -> list[Operator]:
     variable: _Variable = node.options["variable"]
-    state = variable.state_for(node.output)
+    state = variable.state_for(node.output, not node.once)
     if node.output.dtype != state.initial.dtype:
         raise UnsupportedError(f"it reads {variable.name!r} as {node.output.type}, but that is {state.initial.dtype}")
     if node.output.size != state.initial.size:
         base.require_output_shape(node, state.initial.shape)
+    held = variable.as_held(node.output)
+    read: Operator = ReadVariable(node.index, node.operator, (), held, states=(state,))
     if node.once:
-        return Copy(node.index, node.operator, (replace(node.output, data=state.initial),), node.output)
-    variable.is_in_use = True
-    return ReadVariable(node.index, node.operator, (), node.output, states=(state,))
+        read = Copy(node.index, node.operator, (replace(held, data=state.initial),), held)
+    return [read] if held is node.output else [read, rescaled(node.index, held, node.output)]
 
 
 def _parse_assign(node: Node) -> list[Operator]:
@@ -110,15 +127,17 @@ def _parse_assign(node: Node) -> list[Operator]:
     if node.once:
         if value.data is None or variable.is_in_use:
             raise UnsupportedError(f"CALL_ONCE must give {variable.name!r} a constant")
-        variable.state = State(variable.name, value.data)
+        variable.state, variable.scaled_like = State(variable.name, value.data), value
         return []
-    state, variable.is_in_use = variable.state_for(value), True
+    state = variable.state_for(value, is_for_a_run=True)
     if (value.size, value.dtype) != (state.initial.size, state.initial.dtype):
         raise UnsupportedError(
             f"it gives {format_shape(value.shape)} {value.type} to {variable.name!r}, "
             f"which is {format_shape(state.initial.shape)} {state.initial.dtype}"
         )
-    return [AssignVariable(node.index, node.operator, (value,), node.output, states=(state,))]
+    held = variable.as_held(value)
+    assign = AssignVariable(node.index, node.operator, (held,), node.output, states=(state,))
+    return [assign] if held is value else [rescaled(node.index, value, held), assign]
 
 
 def _one_slot(node: Node) -> str | None:
@@ -146,5 +165,11 @@ PARSERS = (
     Parser("VAR_HANDLE", 0, (), lambda node: [], ()),
     Parser("READ_VARIABLE", 1, (_numbers,), _parse_read, ()),
     Parser("ASSIGN_VARIABLE", 2, (_numbers,), _parse_assign, ()),
-    Parser(f"{CUSTOM}'CIRCULAR_BUFFER'", 1, (base.int8_activations, _one_slot, _no_stride), _parse_circular_buffer),
+    Parser(
+        f"{CUSTOM}'CIRCULAR_BUFFER'",
+        1,
+        (base.int8_activations, _one_slot, _no_stride),
+        _parse_circular_buffer,
+        carried=(0,),
+    ),
 )

@@ -7,11 +7,12 @@ import numpy as np
 from arenac.graph import Array, Node, Tensor
 from arenac.ops import base
 from arenac.ops.arithmetic import Arithmetic, IntegerArithmetic, Rounding, float_arithmetic, integer_arithmetic
-from arenac.ops.base import Operator, Parser, Rule, UnsupportedError
+from arenac.ops.base import FixedPointError, Operator, Parser, Rule, UnsupportedError
 from arenac.ops.convolution import Convolution, Dense, Depthwise, WeightedSum
-from arenac.ops.fixed_point import Multiplier, Requantization
+from arenac.ops.fixed_point import Multiplier, Requantization, round_half_away
 from arenac.ops.fused import known_activation
 from arenac.ops.general import GeneralConvolution, GeneralDense, GeneralDepthwise, GeneralSum, TransposedConvolution
+from arenac.ops.operands import require_sums_to_fit
 from arenac.ops.window import Window, read_axis, read_window
 from arenac.units import format_shape
 
@@ -138,10 +139,29 @@ def _bias(node: Node, arithmetic: Arithmetic) -> Array | None:
     if bias.size != channels:
         raise UnsupportedError(f"it has {channels} output channels but {bias.size} biases")
     if bias.data is not None:
-        return bias.data.astype(np.int64 if is_integer else np.float32).ravel()
+        return (
+            _in_scale_of_sums(node, arithmetic)
+            if isinstance(arithmetic, IntegerArithmetic)
+            else bias.data.astype(np.float32).ravel()
+        )
     if isinstance(arithmetic, IntegerArithmetic) and arithmetic.rounding == Rounding.WIDE and bias.type != "int64":
         raise UnsupportedError(f"its bias is computed, and must then be int64 (found {bias.type})")
     return None
+
+
+def _in_scale_of_sums(node: Node, arithmetic: IntegerArithmetic) -> Array:
+    """The bias. TFLite takes its scale to be the product of the input's and the weights', whatever the file says."""
+    stored, scaling = base.constant(node, 2).astype(np.int64).ravel(), node.input(2).quantization
+    if scaling is None or scaling.scales.size not in (1, stored.size) or not (scaling.scales > 0).all():
+        return stored
+    of_sums = _weight_scales(node, 3 * (node.operator == "DEPTHWISE_CONV_2D")).astype(np.float64) * node.input(0).scale
+    with np.errstate(all="ignore"):
+        meant = round_half_away(stored * scaling.scales.astype(np.float64) / of_sums)
+        is_off = np.abs(meant - stored) * of_sums > node.output.scale + 1e-5 * np.abs(stored) * of_sums
+    largest = 2**47 if arithmetic.rounding == Rounding.WIDE else 2**31 - 1
+    if (np.abs(meant[is_off]) > largest).any():
+        raise FixedPointError("its bias is too large for the scale of its sums")
+    return np.where(is_off, meant, stored).astype(np.int64)
 
 
 def _layer(kind: type[GeneralSum], node: Node, window: Window, groups: int = 1) -> Operator:
@@ -157,6 +177,8 @@ def _layer(kind: type[GeneralSum], node: Node, window: Window, groups: int = 1) 
     computed = [tensor for tensor in node.inputs[1:3] if tensor is not None and tensor.data is None]
     inputs, bias = (node.input(0), *computed), _bias(node, arithmetic)
     op = kind(node.index, node.operator, inputs, node.output, weights, bias, arithmetic, window, zero_point, groups)
+    if op.input.item_size == 1:
+        require_sums_to_fit(op.largest_sums.max() - (0 if bias is None else np.abs(bias).max()))
     return _as_plain(op) or op
 
 
@@ -176,6 +198,8 @@ def _as_plain(op: GeneralSum) -> WeightedSum | None:
         return None
     assert isinstance(arithmetic, IntegerArithmetic)
     multiplier = Multiplier.from_real(np.broadcast_to(arithmetic.factors, op.channels))
+    if (op.largest_sums > multiplier.largest_input).any():  # only the general kernels saturate
+        return None
     scaling = Requantization(multiplier, arithmetic.zero_point, arithmetic.low, arithmetic.high)
     return kind(op.index, op.name, op.inputs, op.output, op.weights, op.bias, scaling, op.window)
 

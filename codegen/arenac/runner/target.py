@@ -7,10 +7,13 @@ from typing import Protocol
 
 from arenac.graph import Array
 from arenac.ops import Model
+from arenac.ops.recurrent import Recurrent
 
 
 def has_state(model: Model) -> bool:
-    return any(op.states for op in model.nodes)
+    """A run depends on the runs before it."""
+    restarted = {state for op in model.nodes if isinstance(op, Recurrent) and op.restarts for state in op.states}
+    return any(state not in restarted for op in model.nodes for state in op.states)
 
 
 def state_notes(model: Model, resets_state: bool, samples: int) -> list[str]:

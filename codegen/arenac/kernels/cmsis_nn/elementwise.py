@@ -24,9 +24,9 @@ def _count(op: Operator) -> str:
 
 @kernel.register
 def multiply(op: Multiply, core: Core) -> Kernel | None:
-    if op.output.type not in SUFFIXES:
+    scaling, largest_product = op.requantization, 255**2 if op.output.type == "int8" else 2**30
+    if op.output.type not in SUFFIXES or largest_product > scaling.multiplier.largest_input[0]:
         return None
-    scaling = op.requantization
     mantissa, shift = first_multiplier(scaling.multiplier)
     arguments = named(
         first="first",

@@ -27,7 +27,7 @@ def general_sum(op: GeneralSum, core: Core) -> Kernel | None:
     scaling = Requantization(multiplier, arithmetic.zero_point, arithmetic.low, arithmetic.high)
     bias = Constant("bias", op.bias.astype(np.int64 if is_wide else np.int32))
     layer = Layer(op, op.weights, bias, scaling, cost.cycles(op, core))
-    if not layer.fits_16_bits:
+    if not layer.fits_16_bits or (not is_wide and (op.largest_sums > multiplier.largest_input).any()):
         return None
     match op.input.type, op:
         case "int8", TransposedConvolution():

@@ -28,7 +28,9 @@ def matrix_product(op: MatrixProduct, core: Core) -> Kernel | None:
     right_batches = right.size // (columns * depth)
     if left.size != op.batches * rows * depth or right_batches not in (1, op.batches):
         return None
-    overflows = left.type == "int16" and depth * arithmetic.factors[0] >= 0.5  # it scales into 32 bits
+    overflows = depth * 255**2 > arithmetic.multiplier.largest_input[0]
+    if left.type == "int16":  # it scales into 32 bits
+        overflows = depth * arithmetic.factors[0] >= 0.5
     if overflows or max(rows, columns, depth) > LARGEST_DIMENSION:
         return None
     size, is_shared = 4 * columns * (core.helium and left.type == "int8"), right_batches == 1

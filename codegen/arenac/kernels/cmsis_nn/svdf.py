@@ -17,8 +17,6 @@ from arenac.kernels.views import operand
 from arenac.ops.fixed_point import Multiplier
 from arenac.ops.svdf import IntegerSvdf
 
-"""arm_svdf_s8 has changed its arguments, and what its sums of the weights hold, in earlier releases."""
-
 
 def _scaling(name: str, multiplier: Multiplier) -> Declaration:
     mantissa, shift = first_multiplier(multiplier)
@@ -32,13 +30,14 @@ def _context(name: str, pointer: str, size: int) -> Declaration:
 @kernel.register
 def svdf(op: IntegerSvdf, core: Core) -> Kernel | None:
     (batches, depth), (filters, memory), units = op.input.shape, op.time_weights.shape, len(op.bias)
-    if op.state_zero_point or max(depth, filters, memory) > LARGEST_DIMENSION:
+    overflows = 255 * 128 * depth > op.to_state.largest_input[0] or op.requantization.multiplier.left_shift.any()
+    if op.state_zero_point or overflows or max(depth, filters, memory) > LARGEST_DIMENSION:
         return None
     limits, is_long = np.iinfo(op.time_weights.dtype), op.time_weights.itemsize == 2
     params = {
         **{"rank": op.rank, "input_offset": op.input.zero_point, "output_offset": op.output.zero_point},
         "input_activation": {"min": int(limits.min), "max": int(limits.max)},
-        "output_activation": {"min": -128, "max": 127},
+        "output_activation": {"min": op.requantization.low, "max": op.requantization.high},
     }
     tables = [Constant("time", op.time_weights.ravel()), Constant("bias", op.bias)]
     contexts = [
@@ -65,6 +64,7 @@ def svdf(op: IntegerSvdf, core: Core) -> Kernel | None:
         *("&feature_dims", "weights", "&time_dims", "$time", "&bias_dims", "$bias", "&output_dims", "output"),
     )
     function = "arm_svdf_state_s16_s8" if is_long else "arm_svdf_s8"
+    # Before release 7, arm_svdf_s8 has other arguments, and other contents in its sums of the weights.
     call = Call(HEADER, declarations, function, arguments, SUCCESS, () if is_long else RELEASE_7)
     source, output = (operand(t, (1, 1, 1, t.size), {}, outputs_per_channel=None) for t in (op.input, op.output))
     per_mac = 0.5 if core.helium else 2.5 if core.dsp else 9

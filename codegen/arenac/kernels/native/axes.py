@@ -25,8 +25,8 @@ from arenac.ops.softmax import (
     L2Normalization,
     LogSoftmax,
     Softmax16,
-    softmax_16_tables,
 )
+from arenac.ops.top_k import TopPositions
 
 _INTEGERS, _FLOATS, _NORMALIZING = "arenac_reduce_integers.c", "arenac_reduce_float.c", "arenac_normalize.c"
 _CYCLES_PER_CALL = 70
@@ -55,12 +55,13 @@ def row_count(op: AlongAxes | AlongLastAxis) -> int:
 @kernels.register(Softmax16)
 @kernels.register(FloatSoftmax)
 @kernels.register(L2Normalization)
+@kernels.register(TopPositions)
 def axes_kernels(op: AlongAxes | AlongLastAxis, request: Request) -> list[Kernel]:
     if request.layouts:
         return []
     work, shape, axes = _work(op), op.input.shape, _axes(op)
-    keeps_shape = isinstance(op, RunningSum | AlongLastAxis)
-    result = tuple(n if keeps_shape or axis not in axes else 1 for axis, n in enumerate(shape))
+    keeps_axes = isinstance(op, RunningSum | AlongLastAxis)
+    result = op.output.shape if keeps_axes else tuple(1 if axis in axes else n for axis, n in enumerate(shape))
     walks: dict[bool, list[dict[str, int]]] = {False: [], True: []}
     inner_first = [axis for axis in reversed(range(_row_axes(op), len(shape))) if shape[axis] > 1]
     for is_along, group in groupby(inner_first, key=lambda axis: axis in axes):
@@ -90,7 +91,7 @@ def axes_kernels(op: AlongAxes | AlongLastAxis, request: Request) -> list[Kernel
         cycles=work.cycles_on(request.core, op.input.size) + _CYCLES_PER_CALL * calls,
         sources=("arenac_axes.c", work.source),
         tables=work.tables,
-        in_place=keeps_shape and op.input.type == op.output.type,
+        in_place=keeps_axes and op.input.type == op.output.type and not isinstance(op, TopPositions),
     )
     return [kernel]
 
@@ -118,6 +119,13 @@ def _reduction(op: Reduction) -> Work:
     return Work(*head, "int32_t", op.count) if name == "MEAN" else Work(*head)
 
 
+@_work.register
+def _top_positions(op: TopPositions) -> Work:
+    count = op.output.shape[-1]
+    moves = count**2 * math.log(2 * op.depth / count) / 2 / op.depth  # for each input, if they come in random order
+    return Work(f"top_{op.input.type}", _source(op), 14 + 10 * moves, "int32_t", count)
+
+
 @_work.register(Mean)
 @_work.register(QuantizedSum)
 def _quantized_sum(op: Mean | QuantizedSum) -> Work:
@@ -138,7 +146,7 @@ def _quantized_product(op: QuantizedProduct) -> Work:
 def _running_sum(op: RunningSum) -> Work:
     fields: dict[str, Any] = {"exclusive": op.exclusive, "reverse": op.reverse, "type": element_type(op.input)}
     if op.requantization:
-        fields["scaling"] = {"bias": -op.input.zero_point, **requantization_fields(op.requantization)}
+        fields |= {"zero_point": op.input.zero_point, "scaling": requantization_fields(op.requantization)}
     name, cycles = ("cumsum_float32", 15) if op.input.type == "float32" else ("cumsum_integers", 60)
     return Work(name, _source(op), cycles, "arenac_running_sum", fields)
 
@@ -158,7 +166,7 @@ def _exponentiating(op: ByteSoftmax | LogSoftmax) -> Work:
 
 @_work.register
 def _softmax_16(op: Softmax16) -> Work:
-    tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables()))
+    tables = tuple(map(Constant, ("exponentials", "reciprocals"), op.tables))
     fields = {"multiplier": multiplier_fields(op.multiplier), **{table.name: f"${table.name}" for table in tables}}
     return Work("softmax_int16", _NORMALIZING, 60, "arenac_softmax_tables", fields, tables)
 

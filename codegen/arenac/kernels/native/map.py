@@ -109,7 +109,9 @@ def _cast(op: Cast) -> Work:
 
 @_work.register
 def _interpolation(op: Interpolation) -> Work:
-    return Work("interpolate_int16", _INTEGERS, 15, parameters="$table", tables=(Constant("table", op.table),))
+    tables = tuple(Constant(name, data) for name, data in (("table", op.table), ("steep", op.steep)) if data.size)
+    fields = {"first_steep": op.first_steep, "steep_count": op.steep.size, **{t.name: f"${t.name}" for t in tables}}
+    return Work("interpolate_int16", _INTEGERS, 18, "arenac_interpolation", fields, tables)
 
 
 @_work.register

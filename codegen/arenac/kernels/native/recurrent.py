@@ -55,7 +55,7 @@ def _activation(name: str) -> dict[str, str]:
 
 def _sequence(op: Recurrent) -> dict[str, int]:
     turns = {"batches": op.batches, "rows_in_turn": 1 if op.is_time_major else op.rows // op.batches}
-    return turns | {"inputs": op.input.shape[-1], "outputs": op.output.shape[-1]}
+    return turns | {"inputs": op.input.shape[-1], "outputs": op.output.shape[-1], "restarts": op.restarts}
 
 
 def _on(core: Core, thumb: float, dsp: float, helium: float) -> float:
@@ -112,7 +112,7 @@ def _product(product: Product, is_long: bool) -> dict[str, Any]:
 def integer_lstm(op: IntegerLstm, request: Request) -> list[Kernel]:
     if request.layouts:
         return []
-    is_long, (left, right) = op.input.type == "int16", op.cell_shifts
+    is_long = op.input.type == "int16"
     scaling = requantization_fields(op.to_hidden)
     layer = {
         "sequence": _sequence(op),
@@ -122,7 +122,7 @@ def integer_lstm(op: IntegerLstm, request: Request) -> list[Kernel]:
         "sigmoid": "$sigmoid",
         **{"kept": multiplier_fields(op.kept), "added": multiplier_fields(op.added)},
         **{"to_hidden": scaling["multiplier"], "cell_low": op.cell_bounds[0], "cell_high": op.cell_bounds[1]},
-        **{"cell_factor": 3 << left, "cell_shift": right, "range": scaling["range"]},
+        **{"cell_factor": op.cell_factor, "cell_shift": op.cell_shift, "range": scaling["range"]},
     }
     blocks = (_blocks(each.weights.swapaxes(0, 1)) for each in (op.from_input, op.from_hidden))
     weights = _joined(*blocks, op.bias.astype("<i8" if is_long else "<i4"))
