@@ -6,6 +6,22 @@ void ARENAC_RUNTIME_SYMBOL(void)
 {
 }
 
+#ifdef ARENAC_COPIES_ALIGNED
+/* The targets are volatile, so that no compiler turns a loop back into memcpy(). */
+void *arenac_copy_aligned(void *to, const void *from, size_t size)
+{
+    typedef uint32_t word ARENAC_MAY_ALIAS;
+    const size_t words = ((uintptr_t)to | (uintptr_t)from) % sizeof(word) == 0 ? size / sizeof(word) : 0;
+    for (size_t i = 0; i < words; i++) {
+        ((volatile word *)to)[i] = ((const word *)from)[i];
+    }
+    for (size_t i = words * sizeof(word); i < size; i++) {
+        ((volatile uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+    }
+    return to;
+}
+#endif
+
 const char *arenac_status_name(int status)
 {
     switch (status) {

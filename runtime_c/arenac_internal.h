@@ -23,8 +23,27 @@
 
 #define ARENAC_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define ARENAC_MAY_ALIAS __attribute__((may_alias))
+#if defined(__clang__) && !defined(__OPTIMIZE__) /* it would give each inlined copy its own room on the stack */
+#define ARENAC_INLINE static inline
+#else
 #define ARENAC_INLINE static inline __attribute__((always_inline)) /* also without -O */
+#endif
 #define ARENAC_NO_INLINE __attribute__((noinline))
+
+typedef struct {
+    char byte;
+    int32_t word;
+} arenac_padded;
+typedef char arenac_needs_aligned_words_so_drop_fpack_struct[sizeof(arenac_padded) == 8 ? 1 : -1];
+
+/* With -mno-unaligned-access the chip may trap such an access, and newlib's memcpy() makes them all the same. */
+#if ARENAC_ON_CHIP && __ARM_ARCH_ISA_THUMB == 2 && !defined(__ARM_FEATURE_UNALIGNED)
+#include <string.h>
+#define ARENAC_COPIES_ALIGNED
+void *arenac_copy_aligned(void *to, const void *from, size_t size);
+#undef memcpy
+#define memcpy arenac_copy_aligned
+#endif
 
 /* Returns from the caller if a call fails. */
 #define ARENAC_TRY(call)             \

@@ -12,7 +12,7 @@ from arenac import resources
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 
 _OBJECTS = Path(__file__).resolve().parent.parent / ".cache" / "objects"
-_STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+_STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
 
 def _run(*command, folder=None):
@@ -20,6 +20,14 @@ def _run(*command, folder=None):
     done = subprocess.run(command, cwd=folder, env=uncached, capture_output=True)
     assert done.returncode == 0, done.stderr[-4000:].decode(errors="replace")
     return done.stdout
+
+
+@cache
+def arm_clang():
+    """It takes the C library's headers from gcc, and its enumerations have gcc's sizes."""
+    words = _run("arm-none-eabi-gcc", "-xc", "-M", "-include", "string.h", os.devnull).decode().split()
+    newlib = next(word for word in words if word.endswith("/newlib.h")).removesuffix("/newlib.h")
+    return ("clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", newlib)
 
 
 @cache
@@ -42,14 +50,23 @@ def _shared_object(folder, source, command):
     return path
 
 
-def quick_build(compilation, folder, target, program, cflags=("-O2",)):
+def quick_build(compilation, folder, target, program, cflags=("-O2",), compiler="gcc"):
     """Takes the place of arenac.runner.tools.build."""
     manifest = json.loads((folder / f"{compilation.options.name}.json").read_text(encoding="utf-8"))
     self_test, library, on_arm = manifest["self_test"], compilation.library, target == "arm"
-    driver = ["arm-none-eabi-gcc", *self_test["cpu_flags"], *cflags] if on_arm else ["gcc", *cflags]
+    linker = ["arm-none-eabi-gcc", *self_test["cpu_flags"]] if on_arm else ["gcc"]
+    driver = [*arm_clang(), *self_test["cpu_flags"]] if compiler == "clang" else linker
     defines = ["ARENAC_TRACE", *self_test["arm_defines"] * on_arm]
     defines += HOST_DEFINES if library and library.needs_cmsis_core and not on_arm else ()
-    common = [*driver, "-pipe", "-ffunction-sections", "-fdata-sections", *(f"-D{name}" for name in defines)]
+    common = [
+        *driver,
+        "-std=c99",
+        *cflags,
+        "-pipe",
+        "-ffunction-sections",
+        "-fdata-sections",
+        *(f"-D{name}" for name in defines),
+    ]
     strict = [*common, *_STRICT, *(f"-I{each}" for each in manifest["include_dirs"] if not Path(each).is_absolute())]
     headers = [f"-isystem{each}" for each in library.include_dirs] if library else []
 
@@ -70,5 +87,18 @@ def quick_build(compilation, folder, target, program, cflags=("-O2",)):
     linking = ["-nostartfiles", "-Wl,--gc-sections", "-Ttest/firmware.ld"] * on_arm
     own = [each for each in sources if each not in shared]
     libraries = [f"-l{name}" for name in manifest["libraries"]]
-    _run(*strict, *headers, *own, *objects, *linking, *libraries, "-o", built, folder=folder)
+    if compiler == "clang":  # gcc links, since it knows where newlib is
+        _run(*strict, *headers, "-c", *own, folder=folder)
+        _run(
+            *linker,
+            *(f"{Path(each).stem}.o" for each in own),
+            *objects,
+            *linking,
+            *libraries,
+            "-o",
+            built,
+            folder=folder,
+        )
+    else:
+        _run(*strict, *headers, *own, *objects, *linking, *libraries, "-o", built, folder=folder)
     return built

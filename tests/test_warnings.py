@@ -5,12 +5,12 @@ import itertools
 import json
 import os
 import re
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 import arenac
+from quick_build import arm_clang
 from support import DIGITS, EXTERNAL, SECOND_CORE, call, need_tools, succeed
 from test_models import CORE
 
@@ -21,19 +21,13 @@ EXHAUSTIVE = bool(os.environ.get("ARENAC_EXHAUSTIVE"))
 _found_clean = set()
 
 
-@cache
-def _newlib_headers():
-    words = call("arm-none-eabi-gcc", "-xc", "-M", "-include", "string.h", os.devnull).stdout.split()
-    return next(word for word in words if word.endswith("/string.h")).removesuffix("/string.h")
-
-
 def _compiler(name, cpu_flags):
     need_tools(name, *["arm-none-eabi-gcc"] * bool(cpu_flags))
     if not cpu_flags:
         return [name]
     if name == "gcc":
         return ["arm-none-eabi-gcc", *cpu_flags]
-    return ["clang", "--target=arm-none-eabi", *cpu_flags, "-isystem", _newlib_headers()]
+    return [*arm_clang(), *cpu_flags]
 
 
 def assert_clean(folder, compiler, level, sources=None):

@@ -9,9 +9,18 @@
 #define ARENAC_HAS_THUMB 1
 #define ARENAC_THUMB(assembly, twin) assembly
 #if defined(__clang__)
-#define ARENAC_NAKED __attribute__((naked, noinline))
-#else /* gcc must not conclude from the body which registers the function keeps */
-#define ARENAC_NAKED __attribute__((naked, noipa, no_instrument_function))
+#define ARENAC_NAKED __attribute__((naked, noinline, no_instrument_function, no_profile_instrument_function))
+#else /* gcc must add no code of its own, nor conclude from the body which registers the function keeps */
+#if __has_attribute(no_stack_protector)
+#define ARENAC_UNPROTECTED no_stack_protector
+#else
+#define ARENAC_UNPROTECTED optimize("no-stack-protector")
+#endif
+#define ARENAC_NAKED \
+    __attribute__((naked, noipa, no_instrument_function, no_profile_instrument_function, ARENAC_UNPROTECTED))
+#endif
+#ifdef __ARM_RWPI
+#error "arenac's assembly uses r9, which -frwpi reserves: drop that flag, or define ARENAC_NO_ASSEMBLY"
 #endif
 #else
 #define ARENAC_HAS_THUMB 0
@@ -24,6 +33,13 @@
 #else
 #define ARENAC_HAS_DSP 0
 #define ARENAC_DSP(assembly, twin) twin
+#endif
+
+/* For a routine that loads words from any address, which -mno-unaligned-access forbids. */
+#ifdef __ARM_FEATURE_UNALIGNED
+#define ARENAC_UNALIGNED(assembly, twin) assembly
+#else
+#define ARENAC_UNALIGNED(assembly, twin) twin
 #endif
 
 #if ARENAC_HAS_THUMB && defined(__ARM_FEATURE_MVE)

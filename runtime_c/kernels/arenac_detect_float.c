@@ -1,4 +1,5 @@
 /* Candidates wait in a heap, and are decoded only when they come up: most never do. */
+#define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
 #include <math.h>

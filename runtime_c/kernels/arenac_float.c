@@ -1,4 +1,5 @@
 /* The conversions to and from float32, which need no libm. */
+#define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
 #include "arenac_functions.h"

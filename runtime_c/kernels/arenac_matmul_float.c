@@ -1,3 +1,4 @@
+#define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
 #include "arenac_matmul.h"

@@ -1,4 +1,5 @@
 /* The one integer layer that computes in floating point, since LiteRT does and its bits depend on that. */
+#define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
 #include "arenac_resample.h"

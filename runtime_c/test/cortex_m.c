@@ -51,6 +51,17 @@ static void on_fault(void)
     platform_exit(1);
 }
 
+#if defined(__SSP__) || defined(__SSP_STRONG__) || defined(__SSP_ALL__) /* newlib's own need system calls */
+__attribute__((used)) const uintptr_t __stack_chk_guard = 0x5AFEC0DE;
+void __stack_chk_fail(void);
+
+__attribute__((used)) void __stack_chk_fail(void)
+{
+    platform_print("FAILED: a function overran its stack frame\n");
+    platform_exit(1);
+}
+#endif
+
 #ifdef HARNESS_INTERRUPT_HANDLER /* it serves the lines listed in HARNESS_INTERRUPTS */
 #define FOUR_TIMES(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
 void HARNESS_INTERRUPT_HANDLER(void);
@@ -97,8 +108,8 @@ static void enable_caches(void)
 
 void on_reset(void)
 {
-#ifdef __ARM_ARCH_6M__
-    CCR |= CCR_UNALIGN_TRP; /* always set on an M0+, but QEMU runs this on an M3 */
+#ifndef __ARM_FEATURE_UNALIGNED
+    CCR |= CCR_UNALIGN_TRP; /* always set on an M0+, but QEMU runs that code on an M3 */
 #endif
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
     CPACR |= CPACR_FPU;

@@ -78,8 +78,12 @@ def is_aligned(view: View) -> bool:
     return view.pixel_stride % 4 == view.row_stride % 4 == 0
 
 
-def routine_field(name: str, twin: str, routines: Mapping[str, Routine]) -> str:
-    return f"ARENAC_{routines[name].isa.upper()}(${name}, {twin})" if name in routines else twin
+def routine_field(name: str, twin: str, routines: Mapping[str, Routine], is_aligned: bool = True) -> str:
+    """The C expression that picks the routine or its twin. `is_aligned`: the layer gives it only whole words."""
+    if name not in routines:
+        return twin
+    choice = f"ARENAC_{routines[name].isa.upper()}(${name}, {twin})"
+    return choice if is_aligned or routines[name].isa == "thumb" else f"ARENAC_UNALIGNED({choice}, {twin})"
 
 
 def copy_routine(op: WeightedSum, view: View, channels: int, isa: InstructionSet) -> dict[str, Routine]:
@@ -105,7 +109,7 @@ def band_moves(op: WeightedSum, channels: int, rows: int) -> int:
 def band_fields(
     op: WeightedSum, view: View, channels: int, moves: int, routines: Mapping[str, Routine]
 ) -> dict[str, Any]:
-    copy = routine_field("copy", "arenac_copy_pixels", routines)
+    copy = routine_field("copy", "arenac_copy_pixels", routines, is_aligned(view) and channels % 4 == 0)
     filling = {"zero_point": op.input.zero_point, "channels": channels, "moves": moves, "copy": copy}
     return {"input": view.fields(), "y": dict(vars(op.window.y)), "x": dict(vars(op.window.x)), **filling}
 

@@ -83,6 +83,7 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
         if "multiply_tiles" in routines and is_fixed and not _left_over(run, windows, way.routines):
             routines.pop("multiply_pixel", None)
         band = common.band_fields(op, source.view, source.view.channels, windows.moves, routines)
+        is_aligned = core.helium or _has_aligned_windows(source.view, windows)
         layer = {
             "band": band if has_band else {key: band[key] for key in ("input", "y", "x")},
             "output": output.view.fields(),
@@ -91,11 +92,13 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
             **{"depth": depth, "step": windows.step, "chunk": windows.chunk, "tile": way.routines.tile or 1},
             "band_bytes": windows.band_bytes,
             "packing": way.routines.packing.fields(filters.scaling),
-            "convert": common.routine_field("convert", "NULL", routines),
+            "convert": common.routine_field("convert", "NULL", routines, is_aligned),
         }
         names = {"multiply_tiles": "multiply_tiles" if way.routines.tile else "multiply_pixel"}
         names["multiply_pixel"] = "multiply_pixel" if "multiply_pixel" in routines else names["multiply_tiles"]
-        layer |= {field: common.routine_field(name, "arenac_multiply", routines) for field, name in names.items()}
+        layer |= {
+            field: common.routine_field(name, "arenac_multiply", routines, is_aligned) for field, name in names.items()
+        }
         scratch = "scratch" if way.scratch else "NULL"
         return Kernel(
             op,
@@ -137,6 +140,12 @@ def _windows(op: Convolution, source: View, output: View, depth: int) -> Iterato
             yield _Windows(
                 kind, step, chunk, joins_rows, moves, (round_up(size, 16) + _SPARE_BYTES) * (kind != "IN_PLACE")
             )
+
+
+def _has_aligned_windows(source: View, windows: _Windows) -> bool:
+    if windows.kind == "IN_PLACE":
+        return common.is_aligned(source)
+    return windows.step % 4 == 0 and (windows.moves == 0 or source.channels % 4 == 0)
 
 
 def _left_over(run: int, windows: _Windows, routines: Multiplication) -> int:

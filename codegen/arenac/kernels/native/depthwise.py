@@ -58,7 +58,7 @@ def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
         "block_words": lanes * (taps + 12) // 4,
         "padded": padded,
         "packing": routines.packing.fields(filters.scaling),
-        "filter": common.routine_field("filter", "arenac_filter", routines.routines),
+        "filter": common.routine_field("filter", "arenac_filter", routines.routines, job.is_aligned),
     }
     aimed = min(view.width, op.window.x.extent if padded else 1) * taps * _CYCLES_PER_AIMED_TAP
     return Kernel(

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from arenac.kernels.interface import Kernel, native_call
-from arenac.kernels.native.common import LAYERS_HEADER, InstructionSet, instruction_set, routine_field
+from arenac.kernels.native.common import LAYERS_HEADER, InstructionSet, instruction_set, is_aligned, routine_field
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.jobs import PoolJob
 from arenac.kernels.views import Layouts, operand
@@ -35,7 +35,11 @@ def _pool(op: Pool, layouts: Layouts, isa: InstructionSet) -> Kernel:
     strides = view.pixel_stride, view.row_stride, x.stride * view.pixel_stride, output.view.pixel_stride
     fast = isa.pooling(PoolJob(op.is_average, *strides, op.low, op.high)) if is_simple else None
     routines = {"reduce": fast.routine} if fast else {}
-    layer |= {"reduce": routine_field("reduce", "NULL", routines)} if fast else {}
+    layer |= (
+        {"reduce": routine_field("reduce", "NULL", routines, is_aligned(view) and is_aligned(output.view))}
+        if fast
+        else {}
+    )
     return Kernel(
         op,
         "pool",
