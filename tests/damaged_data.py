@@ -4,7 +4,6 @@ import io
 import json
 import struct
 import tempfile
-import wave
 import zipfile
 import zlib
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import soundfile
 from PIL import Image
 
 import arenac
@@ -25,6 +25,7 @@ from nets import Net
 
 _PIXELS = np.arange(0, 240, 10, dtype=np.uint8).reshape(2, 4, 3)
 _SAMPLES = np.arange(-36, 36, dtype=np.int8).reshape(3, 2, 4, 3)
+_PICTURES, _SOUNDS = ("png", "png", "jpg", "bmp", "tiff", "webp"), ("wav", "wav", "flac", "aiff")
 _SHAPES = ("()", "(0,)", "(-1, 24)", "(10**9,)", "(40000000, 24)", f"({2**62}, 4)", f"({2**70},)", "(1,)*99", "(1.5,)")
 _TYPES = ("'|O'", "'<U9'", "'|S0'", "'>f8'", "'<f2'", "'<c8'", "'<M8[s]'", "'|V999999999'", "[('a', '|i1')]", "()", "1")
 
@@ -141,10 +142,9 @@ def _odd_picture(rng, kind):
     return _png_bomb() if rng.random() < 0.05 else sound[:at] + extra + sound[at:]
 
 
-def _sound():
-    with wave.open(content := io.BytesIO(), "wb") as sound:
-        sound.setparams((1, 2, 16000, 0, "NONE", ""))
-        sound.writeframes(np.arange(0, 24000, 1000, dtype="<i2").tobytes())
+def _sound(rng, kind):
+    subtype = pick(rng, ("PCM_16", "PCM_24", "FLOAT")) if kind == "WAV" else None
+    soundfile.write(content := io.BytesIO(), np.arange(24) / 32, 16000, subtype, format=kind)
     return content.getvalue()
 
 
@@ -157,20 +157,20 @@ def _table(rng):
 
 
 def damaged_input(rng, folder):
-    suffix = pick(rng, ("npy", "npy", "npz", "npz", "csv", "csv", "csv", "bin", "png", "png", "jpg", "bmp", "wav"))
+    suffix = pick(rng, ("npy", "npy", "npz", "npz", "csv", "csv", "csv", "bin", *_PICTURES, *_SOUNDS))
     members = {"x.npy": as_npy(_SAMPLES), "y.npy": as_npy(np.arange(3))}
     kind = suffix.replace("jpg", "jpeg").upper()
     content, aware = {
         "npy": lambda: (members["x.npy"], lambda: _odd_npy(rng, _SAMPLES)),
         "npz": lambda: (as_zip(members), lambda: _odd_zip(rng, members, pick(rng, (_SAMPLES, np.arange(3))))),
         "csv": lambda: (_table(rng), None),
-        "bin": lambda: (_SAMPLES.tobytes() * 4, None),
-        "wav": lambda: (_sound(), None),
+        "bin": lambda: (_SAMPLES[: pick(rng, (1, 3))].tobytes(), None),
+        **dict.fromkeys(_SOUNDS, lambda: (_sound(rng, kind), None)),
     }.get(suffix, lambda: (_picture(kind), lambda: _odd_picture(rng, kind)))()
     (folder / "data").mkdir()
     write_damaged(rng, folder / "data" / f"sample.{suffix}", content, aware)
     is_float = rng.random() < 0.3
-    usual = ["--range", "0", "1"] if suffix == "wav" or (is_float and suffix in ("png", "jpg", "bmp")) else []
+    usual = ["--range", "0", "1"] if suffix in _SOUNDS or (is_float and suffix in _PICTURES) else []
     scaling = pick(rng, (*[usual] * 4, ["--values", "real"], ["--values", "quantized"], ["--range", "0", "1e308"]))
     command = _command(pick(rng, ("run", "run", "verify")), folder, is_float)
     return [*command, *scaling, "--input", pick(rng, ("data", f"data/sample.{suffix}"))]

@@ -11,10 +11,10 @@ import pytest
 from PIL import Image, ImageFile
 
 import arenac
-from arenac.runner.data import Scaling, read_samples
-from arenac.runner.data.labels import find_labels
-from arenac.runner.data.stored import StoredArray
 from arenac.runner.golden_file import read_golden
+from arenac.samples import Scaling, read_samples
+from arenac.samples.labels import find_labels
+from arenac.samples.stored import StoredArray
 from damaged_data import as_npy, as_zip
 from support import DIGITS, ROOT
 from test_inputs import GREY, PIXELS, SCORES, THREE, read, tensor
@@ -54,7 +54,7 @@ def picture(kind, pixels=PIXELS, **options):
         ("a.npy", as_npy(np.float64([1, 1e300, 3])), "1e.300, which is too large for float32"),
         ("a.npz", as_zip({"x.npy": b"text"}), "a.npz:x is not a .npy file"),
         ("a.npz", as_zip({"x.npy": WHOLE}, zipfile.ZIP_BZIP2), "not compressed as numpy"),
-        ("a.npz", as_zip({"x.npy": WHOLE, "y.npy": with_header("'|S0'", f"({2**30},)")}), "a.npz:y is damaged"),
+        ("a.npz", as_zip({"x.npy": with_header("'|S0'", f"({2**30},)")}), "a.npz:x is damaged"),
         ("a.bin", "version https://git-lfs.".ljust(120), "Git LFS pointer"),
         ("a.csv", "0.5,ERR,ERR\n1,2,3\n4,5,6\n", "line 1, column 2"),
         ("a.csv", "#N/A,#N/A,#N/A\n1,2,3\n4,5,6\n", "line 1, column 1"),
@@ -95,7 +95,7 @@ def test_a_wrong_shape_is_refused_before_unpacking(monkeypatch):
     samples = read_samples(np.int8([1, 2, 3]), [THREE], Scaling())
     saved("a.png", picture("PNG", np.zeros((9, 9), np.uint8)))
     np.savez_compressed("a.npz", x=np.zeros((9, 5), np.int8))
-    monkeypatch.delattr(StoredArray, "load")
+    monkeypatch.delattr(StoredArray, "__array__")
     monkeypatch.setattr(ImageFile.ImageFile, "load", None)
     for source, message in [("a.png", "9 pixels wide"), ("a.npz", "is 9x5")]:
         with pytest.raises(arenac.ArenacError, match=message):

@@ -71,8 +71,8 @@ def test_run_takes_real_values_and_raw_bytes(command, tmp_path):
     samples = np.load(SAMPLES)
     np.save(tmp_path / "real.npy", (samples.reshape(10, 64).astype(float) + 128) / 255)
     (tmp_path / "raw.bin").write_bytes(samples.tobytes())
-    files = (SAMPLES, tmp_path / "real.npy", tmp_path / "raw.bin")
-    outputs = [json.loads(command("run", DIGITS, "--board", "host", "--input", f, "--json"))["outputs"] for f in files]
+    files = ([SAMPLES], [tmp_path / "real.npy"], [tmp_path / "raw.bin", "--values", "quantized"])
+    outputs = [json.loads(command("run", DIGITS, "--board", "host", "--json", "--input", *f))["outputs"] for f in files]
     assert outputs[0] == outputs[1] == outputs[2]
 
 

@@ -126,8 +126,8 @@ def test_a_window_of_a_frame_gives_what_the_picture_alone_does(unsigned, tmp_pat
     model = net.save(tmp_path / "m.tflite", net.conv(net.input(1, 5, 7, 3), 4))
     frame = np.random.default_rng(0).integers(-128, 128, (1, 20, 30, 3))
     options = {"input_frame": "30x20", "input_window": "23,2", "input_unsigned": unsigned}
-    framed = arenac.run(model, "stm32h743", frame + 128 * unsigned, **options)
-    assert np.array_equal(framed.outputs, arenac.run(model, "host", frame[:, 2:7, 23:30]).outputs)
+    framed = arenac.run(model, "stm32h743", frame + 128 * unsigned, values="quantized", **options)
+    assert np.array_equal(framed.outputs, arenac.run(model, "host", frame[:, 2:7, 23:30].astype(np.int8)).outputs)
 
 
 @pytest.mark.parametrize(

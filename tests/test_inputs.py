@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import arenac
+from arenac import progress
 from arenac.graph import Quantization, Tensor
-from arenac.runner import progress
-from arenac.runner.data import Scaling, read_samples
-from arenac.runner.data.labels import find_labels
+from arenac.samples import Scaling, read_samples
+from arenac.samples.labels import find_labels
 
 
 def tensor(*shape, scale=1 / 255, zero_point=-128, type="int8", name="x"):
@@ -63,7 +63,7 @@ def sound(levels, width=2, channels=1):
         "sep=;\nRun 7\n\na;b;c\n0,5;-1;2\n3;4,5;0",
         "# saved by numpy\n5.0e-01 -1.0e+00 2.0e+00\n3 4.5 0\n",
         '"0,5","\N{MINUS SIGN}1","2"\n"3","4,5","0"\n',
-        "x\ty\tz\n0.5\t-1\t2\n3\t4.5\t0\n".encode("utf-16"),
+        "x\ty\tz\n0.5\t-1\t2\n3\t4.5\t0\n",
         ",0,1,2\n0,0.5,-1,2\n1,3,4.5,0\n",
         "0,1,2\n0.5,-1,2\n3,4.5,0\n",
         "Time,x,y,z,Label\n12:00,0.5,-1,2,walk\n12:01,3,4.5,0,run\n",
@@ -78,7 +78,7 @@ def test_csv_as_people_save_it(text, write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0.5,1,2\n3,4\n", "line 2 has 2 cells"),
+        ("0.5,1,2\n3,4\n", "line 2, column 3"),
         ("0.5,1O,2\n3,4,5\n", "line 1, column 2: '1O' is not a number"),
         ("0.5,1,2\n#DIV/0!,4,5\n", "line 2, column 1"),
         ("0.5,,2\n3,4,5\n", "line 1, column 2"),
@@ -89,7 +89,10 @@ def test_csv_as_people_save_it(text, write):
         ("0.5,nan,1\n", "NaN"),
         ("a,b,c\n", "no row of numbers"),
         ("", "empty"),
-        (b"\x89\0\0", "not a text file"),
+        ("0.5,1,2".encode("utf-16"), "not text in UTF-8"),
+        ("0.5,1,2\n3,4,5,6\n", "line 2 has 4 cells"),
+        ("0.5,1,2\n,,\n3,4,5\n", "line 2, column 1"),
+        ('x,y,z,remark\n0.5,1,2,"open\n3,4,5,shut\n', "is not CSV"),
     ],
 )
 def test_csv_that_would_mislead(text, message, write):
@@ -104,8 +107,9 @@ def test_whole_numbers_in_csv_are_read_one_way_only_if_the_other_is_impossible(w
     assert read(write("c.csv", "-128,0,90"), SCORES) == [[-128, 0, 90]]
     assert read(write("d.csv", "0,128,255"), tensor(1, 3, scale=1)) == [[-128, 0, 127]]
     assert read("d.csv", SCORES, range=(0, 1)) == [[-128, 0, 127]]
-    with pytest.raises(arenac.OptionError, match="not clear"):
-        read("d.csv", SCORES)
+    for unclear in ("d.csv", write("dark.csv", "0,20,90")):
+        with pytest.raises(arenac.OptionError, match="not clear"):
+            read(unclear, SCORES)
 
 
 def test_a_window_of_rows_is_one_sample(write):
@@ -165,7 +169,7 @@ def test_sound(write):
     for name, wrong, message in [
         ("a.wav", tensor(1, 2, 2, type="float32"), "--range -1 1"),
         ("a.wav", tensor(1, 49, 10), "features"),
-        (write("cut.wav", sound([1, 2, 3, 4])[:-2]), port, "cut short"),
+        (write("cut.wav", sound([1, 2, 3, 4])[:-2]), port, "has 3 frames"),
         (write("text.wav", "hello"), port, "damaged"),
     ]:
         with pytest.raises(arenac.ArenacError, match=message):
@@ -218,13 +222,15 @@ def pets(write):
     [
         "2\n2\n0\n",
         "2.0e+00\r\n2\r\n0",
-        "2,2,0",
         "\ufeffLabel\ncat\nCAT\ndog\n",
-        "0,0,1\n0,0,1\n1,0,0\n",
         "Test set\n\nfile;class\nDog\\a.png;dog\ncat\\b.png;cat\ncat\\a.png;cat\nunused.png;bird\n",
         "pets/Dog/a.png 0\npets/cat/a.png 2\npets/cat/b.png 2\n",
         "C:/old/Dog/a.png,0\nC:/old/cat/a.png,2\nC:/old/cat/b.png,2\n",
         "id,label\n0,2\n1,2\n2,0\n",
+        ",0\n0,2\n1,2\n2,0\n",
+        ",species\n71,cat\n5,cat\n18,dog\n",
+        ",id,image,label\n0,1,Dog/a.png,0\n1,2,cat/a.png,2\n2,3,cat/b.png,2\n",
+        "label,file\n0,Dog/a.png\n2,cat/a.png\n2,cat/b.png\n",
     ],
 )
 def test_label_files(text, pets, write):
@@ -245,6 +251,10 @@ def test_label_files(text, pets, write):
         ("cat\ncat\ndog\n", "dog,cat", "2 names, and the model has 3"),
         ("cat/a.png,2\ncat/b.png,2\n", None, "no label for pets.Dog.a.png"),
         ("5,2\n6,2\n7,0\n", None, "several columns"),
+        ("0,0,1\n0,0,1\n1,0,0\n", None, "several columns"),
+        ("0\n2\n2\n0\n", None, "If the first row is a heading"),
+        ("file,label\nx.jpg,0\ny.jpg,2\nz.jpg,2\n", None, "no label for pets.cat.a.png"),
+        (",0\n0,2\n1,\n2,0\n", None, "line 3 has no label"),
     ],
 )
 def test_labels_that_would_mislead(text, classes, message, pets, write):

@@ -10,9 +10,9 @@ from support import ROOT, call, need, scons, succeed
 
 PACKAGE = ROOT / "codegen" / "arenac"
 STAGES = [
-    *("version", "errors", "paths", "resources", "units", "c_literals", "schema", "yaml_file"),
+    *("version", "errors", "progress", "paths", "resources", "units", "c_literals", "schema", "yaml_file"),
     *("graph", "ops", "prune", "simplify", "board", "options", "bindings", "frame", "rules", "kernels", "plan"),
-    *("search", "budget", "refusal", "emit", "compiler", "runner", "cube", "project_file", "api", "cli"),
+    *("search", "budget", "refusal", "emit", "compiler", "samples", "runner", "cube", "project_file", "api", "cli"),
 ]
 
 

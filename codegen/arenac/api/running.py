@@ -28,14 +28,14 @@ from arenac.runner import (
     verify_samples,
 )
 from arenac.runner.accuracy import score
-from arenac.runner.compare import Subject
-from arenac.runner.data import Inputs, Samples, Scaling, named_inputs, read_samples, seeded_samples
-from arenac.runner.data.label_files import LabelSource
-from arenac.runner.data.labels import ClassSource, find_labels
+from arenac.runner.compare import Subject, seeded_samples
 from arenac.runner.link import SerialPort, parse_port
 from arenac.runner.monitor import connect
 from arenac.runner.saving import require_writable, save
 from arenac.runner.target import Target, has_state, state_notes
+from arenac.samples import Inputs, Samples, Scaling, named_inputs, read_samples
+from arenac.samples.label_files import LabelSource
+from arenac.samples.labels import ClassSource, find_labels
 
 DEFAULT_VECTORS = 4
 MAX_VECTORS = 10_000

@@ -49,9 +49,9 @@ def _add_shared(parser: argparse.ArgumentParser, needs_input: bool) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="for a reply from the board (default: 5, and 60 for a run)")
     add("-o", "--output", metavar="DIR", help="keep the project in this folder")
     add_force(parser)
-    purpose = ".npy, .npz, CSV, raw, PNG or WAV files, or folders of them; once for each input of the model"
+    purpose = ".npy, .npz, CSV, raw, picture or sound files, or folders of them; once for each input of the model"
     add("--input", dest="inputs", action="append", nargs="+", required=needs_input, metavar="FILE", help=purpose)
-    add("--values", metavar="real|quantized", help="what the numbers in arrays and CSV files are")
+    add("--values", metavar="real|quantized", help="what the numbers in arrays, CSV and raw files are")
     purpose = "the real values of pixels 0 and 255, or of a sound's full scale"
     add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=purpose)
     add("--reset-state", action="store_true", help="reset a model with state before each sample (default: a sequence)")

@@ -7,7 +7,7 @@ import numpy as np
 
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
-from arenac.runner.data.labels import Labels, is_class_number
+from arenac.samples.labels import Labels, is_class_number
 
 
 @dataclass(frozen=True)

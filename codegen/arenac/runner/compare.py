@@ -9,10 +9,12 @@ import numpy as np
 from arenac.emit import Compilation
 from arenac.emit.golden import GoldenVector, Reference
 from arenac.graph import Array
-from arenac.runner.data import Samples, seeded_samples
+from arenac.ops import Model, sample_inputs
 from arenac.runner.execute import Platform, Program
 from arenac.runner.profile import LayerCost, Stopwatch, batches, outputs_of
 from arenac.runner.target import Execution, Kind, Target, state_notes
+from arenac.samples import Samples
+from arenac.samples.opening import require_within_limit
 
 _SHOWN_TOLERANCES = 3
 _Failures = dict[int, tuple[str, int | None]]
@@ -55,6 +57,12 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.matches
+
+
+def seeded_samples(model: Model, count: int) -> Samples:
+    require_within_limit(count * sum(tensor.nbytes for tensor in model.inputs), "the test vectors")
+    columns = [np.stack(each) for each in zip(*(sample_inputs(model, n) for n in range(count)), strict=True)]
+    return Samples(columns, [f"test vector {number}" for number in range(count)], noun="test vector")
 
 
 def verify_project(compilation: Compilation, folder: Path, platform: Platform, vectors: int) -> Verification:

@@ -20,10 +20,10 @@ from arenac.emit.ports import quantization
 from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.runner.compare import Verification, difference, verdict
-from arenac.runner.data import Samples
-from arenac.runner.data.stored import StoredArray, open_archive
 from arenac.runner.saving import save
 from arenac.runner.target import has_state
+from arenac.samples import Samples
+from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
 from arenac.units import format_shape
 
 FORMAT = 1
@@ -66,7 +66,7 @@ class GoldenFile:
 
     @cached_property
     def arrays(self) -> dict[str, Array]:
-        return {key: each.load() for key, each in self.stored.items()}
+        return {key: np.asarray(each) for key, each in self.stored.items()}
 
     @property
     def samples(self) -> Samples:
@@ -75,16 +75,18 @@ class GoldenFile:
 
 def read_golden(path: Path) -> GoldenFile:
     with open_archive(path) as archive:
-        if _INDEX not in archive.members:
+        if _INDEX not in archive.namelist():
             raise ArenacError(f"{path} is not a golden file. Make one with --record, or give plain data to --input")
-        first = archive.array("output_0").shape if "output_0" in archive.members else ()
+        keys = set(array_keys(archive))
+        first = open_member(path, archive, "output_0").shape if "output_0" in keys else ()
         # The index grows only with the samples' names, and JSON takes many times its size in memory.
-        if archive.members[_INDEX].file_size > _INDEX_BYTES + _BYTES_PER_NAME * sum(first[:1]):
+        if (size := archive.getinfo(_INDEX).file_size) > _INDEX_BYTES + _BYTES_PER_NAME * sum(first[:1]):
             raise ArenacError(f"{path} is damaged: its {_INDEX} is too large for its samples")
-        index = _read_index(path, archive.content(_INDEX))
+        with archive.open(_INDEX) as file:
+            index = _read_index(path, file.read(size))
         sides = (("input", index.inputs), ("output", index.outputs))
         ports = {f"{side}_{i}": port for side, each in sides for i, port in enumerate(each)}
-        arrays = {key: archive.array(key) for key in ports if key in archive.members}
+        arrays = {key: open_member(path, archive, key) for key in ports if key in keys}
     for key, port in ports.items():
         wanted = (port.type, (len(index.samples), *port.shape))
         if not index.samples or key not in arrays or (arrays[key].dtype.name, arrays[key].shape) != wanted:

@@ -7,10 +7,10 @@ import numpy as np
 
 from arenac.errors import ToolError
 from arenac.graph import Array, Tensor
+from arenac.progress import counter
 from arenac.runner.accuracy import Accuracy
-from arenac.runner.data import Samples
-from arenac.runner.progress import counter
 from arenac.runner.target import Execution, Kind, Target
+from arenac.samples import Samples
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def require_within_limit(count: int, what: str) -> None:
 
 @contextmanager
 def decoding(path: Path, fault: str = "it is damaged or cut short") -> Iterator[BinaryIO]:
-    """For a library's decoder. On damaged bytes those warn, and raise exceptions of nearly every type."""
+    """Opens a file for a library, and turns whatever that raises on damaged bytes into one message."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise ArenacError(f"cannot read {path}: it is a folder, a pipe or a device. Name a file")

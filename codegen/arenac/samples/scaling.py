@@ -9,12 +9,13 @@ from arenac.emit.ports import quantization
 from arenac.errors import ArenacError, OptionError
 from arenac.graph import Array, Tensor
 from arenac.ops.fixed_point import round_half_away
-from arenac.runner.data.part import Numbers, Part
+from arenac.samples.part import Part
 
 _USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 _LARGEST = float(np.finfo(np.float32).max)
 _MEANINGS = {"real": "real", "quantized": "quantized", "quantised": "quantized"}
-_CHOOSE = "Add --values quantized or --values real, or for pixels --range LOW HIGH"
+_MOST_OUTLIERS = 0.05
+"""If a greater share of the values lies outside the input's range, the data has another scale."""
 
 
 @dataclass(frozen=True)
@@ -33,52 +34,54 @@ class Scaling:
         return cls(values and _MEANINGS[values.lower()], None if ends is None else (ends[0], ends[1]))
 
 
+@np.errstate(over="ignore")
 def convert(parts: Sequence[Part], tensor: Tensor, scaling: Scaling) -> tuple[list[Array], list[str]]:
-    """Each part as samples along a first axis, and notes that say how."""
-    texts = [part for part in parts if part.numbers == Numbers.TEXT]
-    # All CSV files of a set mean the same, even if one of them happens to hold only whole numbers.
-    text_meaning = _text_meaning(texts, tensor) if texts and scaling == Scaling() else None
-    arrays, notes, clipped = [], [], 0
+    """Each part as samples along a first axis, and notes that say how they were scaled."""
+    # The files of a set all mean the same, even if one of them happens to hold only whole numbers.
+    others = [part for part in parts if part.kind in ("array", "table") and not _has_own_type(part, tensor)]
+    meaning = _meaning(others, tensor) if others and scaling == Scaling() else None
+    notes = [f"the numbers were taken as {meaning} values."] if meaning and quantization(tensor) else []
+    arrays, clipped = [], 0
     for part in parts:
-        values, are_real, note = _interpret(part, tensor, scaling, text_meaning)
-        if are_real:
-            values, count = _quantize(part.origin, values, tensor)
-            clipped += count
+        if part.kind == "raw" and scaling != Scaling() and scaling.values != "quantized":
+            raise OptionError(f"{part.origin} is raw, and is never scaled. Leave out --values real and --range")
+        if part.kind == "sound":
+            low, high = scaling.range or _usual_range(part, tensor, [(-1, 1)], "-1 1 or --range -32768 32768")
+            values, are_real = low + (part.values + 1) / 2 * (high - low), True
+            notes.append(f"the sound's full scale is {_span((low, high))}.")
+        elif part.kind == "picture" or (scaling.range and not scaling.values):
+            values, are_real, note = _pixels(part, tensor, scaling)
+            notes.append(note)
+        else:
+            values = part.values
+            are_real = scaling.values == "real" or (meaning == "real" and not _has_own_type(part, tensor))
+        if are_real and quantization(tensor):
+            if np.isnan(values).any():
+                raise ArenacError(f"{part.origin} cannot be quantised for the input {tensor.name!r}: it has NaN")
+            limits = np.iinfo(tensor.type)
+            steps = round_half_away(values.astype(np.float32) / np.float32(tensor.scale)) + tensor.zero_point
+            clipped += int(np.count_nonzero((steps < limits.min - 1) | (steps > limits.max + 1)))
+            values = np.clip(steps, limits.min, limits.max)
         arrays.append(_stored(part.origin, values, tensor).reshape(-1, *tensor.shape))
-        notes += [note] if note else []
     if clipped:
         notes.append(f"{clipped:,} values lay outside {_span(_real_range(tensor))}, and were clipped.")
     return arrays, [f"Input {tensor.name!r}: {note}" for note in dict.fromkeys(notes)]
 
 
-def _interpret(part: Part, tensor: Tensor, scaling: Scaling, text_meaning: str | None) -> tuple[Array, bool, str]:
-    """The values, whether they are real rather than quantised ones, and a note."""
-    if part.numbers == Numbers.BYTES:
-        if scaling.values == "real" or (scaling.range and not scaling.values):
-            raise OptionError(f"{part.origin} is raw, and is never scaled. Leave out --values and --range")
-        return part.values, False, ""
-    if part.numbers == Numbers.SOUND:
-        low, high = scaling.range or _usual_range(part, tensor, [(-1, 1)], "-1 1 or --range -32768 32768")
-        return low + (part.values + 1) / 2 * (high - low), True, f"the sound's full scale is {_span((low, high))}."
-    if part.numbers == Numbers.PIXELS or (scaling.range and not scaling.values):
-        return _pixels(part, tensor, scaling)
-    if part.numbers == Numbers.TYPED:
-        return part.values, scaling.values == "real" if scaling.values else part.values.dtype.kind == "f", ""
-    meaning = scaling.values or text_meaning
-    note = f"the numbers in CSV were taken as {meaning} values." if text_meaning and quantization(tensor) else ""
-    return part.values, meaning == "real", note
+def _has_own_type(part: Part, tensor: Tensor) -> bool:
+    return part.kind == "raw" or part.values.dtype.name == tensor.type
 
 
 def _pixels(part: Part, tensor: Tensor, scaling: Scaling) -> tuple[Array, bool, str]:
+    """The values of pixels, whether they are real rather than quantised ones, and a note."""
     pixels = part.values
-    if part.numbers != Numbers.PIXELS and not (_are_whole(pixels) and pixels.min() >= 0 and pixels.max() <= 255):
+    if part.kind != "picture" and not (_are_whole(pixels) and pixels.min() >= 0 and pixels.max() <= 255):
         raise OptionError(f"--range is for pixels, and {part.origin} is not whole numbers from 0 to 255. Use --values")
     low, high = scaling.range or _usual_range(part, tensor, _USUAL_PIXEL_RANGES, "0 1, --range -1 1 or --range 0 255")
     note = f"pixels of 0 to 255 are {_span((low, high))}"
     if _spans(tensor, (low, high)) and tensor.item_size == 1:  # as firmware does it, with no rounding of halves
         limits = np.iinfo(tensor.type)
-        whole = np.rint(pixels) if pixels.dtype.kind == "f" else pixels
-        return whole.astype(np.int16) + limits.min, False, f"{note}, stored as {limits.min} to {limits.max}."
+        return np.rint(pixels).astype(np.int16) + limits.min, False, f"{note}, stored as {limits.min} to {limits.max}."
     return low + pixels.astype(np.float64) / 255 * (high - low), True, f"{note}."
 
 
@@ -94,59 +97,42 @@ def _usual_range(part: Part, tensor: Tensor, usual: Sequence[tuple[float, float]
     )
 
 
-def _text_meaning(parts: Sequence[Part], tensor: Tensor) -> str:
-    """Whole numbers could be either. They are taken one way only if the other is out of the question."""
+def _meaning(parts: Sequence[Part], tensor: Tensor) -> str:
+    """'real' or 'quantized', if the numbers are one and cannot well be the other."""
+    if quantization(tensor) is None:
+        return "real"
     values = np.concatenate([part.values.ravel() for part in parts])
-    if tensor.type == "float32" or not _are_whole(values):
-        return "real"
-    if quantization(tensor) in (None, (1, 0)):
-        return "quantized"
     least, most, limits, (low, high) = values.min(), values.max(), np.iinfo(tensor.type), _real_range(tensor)
-    fit_type = limits.min <= least and most <= limits.max
-    if fit_type and (least < low - (high - low) or most > high + (high - low)):
-        return "quantized"
-    if not fit_type and low - tensor.scale <= least and most <= high + tensor.scale:
+    are_floats = all(part.kind == "array" and part.values.dtype.kind == "f" for part in parts)
+    may_be_quantized = not are_floats and _are_whole(values) and limits.min <= least and most <= limits.max
+    outliers = (values < low - (high - low) / 10) | (values > high + (high - low) / 10)
+    if (not may_be_quantized or quantization(tensor) == (1, 0)) and outliers.mean() <= _MOST_OUTLIERS:
         return "real"
+    may_be_dark_pixels = least >= 0 and most <= 255 and tensor.type != "uint8"
+    are_far_outside = least < 2 * low - high or most > 2 * high - low
+    if may_be_quantized and are_far_outside and not may_be_dark_pixels and all(part.kind == "table" for part in parts):
+        return "quantized"
     raise OptionError(
-        f"{parts[0].origin} holds whole numbers from {_span((least, most))}, and the input {tensor.name!r} is "
-        f"{tensor.type} that stands for {_span((low, high))}, so it is not clear what they mean. {_CHOOSE}"
+        f"{parts[0].origin} holds {_span((least, most))}, and the input {tensor.name!r} is {tensor.type} that stands "
+        f"for {_span((low, high))}, so it is not clear what the numbers mean. "
+        "Add --values quantized or --values real, or for pixels --range LOW HIGH"
     )
 
 
-def _quantize(origin: str, values: Array, tensor: Tensor) -> tuple[Array, int]:
-    """Also counts the values that are clipped by more than a step."""
-    if tensor.type == "float32" or _is_plain(tensor):
-        return values, 0
-    scaling, limits = quantization(tensor), np.iinfo(tensor.type)
-    assert scaling is not None
-    if np.isnan(values).any():
-        raise ArenacError(f"{origin} cannot be quantised for the input {tensor.name!r}: it has NaN")
-    with np.errstate(over="ignore"):
-        steps = round_half_away(values.astype(np.float32) / np.float32(scaling[0])) + scaling[1]
-    clipped = int(np.count_nonzero((steps < limits.min - 1) | (steps > limits.max + 1)))
-    return np.clip(steps, limits.min, limits.max), clipped
-
-
 def _stored(origin: str, values: Array, tensor: Tensor) -> Array:
+    """The values in the input's type, which must hold them all."""
     if tensor.type != "float32":
         low, high = (0, 1) if tensor.type == "bool" else (np.iinfo(tensor.type).min, np.iinfo(tensor.type).max)
         if not _are_whole(values) or values.min().item() < low or values.max().item() > high:
-            advice = "Give whole quantised values in its range; add --values real for real values, "
-            advice += "or --range LOW HIGH for pixels"
             raise ArenacError(
                 f"{origin} holds {_span((values.min(), values.max()))}, but the input {tensor.name!r} is "
-                f"{tensor.type}. {f'Give whole numbers from {low:,} to {high:,}' if _is_plain(tensor) else advice}"
+                f"{tensor.type}. Give whole numbers from {low:,} to {high:,}"
+                + (", or use --values real, or --range LOW HIGH for pixels" if quantization(tensor) else "")
             )
-    with np.errstate(over="ignore"):
-        stored = values.astype(tensor.type)
+    stored = values.astype(tensor.type)
     if values.dtype != stored.dtype and (too_large := values[np.isinf(stored) & ~np.isinf(values)]).size:
         raise ArenacError(f"{origin} holds {too_large[0]:.5g}, which is too large for float32")
     return stored
-
-
-def _is_plain(tensor: Tensor) -> bool:
-    """Its integers stand for themselves, as indices, counts and truth values do."""
-    return tensor.type != "float32" and quantization(tensor) is None
 
 
 def _are_whole(values: Array) -> bool:
@@ -159,7 +145,7 @@ def _real_range(tensor: Tensor) -> tuple[float, float]:
 
 
 def _spans(tensor: Tensor, ends: tuple[float, float]) -> bool:
-    """A zero point is a whole number, which shifts a range by up to a step."""
+    """Whether the input's real range has these ends. Its whole zero point shifts them by up to a step."""
     if quantization(tensor) is None:
         return False
     return all(abs(own - end) <= 1.01 * tensor.scale for own, end in zip(_real_range(tensor), ends, strict=True))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,9 @@ from arenac.errors import ArenacError, suggestion
 from arenac.graph import Tensor
 from arenac.ops.base import has_one_scale
 from arenac.paths import user_path
-from arenac.runner.data.label_files import LabelSource, folded, labels_from, labels_with
-from arenac.runner.data.samples import Samples
-from arenac.runner.data.text import number, read_lines
+from arenac.samples.gathering import Samples
+from arenac.samples.label_files import LabelSource, folded, labels_from, labels_with
+from arenac.samples.text import number, read_lines
 from arenac.units import format_shape
 
 ClassSource = str | Path | Sequence[str]
@@ -30,7 +31,7 @@ class Labels:
 def find_labels(
     source: LabelSource | None, class_source: ClassSource | None, samples: Samples, output: Tensor
 ) -> tuple[Labels | None, list[str]]:
-    """Also returns notes. Labels that the user did not ask for never stop a run."""
+    """The labels, if there are any, and notes. Labels that the user did not ask for never stop a run."""
     try:
         given = labels_from(source, samples) if source is not None else labels_with(samples)
         if given is None:
@@ -48,12 +49,12 @@ def find_labels(
 
 
 def is_class_number(output: Tensor) -> bool:
-    """As a model that ends in ARG_MAX gives."""
+    """Whether the output is the class itself, as from a model that ends in ARG_MAX."""
     return output.size == 1 and output.type in ("int32", "int64") and not has_one_scale(output)
 
 
 def _class_count(output: Tensor, texts: list[str], are_named: bool) -> int | None:
-    """None if only the names tell."""
+    """How many classes the model has, or None if only their names tell."""
     if is_class_number(output):
         values = [value for text in set(texts) if (value := number(text)) and 0 < value < _MOST_CLASSES]
         return None if are_named else int(max(values, default=0)) + 1
@@ -66,7 +67,7 @@ def _classes(source: ClassSource | None, count: int | None) -> list[str]:
     if source is None:
         return [str(each) for each in range(count or 0)]
     if isinstance(source, Path) or (isinstance(source, str) and ("," not in source or os.path.lexists(source))):
-        names = [line.strip(' \t,;"') for _, line in read_lines(user_path(source))]
+        names = [name for line in read_lines(user_path(source)) if (name := line.strip(' \t\xa0,;"'))]
         if len(names) == 1:
             names = [name.strip(' "') for name in re.split("[,;\t]", names[0])]
         matches = enumerate(map(_NUMBERED.fullmatch, names))
@@ -80,25 +81,19 @@ def _classes(source: ClassSource | None, count: int | None) -> list[str]:
 
 
 def _class_numbers(origin: str, texts: list[str], classes: list[str], are_named: bool) -> list[int]:
-    exact: dict[str, list[int]] = {}
-    loose: dict[str, list[int]] = {}
+    exact, loose = defaultdict(list), defaultdict(list)
     for position, name in enumerate(classes if are_named else ()):
-        exact.setdefault(name, []).append(position)
-        loose.setdefault(folded(name), []).append(position)
+        exact[name].append(position)
+        loose[folded(name)].append(position)
     numbers = {}
     for text in dict.fromkeys(texts):
-        matches = exact.get(text) or loose.get(folded(text)) or [_class_number(origin, text, classes, are_named)]
+        matches = exact[text] or loose[folded(text)]
         if len(matches) > 1:
             raise ArenacError(f"{origin} has the label {text!r}, and so do several classes. Use numbers for labels")
-        numbers[text] = matches[0]
+        if (value := matches[0] if matches else number(text)) is None:
+            advice = suggestion(text, classes) if are_named else "give their names in the model's order with --classes"
+            raise ArenacError(f"{origin} has the label {text!r:.40}, which is none of the classes: {advice}")
+        if value % 1 or not 0 <= value < len(classes):
+            raise ArenacError(f"{origin} has the label {text}, and the model's classes are 0 to {len(classes) - 1}")
+        numbers[text] = int(value)
     return [numbers[text] for text in texts]
-
-
-def _class_number(origin: str, text: str, classes: list[str], are_named: bool) -> int:
-    value = number(text)
-    if value is None:
-        advice = suggestion(text, classes) if are_named else "give their names in the model's order with --classes"
-        raise ArenacError(f"{origin} has the label {text!r:.40}, which is none of the classes: {advice}")
-    if not value.is_integer() or not 0 <= value < len(classes):
-        raise ArenacError(f"{origin} has the label {text}, and the model's classes are 0 to {len(classes) - 1}")
-    return int(value)

@@ -1,0 +1,40 @@
+"""Reads sounds with soundfile. Nothing is resampled or mixed, since firmware would do that its own way."""
+
+from pathlib import Path
+
+from arenac.errors import ArenacError, ToolError
+from arenac.graph import Tensor
+from arenac.samples.arrays import squeezed
+from arenac.samples.opening import decoding
+from arenac.samples.part import Part
+from arenac.units import format_shape
+
+SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
+
+
+def read_sound(path: Path, tensor: Tensor) -> Part:
+    try:
+        import soundfile
+    except (ImportError, OSError) as error:
+        raise ToolError(f"reading {path} needs soundfile and libsndfile: {error}. Install them") from error
+
+    wanted = squeezed(*tensor.shape)
+    with decoding(path, "it is damaged, or not a sound") as file, soundfile.SoundFile(file) as sound:
+        frames, channels, rate = sound.frames, sound.channels, sound.samplerate
+        if wanted not in (squeezed(frames), squeezed(frames, channels), squeezed(channels, frames)):
+            raise ArenacError(
+                f"{path} has {frames:,} frames of {channels} channel(s) at {rate:,} Hz, but the input {tensor.name!r} "
+                f"is {format_shape(tensor.shape)}. Resample or cut the sound to that length; if the model takes "
+                "features such as MFCCs, compute them and save a .npy file"
+            )
+        levels = sound.read(frames, always_2d=True).reshape(frames, channels)
+    if not (abs(levels) <= 2).all():  # a lossy codec overshoots a little
+        raise ArenacError(f"{path} has floats far beyond the full scale of -1 to 1. Scale them, or save a .npy file")
+    if wanted == squeezed(frames):
+        if (levels != levels[:, :1]).any():
+            raise ArenacError(f"{path} has {channels} channels that differ, and the input has one. Mix it to mono")
+        levels = levels[:, 0]
+    elif wanted != squeezed(frames, channels):
+        levels = levels.T
+    note = f"Sound of {rate:,} Hz was taken without resampling."
+    return Part(str(path), levels, "sound", notes=(note,), sample_rate=rate)
