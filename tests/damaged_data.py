@@ -133,6 +133,8 @@ def _png_bomb():
 def _odd_picture(rng, kind):
     exif = Image.Exif()
     exif[0x0112], exif[0x0131] = int(rng.integers(10)), "camera"
+    if kind == "TIFF":  # its EXIF is the file's own header, so Pillow writes none that is damaged
+        return damaged_bytes(rng, _picture(kind, **pick(rng, ({"exif": exif}, {"compression": "tiff_lzw"}))))
     if kind != "PNG":
         return _picture(kind, pick(rng, ("L", "RGB", "1")), exif=damaged_bytes(rng, exif.tobytes()))
     sound = _picture(kind, pick(rng, ("L", "P", "1", "RGBA", "LA")))

@@ -131,6 +131,7 @@ def test_text_is_never_raw(name):
         "time_ms,a,b\n0,0.5,1\n10,2,3\n",
         "t,a,b\n0,0.5,1\n10,2,3\n",
         "400,410,label\n0.5,1,cat\n2,3,dog\n",
+        "0,1,y\n0.5,1.0,0\n2.0,3.0,1\n",
         "# 400,410\n0.5,1\n2,3\n",
         ",0.5,1\n,2,3\n",
         'a,b,remark\n0.5,1,"two\nlines"\n2,3,\n',
@@ -190,7 +191,7 @@ def test_steps_of_a_sensor(time, port):
     [
         ("timestamp,x,y,z\n0,1,2,3\n1,4,5,6\n2,7,8,9\n", 12, "3 row.s. of 3 value"),
         ("time,a,b\n0,1,2\n", 3, "Left out: 'time'"),
-        (",a\n0,0.5\n1,1.5\n", 2, "Left out: ''"),
+        (",a\n0,0.5\n1,1.5\n", 2, "Left out: 'index'"),
         ("a,b\n1,2\n3,4\n5,6\n7,8\n", 4, "4 row.s. of 2 value"),
         ("frame,x,y\n1,2,3\n", 2, "1 row.s. of 3 value"),
     ],

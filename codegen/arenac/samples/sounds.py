@@ -1,5 +1,6 @@
 """Reads sounds with soundfile. Nothing is resampled or mixed, since firmware would do that its own way."""
 
+import os
 from pathlib import Path
 
 from arenac.errors import ArenacError, ToolError
@@ -19,7 +20,9 @@ def read_sound(path: Path, tensor: Tensor) -> Part:
         raise ToolError(f"reading {path} needs soundfile and libsndfile: {error}. Install them") from error
 
     wanted = squeezed(*tensor.shape)
-    with decoding(path, "it is damaged, or not a sound") as file, soundfile.SoundFile(file) as sound:
+    # By name: given a file object, soundfile prints a traceback when damage makes it seek outside the file.
+    name = str(path) if os.name == "nt" else os.fsencode(path)
+    with decoding(path, "it is damaged, or not a sound"), soundfile.SoundFile(name) as sound:
         frames, channels, rate = sound.frames, sound.channels, sound.samplerate
         if wanted not in (squeezed(frames), squeezed(frames, channels), squeezed(channels, frames)):
             raise ArenacError(

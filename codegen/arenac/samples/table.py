@@ -21,7 +21,7 @@ def read_table(path: Path, tensor: Tensor) -> Part:
     heading, rows = _split_heading(path, read_rows(path, " "))
     names = [name.lower() for name in heading]
     columns, label_column = _choose_columns(names, rows, tensor)
-    left_out = [repr(heading[at]) for at in sorted({*range(len(heading))} - {label_column, *columns})]
+    left_out = [repr(heading[at] or "index") for at in sorted({*range(len(heading))} - {label_column, *columns})]
     notes = [f"Left out the CSV column(s) {', '.join(left_out)}."] if left_out else []
     values = _values(path, rows, columns)
     if not heading and _fits(len(rows) - 1, len(columns), [], tensor) and _may_be_headings(values):
@@ -51,7 +51,7 @@ def _split_heading(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
         if any(number(cell) is not None or _MISSING.fullmatch(cell) for cell in cells):
             is_title = bool(cells[0]) and number(cells[0]) is None and len(cells) < len(last)
             heads_index = not cells[0] and bool(last[0]) and (number(last[0]) or 0) % 1 == 0  # as pandas writes it
-            is_heading = heads_index or _known_words(cells) > 0
+            is_heading = heads_index or _known_words(cells) or (cells[-1] == "y" and number(last[-1]) is not None)
             if not (is_title or is_heading) or widest >= len(last):
                 break
         above.append(cells)
