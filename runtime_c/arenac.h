@@ -23,11 +23,11 @@ enum arenac_status {
     ARENAC_ERROR_BUS = -8,         /* the DMA controller reported a transfer error */
     ARENAC_ERROR_TIMEOUT = -9,     /* a transfer did not end */
     ARENAC_ERROR_OVERRUN = -10,    /* capture stopped, since an interrupt came too late to keep its place */
-    ARENAC_ERROR_NO_IMAGE = -11,   /* external flash does not hold a whole image of the weights */
+    ARENAC_ERROR_NO_IMAGE = -11,   /* external flash holds no image of the weights, or a damaged one */
     ARENAC_ERROR_STALE_IMAGE = -12, /* it holds the image of another generation or model */
     ARENAC_ERROR_GUARD = -13,      /* a layer wrote outside its buffer */
     ARENAC_ERROR_SELF_TEST = -14,  /* an output differs from the golden one */
-    ARENAC_ERROR_MPU = -15         /* an Armv8-M region or attribute of the application's is in the way */
+    ARENAC_ERROR_MPU = -15         /* an MPU region or attribute of the application's is in the way */
 };
 
 /* Who wrote an input slot, or is about to read an output slot. */

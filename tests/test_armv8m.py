@@ -59,10 +59,10 @@ def test_the_checker_knows_the_rules(tmp_path):
         (replace(plan, arenas=tuple(replace(arena, alignment=16) for arena in plan.arenas)), "cannot cover exactly"),
         (replace(plan, mpu=(first, second, replace(second, number=10, size=32))), "9 and 10 overlap"),
         (replace(plan, mpu=(first, second, whole_chip)), "9 and 10 overlap"),
+        (replace(plan, mpu=(first, second, replace(whole_chip, start=0x68100000))), "the model does not use"),
     ]:
         with pytest.raises(arenac.PlanError, match=complaint):
             check(wrong)
-    check(replace(plan, mpu=(first, second, replace(whole_chip, start=0x68100000))))
 
 
 def test_the_host_model_depends_on_the_encoding(tmp_path):
@@ -84,6 +84,7 @@ APPLICATION = r"""
 #include "platform.h"
 
 #define CHECK(condition) do { if (!(condition)) { platform_print(#condition); return 1; } } while (0)
+#define CONTROL 0xE000ED94u
 #define MAIR0 0xE000EDC0u
 #define MAIR1 0xE000EDC4u
 #define NONE (-1)
@@ -125,6 +126,11 @@ int main(void)
     arenac_write(MAIR0, 0x000044AAu);
     arenac_write(MAIR1, 0x00EE0000u);
     set_own(0, 0x40000000u | 1, 0x40000FE0u | 7 << 1 | 1);
+    CHECK(net_init() == ARENAC_ERROR_MPU && arenac_read(CONTROL) == 0); /* it would bring that region into force */
+    arenac_write(CONTROL, 5);
+    set_own(8, 0x40001000u | 1, 0x40001FE0u | 7 << 1 | 1);
+    CHECK(net_init() == ARENAC_ERROR_MPU && region_at(0x40001000u) == 8);
+    set_own(8, 0, 0);
     for (int time = 0; time < 2; time++) {
         CHECK(net_init() == ARENAC_OK && net_run() == ARENAC_OK);
         CHECK(covers_exactly(8, uncached, sizeof net_arena_ram_uncached) && index_of(8) == 1);

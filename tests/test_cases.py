@@ -219,7 +219,7 @@ def test_a_second_core_supplies_watches_and_takes(tmp_path):
     CHECK(net_output_release(0) == ARENAC_OK && memcmp(result, net_output(0), sizeof result) == 0);
     """
     succeed(run_application(tmp_path, body, TRACED, declarations=declarations))
-    edit(tmp_path / "net.c", "arenac_mpu_cover(", "(void)(")
+    edit(tmp_path / "net.c", "ARENAC_TRY(arenac_mpu_cover(", "(void)((")
     assert "mailboxes of m4 are not in an uncached MPU region" in scons(tmp_path, "test").stdout
 
 

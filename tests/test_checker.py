@@ -158,9 +158,14 @@ def test_external_memory_and_its_regions():
 
     assert_refused(without(lambda region: region.zone == Zone("sdram")), "no MPU region covers .* as write-back")
     assert_refused(without(lambda region: region.access == Caching.UNCACHED), "covers input_0 as uncached")
-    assert_refused(without(lambda region: region.access == "read-only"), "the guard forbids qspi")
-    assert_refused(replace(plan, mpu=(replace(plan.mpu[0], number=15), *plan.mpu[1:])), "outranks")
+    assert_refused(without(lambda region: region.access == "default"), "no MPU region covers the image")
+    whole_flash = replace(plan.mpu[0], number=15, size=16 << 20, span=16 << 20)
+    assert_refused(replace(plan, mpu=(*plan.mpu, whole_flash)), "15 covers bytes that the model does not use")
     assert_refused(replace(plan, image=replace(plan.image, address=0x90FFFF00)), "does not fit in qspi")
+
+    plan = plan_for(EXTERNAL, mpu_guard="on")
+    assert_refused(without(lambda region: region.access == "default"), "the guard makes qspi Device memory")
+    assert_refused(replace(plan, mpu=(replace(plan.mpu[0], number=15), *plan.mpu[1:])), "outranks")
 
 
 def test_weights_out_of_the_controllers_reach():

@@ -338,10 +338,10 @@ def test_a_buffer_that_dma_refills_is_invalidated_after_the_wait(tmp_path):
 
 def test_sdram_is_made_normal_memory_before_it_is_used(tmp_path):
     path, board = _saved(tmp_path, pixels_at_odd_addresses()), "stm32f746g-disco"
-    options = {"place": ["input=sdram", "output=sdram"], "io": "direct", "tiling": "off", "mpu_guard": "off"}
+    options = {"place": ["input=sdram", "output=sdram"], "io": "direct", "tiling": "off"}
     arenac.generate(path, board, tmp_path / "out", **options)
     succeed(scons(tmp_path / "out", "test"))
-    (region,) = re.findall(r"arenac_mpu_cover\w*\(.*;", (tmp_path / "out/net.c").read_text())
+    (region,) = re.findall(r"ARENAC_TRY\(arenac_mpu_cover\w*\(.*;", (tmp_path / "out/net.c").read_text())
     assert "no MPU region makes Normal" in _fails_without(region, tmp_path / "out/net.c")
     with pytest.raises(arenac.PlanError, match="no MPU region covers"):
         check(replace(compile_model(path, board, options).plan, mpu=()))

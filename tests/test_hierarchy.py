@@ -56,19 +56,6 @@ def test_regions_waste_little_and_keep_to_their_numbers(size, tmp_path):
     assert [region["region"] for region in data["mpu"]] == list(range(11, 11 + len(data["mpu"])))
 
 
-def test_the_guard_is_set_only_for_external_memory():
-    def guards(board, **options):
-        return [r["address"] for r in arenac.analyze(DIGITS, board, **options)["mpu"] if r["access"] == "no-access"]
-
-    assert guards(EXTERNAL) == guards("stm32h743", mpu_guard="on") == [0x60000000]
-    assert guards("stm32h743") == guards(EXTERNAL, mpu_guard=False) == []
-
-
-def test_the_flash_with_the_weights_is_opened_without_the_guard_too():
-    regions = arenac.analyze(DIGITS, EXTERNAL, mpu_guard="off", place="weights=qspi")["mpu"]
-    assert [(r["address"], r["access"]) for r in regions if not r["arena"]] == [(0x90000000, "read-only")]
-
-
 @pytest.mark.parametrize(
     ("board", "memory", "reserve", "start"),
     [("stm32h747", "d2", "256K", 0x30040000), (EXTERNAL, "sdram", "1000", 0xD0000400)],
@@ -149,7 +136,7 @@ def test_a_window_of_a_frame_gives_what_the_picture_alone_does(unsigned, tmp_pat
         (EXTERNAL, {"weights": "stream", "weight_dma": "dma2:6"}, "the slots use that channel"),
         (EXTERNAL, {"weights": "stream", "weight_dma": "bdma:0"}, "reaches flash: bdma:0 does not"),
         (EXTERNAL, {"reserve": "dtcm=1M"}, "dtcm has only 131,072 B"),
-        (EXTERNAL, {"mpu_region": 14}, "needs 3 region.*Start at 13"),
+        (EXTERNAL, {"mpu_region": 14, "mpu_guard": "on"}, "needs 3 region.*Start at 13"),
         (EXTERNAL, {"input_source": "dcmi", "io": "direct"}, "works through slots"),
         (EXTERNAL, {"input_source": "dcmi", "input_dma": "mdma:0"}, "cannot serve it"),
         (EXTERNAL, {"input_source": "dcmi", "input_frame": "9x9"}, "dcmi moves 4 bytes at a time"),

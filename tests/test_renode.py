@@ -29,7 +29,7 @@ def test_tiles_an_image_interrupts_and_the_itcm(renode):
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [
-        ("net.c", "arenac_mpu_cover(9,", "(void)(9,", "the processor faulted"),
+        ("net.c", "ARENAC_MPU_DEFAULT_WRITE_THROUGH", "0", "the processor faulted"),
         ("runtime/hardware/arenac_stm32_stream.h", "STREAM_M0AR 0x0Cu", "STREAM_M0AR 0x10u", "differs"),
     ],
 )

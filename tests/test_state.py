@@ -34,9 +34,10 @@ static int gives(int vector)
 int main(void)
 {
     PREPARE;
+    CHECK(net_reset() == ARENAC_ERROR_ORDER);
     CHECK(net_init() == ARENAC_OK && gives(0) && gives(1) && gives(2));
     CHECK(!gives(0));
-    net_reset();
+    CHECK(net_reset() == ARENAC_OK);
     CHECK(gives(0) && gives(1));
     CHECK(net_self_test() == ARENAC_OK && gives(0));
     CHECK(net_init() == ARENAC_OK && gives(0));

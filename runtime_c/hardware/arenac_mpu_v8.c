@@ -57,9 +57,10 @@ static uint32_t choose_index(uint32_t wanted, uint32_t used)
 
 static int set_region(uint32_t number, uint32_t first, uint32_t last, uint32_t attributes)
 {
-    const uint32_t regions = arenac_read(TYPE) >> 8 & 0xFF;
+    const uint32_t regions = arenac_read(TYPE) >> 8 & 0xFF, control = arenac_read(CONTROL);
+    const uint32_t our_base = first | BASE_UNPRIVILEGED | BASE_NO_EXECUTE;
     uint32_t used = 0, overlaps = 0;
-    bool is_covered = false;
+    bool is_covered = false, is_set = false, is_taken = false;
     if (number >= regions) {
         return ARENAC_ERROR_MPU;
     }
@@ -67,25 +68,33 @@ static int set_region(uint32_t number, uint32_t first, uint32_t last, uint32_t a
         arenac_write(NUMBER, other);
         const uint32_t base = arenac_read(BASE), limit = arenac_read(LIMIT);
         const uint32_t its_first = base & ~WITHIN_GRANULE, its_last = limit | WITHIN_GRANULE;
-        if (other != number && limit & LIMIT_ON) {
-            used |= 1u << index_of(limit);
-            overlaps += its_first <= last && first <= its_last;
-            is_covered |= its_first <= first && last <= its_last && will_do(base, limit, attributes);
+        if (!(limit & LIMIT_ON)) {
+            continue;
         }
+        if (other == number && base == our_base && its_last == last && attributes_at(index_of(limit)) == attributes) {
+            is_set = true;
+            continue;
+        }
+        is_taken |= other == number;
+        used |= 1u << index_of(limit);
+        overlaps += its_first <= last && first <= its_last;
+        is_covered |= its_first <= first && last <= its_last && will_do(base, limit, attributes);
     }
     const uint32_t index = choose_index(attributes, used), shift = 8 * (index & 3);
-    if (overlaps > (is_covered ? 1u : 0u) || (!is_covered && index == INDICES)) {
+    const bool wakes_others = used != 0 && !(control & CONTROL_ON);
+    if (wakes_others || overlaps > (is_covered ? 1u : 0u) || (!is_covered && (is_taken || index == INDICES))) {
         return ARENAC_ERROR_MPU;
     }
     arenac_write(NUMBER, number);
-    arenac_write(LIMIT, 0); /* the new base must not meet the old limit */
-    if (!is_covered) {
+    if (is_covered && is_set) { /* the application's came later, and the two must not overlap */
+        arenac_write(LIMIT, 0);
+    } else if (!is_covered && !is_set) {
         arenac_write(MAIR(index), (arenac_read(MAIR(index)) & ~(UINT32_C(0xFF) << shift)) | attributes << shift);
-        arenac_write(BASE, first | BASE_UNPRIVILEGED | BASE_NO_EXECUTE);
+        arenac_write(BASE, our_base);
         arenac_write(LIMIT, (last & ~WITHIN_GRANULE) | index << LIMIT_INDEX_SHIFT | LIMIT_ON);
     }
-    if (!(arenac_read(CONTROL) & CONTROL_ON)) {
-        arenac_write(CONTROL, CONTROL_DEFAULT_MAP_IS_BACKGROUND | CONTROL_ON);
+    if (!(control & CONTROL_ON)) {
+        arenac_write(CONTROL, control | CONTROL_DEFAULT_MAP_IS_BACKGROUND | CONTROL_ON);
     }
     return ARENAC_OK;
 }
@@ -95,7 +104,10 @@ int arenac_mpu_v8_cover(uint32_t number, uint32_t address, uint32_t size, uint32
     const uint32_t mask = arenac_lock(); /* an RTOS selects other regions when it switches tasks */
     arenac_expect_armv8m();
     arenac_barrier();
-    const int status = set_region(number, address, address + size - 1, attributes);
+    const uint32_t selected = arenac_read(NUMBER);
+    const bool is_in_granules = address % (WITHIN_GRANULE + 1) == 0;
+    const int status = is_in_granules ? set_region(number, address, address + size - 1, attributes) : ARENAC_ERROR_MPU;
+    arenac_write(NUMBER, selected);
     arenac_barrier();
     arenac_instruction_barrier();
     arenac_unlock(mask);

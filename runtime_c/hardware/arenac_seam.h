@@ -1,6 +1,6 @@
 /* The one place where drivers touch hardware. On a chip it costs nothing; on a PC, host/ implements it.
  *
- * Cache and MPU access go through CMSIS-Core if the project has ST's device header, or names its own with
+ * Cache maintenance goes through CMSIS-Core if the project has ST's device header, or names its own with
  * -DARENAC_DEVICE_HEADER='"device.h"'. */
 #ifndef ARENAC_SEAM_H
 #define ARENAC_SEAM_H

@@ -175,9 +175,6 @@ static int choose_output_slots(const arenac_port *outputs, int count)
 
 int arenac_begin_run(const arenac_port *inputs, int input_count, const arenac_port *outputs, int output_count)
 {
-    if (inputs->state->in_use == NULL) { /* not initialised */
-        return ARENAC_ERROR_ORDER;
-    }
     for (int i = 0; i < input_count; i++) {
         arenac_port_state *state = inputs[i].state;
         state->was_submitted = arenac_input_is_waiting(&inputs[i]);

@@ -1,34 +1,16 @@
 #include "arenac_system.h"
 
-#include <string.h>
-
 #include "arenac_seam.h"
 
-#if defined(__MPU_PRESENT) && __MPU_PRESENT && defined(MPU_RASR_SRD_Pos)
-#define CACHE_CONTROL ((uint32_t)&SCB->CCR)
-#define REGION_CONTROL ((uint32_t)&MPU->CTRL)
-#define REGION_NUMBER ((uint32_t)&MPU->RNR)
-#define REGION_BASE ((uint32_t)&MPU->RBAR)
-#define REGION_ATTRIBUTES ((uint32_t)&MPU->RASR)
-#else
 #define CACHE_CONTROL 0xE000ED14u
-#define REGION_CONTROL 0xE000ED94u
-#define REGION_NUMBER 0xE000ED98u
-#define REGION_BASE 0xE000ED9Cu
-#define REGION_ATTRIBUTES 0xE000EDA0u
-#endif
-
 #define DATA_CACHE_IS_ON (UINT32_C(1) << 16)
-#define REGIONS_ARE_ON UINT32_C(1)
-#define DEFAULT_MAP_IS_BACKGROUND (UINT32_C(1) << 2)
-#define REGION_IS_ON UINT32_C(1)
 #define IMAGE_MAGIC UINT32_C(0x434E5241) /* "ARNC" */
-#define REGION_SIZE_SHIFT 1
-#define DISABLED_EIGHTHS_SHIFT 8
 
 void arenac_enable_clock(uint32_t address, uint32_t mask)
 {
+    const uint32_t interrupts = arenac_lock(); /* a handler may turn on a clock of its own */
     arenac_write(address, arenac_read(address) | mask);
+    arenac_unlock(interrupts);
     (void)arenac_read(address); /* the clock takes a few cycles to arrive */
 }
 
@@ -69,40 +51,33 @@ void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t row
     }
 }
 
-void arenac_mpu_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes)
+/* CRC-32 as zlib computes it, four bits at a time. */
+static uint32_t checksum(const uint32_t *words, uint32_t count)
 {
-    const uint32_t base = address & ~(UINT32_MAX >> (32 - span_bits)), eighth_bits = span_bits - 3;
-    const uint32_t eighths = ((UINT32_C(1) << (size >> eighth_bits)) - 1) << ((address - base) >> eighth_bits);
-    arenac_barrier();
-    arenac_write(REGION_NUMBER, number);
-    arenac_write(REGION_ATTRIBUTES, 0); /* the new base must not meet the old size */
-    arenac_write(REGION_BASE, base);
-    arenac_write(REGION_ATTRIBUTES, attributes | (~eighths & 0xFF) << DISABLED_EIGHTHS_SHIFT |
-                                        (span_bits - 1) << REGION_SIZE_SHIFT | REGION_IS_ON);
-    if (!(arenac_read(REGION_CONTROL) & REGIONS_ARE_ON)) {
-        arenac_write(REGION_CONTROL, DEFAULT_MAP_IS_BACKGROUND | REGIONS_ARE_ON);
+    static const uint32_t remainders[16] = {
+        0x00000000u, 0x1DB71064u, 0x3B6E20C8u, 0x26D930ACu, 0x76DC4190u, 0x6B6B51F4u, 0x4DB26158u, 0x5005713Cu,
+        0xEDB88320u, 0xF00F9344u, 0xD6D6A3E8u, 0xCB61B38Cu, 0x9B64C2B0u, 0x86D3D2D4u, 0xA00AE278u, 0xBDBDF21Cu};
+    uint32_t crc = UINT32_MAX;
+    for (uint32_t i = 0; i < count; i++) {
+        crc ^= words[i];
+        for (int half = 0; half < 2; half++) {
+            crc = crc >> 4 ^ remainders[crc & 15];
+            crc = crc >> 4 ^ remainders[crc & 15];
+            crc = crc >> 4 ^ remainders[crc & 15];
+            crc = crc >> 4 ^ remainders[crc & 15];
+        }
     }
-    arenac_barrier();
-    arenac_instruction_barrier();
+    return ~crc;
 }
 
-void arenac_mpu_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t span_bits,
-                            uint32_t attributes)
+int arenac_check_image(const uint32_t *image, uint32_t size, uint32_t crc)
 {
-    arenac_mpu_cover(number, arenac_bus_address(start, size), size, span_bits, attributes);
-    if (attributes == ARENAC_MPU_UNCACHED) { /* afterwards, when no line can be fetched again */
-        arenac_cache_invalidate(start, size);
+    arenac_cache_invalidate(image, size); /* the flash may have been programmed since it was last read */
+    if (image[0] != IMAGE_MAGIC) {
+        return ARENAC_ERROR_NO_IMAGE;
     }
-}
-
-int arenac_check_image(const void *image, uint32_t size, uint32_t digest)
-{
-    uint32_t header[2], trailer[2];
-    memcpy(header, image, sizeof header);
-    memcpy(trailer, (const uint8_t *)image + size - sizeof trailer, sizeof trailer);
-    if (header[0] == IMAGE_MAGIC && header[1] != digest) {
+    if (image[1] != crc) {
         return ARENAC_ERROR_STALE_IMAGE;
     }
-    return header[0] == IMAGE_MAGIC && trailer[0] == IMAGE_MAGIC && trailer[1] == digest ? ARENAC_OK
-                                                                                          : ARENAC_ERROR_NO_IMAGE;
+    return checksum(image + 2, size / 4 - 2) == crc ? ARENAC_OK : ARENAC_ERROR_NO_IMAGE;
 }

@@ -18,8 +18,8 @@ void arenac_cache_invalidate(const void *start, uint32_t size);
 void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t rows, uint32_t stride);
 
 /* Attributes of an Armv7-M region, as bits of MPU_RASR. None is shareable, which the Cortex-M7 would not cache. */
-#define ARENAC_MPU_NO_EXECUTE (UINT32_C(1) << 28)
-#define ARENAC_MPU_DATA (ARENAC_MPU_NO_EXECUTE | UINT32_C(3) << 24)
+#define ARENAC_MPU_FULL_ACCESS (UINT32_C(3) << 24)
+#define ARENAC_MPU_DATA (ARENAC_MPU_FULL_ACCESS | UINT32_C(1) << 28) /* no execution */
 #define ARENAC_MPU_TEX_1 (UINT32_C(1) << 19)
 #define ARENAC_MPU_C (UINT32_C(1) << 17)
 #define ARENAC_MPU_B (UINT32_C(1) << 16)
@@ -27,16 +27,27 @@ void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t row
 #define ARENAC_MPU_WRITE_BACK (ARENAC_MPU_DATA | ARENAC_MPU_TEX_1 | ARENAC_MPU_C | ARENAC_MPU_B)
 #define ARENAC_MPU_WRITE_THROUGH (ARENAC_MPU_DATA | ARENAC_MPU_C)
 #define ARENAC_MPU_UNCACHED (ARENAC_MPU_DATA | ARENAC_MPU_TEX_1) /* with TEX 0, unaligned access would fault */
-#define ARENAC_MPU_READ_ONLY (UINT32_C(6) << 24 | ARENAC_MPU_C)
-#define ARENAC_MPU_NO_ACCESS ARENAC_MPU_NO_EXECUTE
+#define ARENAC_MPU_DEVICE (ARENAC_MPU_DATA | ARENAC_MPU_B)        /* never read speculatively */
 
-/* Makes region `number` cover exactly `size` bytes at `address`: whole eighths of an aligned block of
- * 2^span_bits bytes. If the MPU is off, turns it on with the default map as its background. */
-void arenac_mpu_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes);
+/* What the default map gives external memory, below 0x80000000 and from there on. Code may run from it. */
+#define ARENAC_MPU_DEFAULT_WRITE_BACK (ARENAC_MPU_FULL_ACCESS | ARENAC_MPU_TEX_1 | ARENAC_MPU_C | ARENAC_MPU_B)
+#define ARENAC_MPU_DEFAULT_WRITE_THROUGH (ARENAC_MPU_FULL_ACCESS | ARENAC_MPU_C)
+
+/* Makes region `number` apply to exactly `size` bytes at `address`: whole eighths of an aligned block of
+ * 2^span_bits bytes. If the MPU is off, turns it on with the default map as its background.
+ * Changes nothing and returns ARENAC_ERROR_MPU if the MPU has no such number, if the application uses it, if the
+ * bytes are not such eighths, or if turning the MPU on would bring other regions into force. */
+int arenac_mpu_set(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes);
+
+/* The same for bytes that the model uses. An MPU that is off stays off where the default map will do.
+ * It also fails if a higher region gives those bytes attributes that will not do. */
+int arenac_mpu_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes);
 
 /* The same for bytes of an arena. If they become uncached, their lines are dropped from the cache. */
-void arenac_mpu_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t span_bits,
-                            uint32_t attributes);
+int arenac_mpu_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t span_bits, uint32_t attributes);
+
+/* Whether region `number` would outrank another on any of these bytes. */
+bool arenac_mpu_has_region_below(uint32_t number, uint32_t address, uint32_t size);
 
 /* Attributes of an Armv8-M region, as a byte of MPU_MAIR. */
 #define ARENAC_MPU_V8_WRITE_BACK 0xFFu
@@ -45,12 +56,13 @@ void arenac_mpu_cover_arena(uint32_t number, const void *start, uint32_t size, u
 
 /* The two functions for Armv8-M, where `address` and `size` are any multiples of 32 and regions must not overlap.
  * A region of the application that holds all the bytes, with attributes that will do, stands in for `number`.
- * They change nothing and return ARENAC_ERROR_MPU if any other region is in the way, if the MPU has no
- * such number, or if all eight attribute indices are in use for other attributes. */
+ * They change nothing and return ARENAC_ERROR_MPU if any other region is in the way, if the MPU has no such
+ * number, if the application uses it, if turning the MPU on would bring other regions into force, or if all eight
+ * attribute indices are in use for other attributes. */
 int arenac_mpu_v8_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t attributes);
 int arenac_mpu_v8_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t attributes);
 
-/* Whether external flash holds this image: a header of two marks, then the weights, then the marks again. */
-int arenac_check_image(const void *image, uint32_t size, uint32_t digest);
+/* Whether external flash holds the whole image: a mark, the CRC-32 of all that follows it, and the weights. */
+int arenac_check_image(const uint32_t *image, uint32_t size, uint32_t crc);
 
 #endif

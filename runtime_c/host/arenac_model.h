@@ -69,6 +69,8 @@ typedef struct {
     uint64_t bytes_moved;
     /* If set, prints what the program was doing with the byte that a fault is about, which may be NULL. */
     void (*explain)(const void *byte);
+    /* If set, is called after each write to a register of the MPU, to look at every moment of a change. */
+    void (*after_mpu_write)(void);
 } arenac_model_state;
 
 extern arenac_model_state arenac_model;

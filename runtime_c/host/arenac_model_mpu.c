@@ -66,8 +66,11 @@ uint32_t *arenac_model_mpu_register(uint32_t address)
 void arenac_model_mpu_write(uint32_t address, uint32_t value)
 {
     *arenac_model_mpu_register(address) = value;
-    if (address == MPU_RASR_OR_RLAR) {
+    if (address == MPU_RBAR || address == MPU_RASR_OR_RLAR) {
         require_legal(*arenac_model_register(MPU_RNR));
+    }
+    if (arenac_model.after_mpu_write != NULL) {
+        arenac_model.after_mpu_write();
     }
 }
 

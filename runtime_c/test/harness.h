@@ -49,7 +49,7 @@ typedef struct {
     const harness_layer *layers;
     uint32_t *checksums, *ticks; /* for each layer, in the last run */
     int (*init)(void);
-    void (*reset)(void); /* NULL if the model has no state */
+    int (*reset)(void); /* NULL if the model has no state */
     void *(*input)(int index);
     int (*run)(void);
     const void *(*output)(int index);

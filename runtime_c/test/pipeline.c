@@ -158,7 +158,7 @@ void harness_stream(int vectors)
         stream.frame = frame;
         hand_over(frame % vectors, 0);
         if (frame > 0 && frame % vectors == 0 && model.reset != NULL) { /* the vectors are one sequence */
-            model.reset();
+            harness_require(model.reset(), 0);
         }
         harness_run_model(frame % vectors);
         if (frame > 0) {

@@ -15,16 +15,15 @@ def entry_context(compilation: Compilation, statements: Statements) -> dict[str,
     plan, options, name = compilation.plan, compilation.options, compilation.options.name
     pauses, bands, slots = options.step_cycles is not None, plan.inputs[0].bands, _slots(plan)
     resumes = pauses or bands > 1
-    needs_init = any((plan.setup, plan.own_channels, plan.image, plan.code_homes, plan.mpu, options.arena == "caller"))
     ports = f"inputs, {name.upper()}_INPUT_COUNT, outputs, {name.upper()}_OUTPUT_COUNT"
 
-    beginning = ["ARENAC_TRY(is_ready ? ARENAC_OK : ARENAC_ERROR_ORDER);"] if needs_init else []
+    beginning = []
     if plan.has_slots:
         beginning.append(f"ARENAC_TRY(arenac_begin_run({ports}));")
     if compilation.profiles or options.guards:
         beginning.append(f"if (place == 0) {{ {name}_reset_debug(); }}" if bands > 1 else f"{name}_reset_debug();")
     return {
-        "needs_init": needs_init,
+        "has_transfers": bool(plan.own_channels),
         "setup": replace(statements, within="setup").write(plan.setup),
         "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
         "pauses": pauses,
@@ -32,7 +31,7 @@ def entry_context(compilation: Compilation, statements: Statements) -> dict[str,
         "resumes": resumes,
         "counters": counters(plan.steps),
         "schedule": replace(statements, pauses=pauses, resumes=resumes).write(plan.steps),
-        "is_wrapped": bool(beginning) or resumes,
+        "is_wrapped": bool(beginning or plan.own_channels) or resumes,
         "beginning": beginning,
         "slot_parameters": wrap(slots, len("static int compute(")),
         "slot_arguments": wrap(slots.values(), len("    const int status = compute(")),

@@ -10,6 +10,9 @@ from arenac.plan.steps import Channel
 
 Fields = dict[str, Any]
 
+_DEFAULT_WRITE_THROUGH = 0x8000_0000
+"""Where the default map begins to make external memory write-through."""
+
 
 def clocks(plan: Plan) -> list[Fields]:
     """One write for each register that has something to turn on."""
@@ -48,9 +51,8 @@ def hardware_context(names: Names, options: Options) -> Fields:
     plan = names.plan
     interrupting = interrupting_channels(plan, options)
     claims = [names.channel(channel) for channel in plan.channels] + [f"mpu_region_{r.number}" for r in plan.mpu]
-    claims += ["mpu_guard" for region in plan.mpu if region.access == "no-access"]
-    # The application may be running from a memory that the guard forbids, until that memory's own region is there.
-    guard_last = sorted(plan.mpu, key=lambda region: region.access == "no-access")
+    guard = _guard(plan)
+    claims += ["mpu_guard"] if guard else []
     capture = captured_channel(plan)
     return {
         "touches_hardware": touches_hardware(plan),
@@ -59,7 +61,12 @@ def hardware_context(names: Names, options: Options) -> Fields:
         "interrupts": {names.channel(channel): line for channel, line in interrupting.items()},
         "captured_channel": names.channel(capture) if capture else None,
         "custom_drivers": sorted({symbol for c in plan.channels if (symbol := plan.board.dma[c.controller].symbol)}),
-        "regions": [_region(names, region) for region in guard_last],
+        "guard": guard[0] if guard else None,
+        # The application may be running from a memory under the guard, so that memory's own region comes first.
+        "guard_regions": [_region(names, region, "set") for region in reversed(guard)],
+        "regions": [
+            _region(names, region, "cover_arena" if region.zone else "cover") for region in plan.mpu[len(guard) :]
+        ],
         "claims": [f"arenac_only_one_model_may_use_{claim}" for claim in claims],
     }
 
@@ -92,12 +99,22 @@ def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
     }
 
 
-def _region(names: Names, region: MpuRegion) -> Fields:
-    cover, access = "cover_arena" if region.zone else "cover", region.access.upper().replace("-", "_")
+def _guard(plan: Plan) -> list[MpuRegion]:
+    """The regions of --mpu-guard, which are the lowest: its own, and one for each memory under it."""
+    if not plan.mpu or (guard := plan.mpu[0]).access != "device":
+        return []
+    under = [memory for memory in plan.board.memories.values() if 0 <= memory.address - guard.start < guard.size]
+    return list(plan.mpu[: 1 + len(under)])
+
+
+def _region(names: Names, region: MpuRegion, verb: str) -> Fields:
+    access = region.access.upper().replace("-", "_")
+    if region.access == "default":
+        access += "_WRITE_BACK" if verb == "set" and region.start < _DEFAULT_WRITE_THROUGH else "_WRITE_THROUGH"
     start = names.in_zone(region.zone, region.start) if region.zone else f"0x{region.start:08X}u"
-    where = [region.number, start, region.size if region.zone else f"{region.size:#x}u"]
+    where = f"{region.number}, {start}, {region.size if region.zone else f'{region.size:#x}u'}"
     if names.plan.board.cpu.armv8m:
-        call = f"arenac_mpu_v8_{cover}({', '.join(map(str, where))}, ARENAC_MPU_V8_{access})"
-        return {"function": "ARENAC_TRY", "arguments": [call], "purpose": region.purpose}
-    arguments = [*where, region.span.bit_length() - 1, f"ARENAC_MPU_{access}"]
-    return {"function": f"arenac_mpu_{cover}", "arguments": arguments, "purpose": region.purpose}
+        call = f"arenac_mpu_v8_{verb}({where}, ARENAC_MPU_V8_{access})"
+    else:
+        call = f"arenac_mpu_{verb}({where}, {region.span.bit_length() - 1}, ARENAC_MPU_{access})"
+    return {"call": call, "purpose": region.purpose}

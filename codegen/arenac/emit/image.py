@@ -1,6 +1,6 @@
-"""The file that holds the weights for external flash. arenac_check_image() reads its marks."""
+"""The file that holds the weights for external flash. arenac_check_image() checks it."""
 
-import hashlib
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +9,14 @@ from arenac.graph import Array
 from arenac.plan.buffers import Image
 
 _MAGIC = b"ARNC"
-_MARK = 8
+_HEADER = 8
 
 
 @dataclass(frozen=True, eq=False)
 class ImageFile:
     image: Image
     content: bytes
-    digest: int
+    crc: int
 
     @property
     def words(self) -> Array:
@@ -29,6 +29,6 @@ def image_file(image: Image) -> ImageFile:
         assert buffer.constant is not None
         data = buffer.constant.data.tobytes()
         content[offset : offset + len(data)] = data
-    digest = hashlib.sha256(content).digest()[:4]
-    content[:_MARK] = content[-_MARK:] = _MAGIC + digest
-    return ImageFile(image, bytes(content), int.from_bytes(digest, "little"))
+    crc = zlib.crc32(content[_HEADER:])
+    content[:_HEADER] = _MAGIC + crc.to_bytes(4, "little")
+    return ImageFile(image, bytes(content), crc)

@@ -124,7 +124,8 @@ class MpuRegion:
     """Covers `size` bytes in whole eighths of a naturally aligned `span`."""
 
     number: int
-    access: Caching | Literal["read-only", "no-access"]
+    access: Caching | Literal["default", "device"]
+    """`default` is what the default map gives external memory, so code may run from it."""
     zone: Zone | None
     start: int
     """An offset in the zone's arena, or without a zone an address."""
@@ -139,12 +140,14 @@ class MpuRegion:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """The weights in external flash, between two marks that identify them."""
+    """The weights in external flash, after a header with their checksum. It is padded to fill its MPU region."""
 
     memory: str
     address: int
     size: int
     offsets: Mapping[Buffer, int]
+    span: int | None
+    """Of its MPU region, if it has one."""
 
 
 class NoRoomError(Exception):

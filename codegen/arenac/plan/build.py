@@ -134,7 +134,7 @@ class _Planner:
         masters = bus_masters(schedule, movement.channels)
         choices = zone_choices(schedule, board, self.rules, masters, options, settled)
         cores = sorted({name for names in masters.values() for name in names if board.dma[name].is_core})
-        fixed = fixed_regions(board, options, cores, {use.storage for use in movement.weights.values()})
+        fixed = fixed_regions(board, options, cores, make_image(schedule.buffers, movement.weights, board))
         protection = Protection(board, options.mpu_region or 0, fixed, masters)
         ram = 0 if options.optimize == "ram" else options.ram
         wishes = Wishes(GUARD_BYTES * options.guards, options.share_io, ram, self.effort)

@@ -49,7 +49,7 @@ def defaults_beside(earlier: Sequence[Plan], board: Board, options: Options) -> 
             defaults[key] = str(free.pop(0))
     if regions := [region for plan in earlier for region in plan.mpu]:
         defaults["mpu_region"] = 1 + max(region.number for region in regions)
-        defaults |= {"mpu_guard": "off"} if any(region.access == "no-access" for region in regions) else {}
+        defaults |= {"mpu_guard": "off"} if any(region.access == "device" for region in regions) else {}
     return defaults
 
 

@@ -1,4 +1,4 @@
-"""MPU regions, and the arenas' sizes that follow from them.
+"""MPU regions, and the arenas' sizes that follow from them. But for --mpu-guard, they cover only the model's bytes.
 
 On Armv7-M, a region is a power of two in size and aligned to it, and each eighth can be switched off. An arena is
 padded to whole eighths, or where that would waste much, its end gets a second, smaller region. The linker only keeps
@@ -16,7 +16,7 @@ from arenac.board.schema import MAILBOX_BYTES
 from arenac.errors import OptionError
 from arenac.options import Options
 from arenac.plan.allocate import extent
-from arenac.plan.buffers import Arena, Buffer, MpuRegion, Zone
+from arenac.plan.buffers import Arena, Buffer, Image, MpuRegion, Zone
 from arenac.rules import Caching
 from arenac.units import round_up
 
@@ -29,31 +29,42 @@ _SPECULATED = range(0x6000_0000, 0xA000_0000)
 Offsets = Mapping[Buffer, int]
 
 
-def fixed_regions(board: Board, options: Options, cores: Collection[str], stores: Collection[str]) -> list[MpuRegion]:
-    """Those at addresses of the board, lowest priority first. They have no numbers yet.
-
-    `stores` are the flashes that hold weights. The application's own guard may forbid them until they are opened.
-    """
-    regions = []
-    external = {name: memory for name, memory in board.memories.items() if memory.external}
+def fixed_regions(board: Board, options: Options, cores: Collection[str], image: Image | None) -> list[MpuRegion]:
+    """Those at addresses of the board, lowest priority first. They have no numbers yet."""
     if board.mpu is None and (options.mpu_guard == "on" or (options.coherency == "uncached" and board.cache)):
         asked = "--mpu-guard on" if options.mpu_guard == "on" else "--coherency uncached"
         raise OptionError(f"{asked} takes an MPU, and {board.name} has none")
     if options.mpu_guard == "on" and board.cpu.armv8m:
         raise OptionError(f"--mpu-guard on takes overlapping regions, which the {board.core} forbids. Leave it out")
-    by_default = options.mpu_guard is None and bool(external and board.cache) and not board.cpu.armv8m
-    if guards := options.mpu_guard == "on" or by_default:
-        purpose = "no speculative read of absent external memory"
-        regions.append(MpuRegion(0, "no-access", None, _SPECULATED.start, len(_SPECULATED), 1 << 32, purpose))
-    for name, memory in external.items():
-        holds_the_image = name in stores and name != board.flash and not board.cpu.armv8m
-        if holds_the_image or (guards and memory.address in _SPECULATED):
-            region = MpuRegion(0, "read-only", None, memory.address, memory.size, memory.size, f"{name} is there")
-            regions.append(replace(region, access=Caching.WRITE_BACK) if memory.kind == "ram" else region)
+    regions = list(_guard(board)) if options.mpu_guard == "on" else []
+    if image and image.span:  # a guard of the application's may forbid that flash
+        regions.append(MpuRegion(0, "default", None, image.address, image.size, image.span, "the weights' image"))
     for name in cores if board.cache else ():
         size, span = MAILBOX_BYTES, _GRANULE if board.cpu.armv8m else MAILBOX_BYTES
         regions.append(MpuRegion(0, Caching.UNCACHED, None, board.dma[name].address, size, span, f"{name}'s mailboxes"))
     return regions
+
+
+def _guard(board: Board) -> Iterator[MpuRegion]:
+    """Device memory, which is never read unasked, and above it the board's memories as the default map has them."""
+    purpose = "no speculative read of absent external memory"
+    yield MpuRegion(0, "device", None, _SPECULATED.start, len(_SPECULATED), 1 << 32, purpose)
+    for name, memory in board.memories.items():
+        if memory.address in _SPECULATED:
+            span = max(_SMALLEST_WITH_SUBREGIONS, 1 << (memory.address ^ (memory.end - 1)).bit_length())
+            start = memory.address - memory.address % (span // 8)
+            size = round_up(memory.end, span // 8) - start
+            yield MpuRegion(0, "default", None, start, size, span, f"{name} is there")
+
+
+def fit_region(lowest: int, size: int) -> tuple[int, int, int]:
+    """The address, size and span of the Armv7-M region that holds `size` bytes from `lowest` on, and ends first."""
+    fits = []
+    for bits in range(max(_SMALLEST_WITH_SUBREGIONS - 1, size - 1).bit_length(), 33):
+        span = 1 << bits
+        start, padded = round_up(lowest, span // 8), round_up(size, span // 8)
+        fits.append((round_up(start, span) if start % span + padded > span else start, padded, span))
+    return min(fits, key=lambda fit: fit[0] + fit[1])
 
 
 @dataclass(frozen=True)

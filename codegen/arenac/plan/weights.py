@@ -7,11 +7,12 @@ from arenac.board import Board
 from arenac.errors import OptionError
 from arenac.kernels import Kernel
 from arenac.plan.buffers import ALIGNMENT, Buffer, Image, NoRoomError
+from arenac.plan.mpu import fit_region
 from arenac.plan.steps import Channel
 from arenac.rules import Caching, Rules, WeightMode
 from arenac.units import divide_up, round_up
 
-IMAGE_MARK_BYTES = ALIGNMENT
+_IMAGE_HEADER_BYTES = ALIGNMENT
 _SECTOR = 4096
 _WORTH_A_TRANSFER = 1024
 
@@ -106,18 +107,20 @@ def _use(
 
 
 def make_image(buffers: Iterable[Buffer], uses: Mapping[Kernel, WeightUse], board: Board) -> Image | None:
-    """It starts on the first erasable sector after what the application reserves."""
+    """It starts on an erasable sector after what the application reserves."""
     outside = {kernel.weights: use.storage for kernel, use in uses.items() if use.storage != board.flash}
     if not outside:
         return None
     (name,) = set(outside.values())
-    offsets, size = {}, IMAGE_MARK_BYTES
+    offsets, size = {}, _IMAGE_HEADER_BYTES
     for buffer in buffers:
         if buffer.constant in outside:
             offsets[buffer] = size
             size += buffer.size
     memory = board.memories[name]
-    image = Image(name, memory.address + round_up(memory.reserved, _SECTOR), size + IMAGE_MARK_BYTES, offsets)
+    first = round_up(memory.address + memory.reserved, _SECTOR)
+    address, size, span = (first, size, None) if board.cpu.armv8m else fit_region(first, size)
+    image = Image(name, address, size, offsets, span)
     if image.address + image.size > memory.end:
         raise NoRoomError(max(offsets, key=lambda buffer: buffer.size), [name])
     return image

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
+from arenac.board.schema import MAILBOX_BYTES
 from arenac.plan.buffers import Buffer, Home, MpuRegion
 from arenac.plan.model import Plan
 from arenac.rules import Caching
@@ -52,9 +53,27 @@ def _image_problems(plan: Plan) -> Iterator[str]:
         if not memory.address + memory.reserved <= image.address <= memory.end - image.size:
             yield f"the image of the weights does not fit in {image.memory}"
         spans = sorted((offset, offset + buffer.size) for buffer, offset in image.offsets.items())
-        for (_, end), (start, _) in pairwise([(0, 8), *spans, (image.size - 16, image.size)]):
+        for (_, end), (start, _) in pairwise([(0, 8), *spans, (image.size, image.size)]):
             if start < end or (image.address + start) % 16:
                 yield "weights overlap in their image, or are not aligned to 16 bytes"
+        if not plan.board.cpu.armv8m and (image.address, image.size) not in _fixed_extents(plan):
+            yield "no MPU region covers the image of the weights"
+
+
+def _fixed_extents(plan: Plan) -> list[tuple[int, int]]:
+    return [(region.start, region.size) for region in plan.mpu if region.zone is None]
+
+
+def _is_the_models(plan: Plan, region: MpuRegion) -> bool:
+    """Whether a region at a fixed address covers only the image or mailboxes, or belongs to a guard."""
+    owned = [(plan.image.address, plan.image.size)] if plan.image else []
+    owned += [(master.address, MAILBOX_BYTES) for master in plan.board.dma.values() if master.is_core]
+    is_guarded = any(each.access == "device" and _holds(each, region.start, region.size) for each in plan.mpu)
+    return (region.start, region.size) in owned or (is_guarded and region.access in ("device", "default"))
+
+
+def _holds(region: MpuRegion, address: int, size: int) -> bool:
+    return region.zone is None and region.start <= address and address + size <= region.start + region.size
 
 
 def _region_problems(plan: Plan) -> Iterator[str]:
@@ -68,12 +87,15 @@ def _region_problems(plan: Plan) -> Iterator[str]:
             yield f"MPU region {region.number} cannot cover exactly {region.size} bytes"
         if not plan.board.mpu or not 0 <= region.number < plan.board.mpu.regions:
             yield f"the board has no MPU region {region.number}"
-        if region.access == "no-access":
+        if region.access == "device":
             yield from _guard_problems(plan, region)
     if len({region.number for region in plan.mpu}) < len(plan.mpu):
         yield "two MPU regions have one number"
     if plan.board.cpu.armv8m:
         yield from _overlap_problems(plan)
+    for region in plan.mpu:
+        if region.zone is None and not _is_the_models(plan, region):
+            yield f"MPU region {region.number} covers bytes that the model does not use"
 
 
 def _overlap_problems(plan: Plan) -> Iterator[str]:
@@ -96,8 +118,8 @@ def _guard_problems(plan: Plan, guard: MpuRegion) -> Iterator[str]:
         yield f"the guard, MPU region {guard.number}, outranks another of the model's regions"
     for name, memory in plan.board.memories.items():
         is_guarded = guard.start < memory.end and memory.address < guard.start + guard.size
-        if is_guarded and not any((r.zone, r.start, r.size) == (None, memory.address, memory.size) for r in plan.mpu):
-            yield f"the guard forbids {name}, and no MPU region opens it"
+        if is_guarded and not any(r.access == "default" and _holds(r, memory.address, memory.size) for r in plan.mpu):
+            yield f"the guard makes {name} Device memory, and no MPU region restores it"
 
 
 def _is_in_granules(plan: Plan, region: MpuRegion) -> bool:
