@@ -1,7 +1,8 @@
 """Small projects in the shapes that CubeMX gives them."""
 
-from arenac.api.cube import drop_in, open_project
-from arenac.compiler import compile_model
+from arenac.api.cube import drop_in
+from arenac.api.generating import one_model
+from arenac.api.projects import compile_project
 from cproject_builder import PREFIX
 from support import DIGITS
 
@@ -195,10 +196,8 @@ def mpu_region(number, address, size, **fields):
 
 
 def drop(folder, model=DIGITS, board=None, dry_run=False, force=False, check=False, **options):
-    project = open_project(folder, board)
-    (position,) = project.positions([options.get("name")])
-    compilation = compile_model(model, project.board, project.options(position, options))
-    return drop_in(project, [compilation], dry_run=dry_run, force=force, check=check)
+    firmware = compile_project(one_model(model, board, None, folder, options))
+    return drop_in(firmware.cube, firmware.compilations, dry_run=dry_run, force=force, check=check)
 
 
 def snapshot(folder):

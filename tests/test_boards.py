@@ -83,7 +83,6 @@ def test_a_board_from_scratch(tmp_path):
     [
         codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-16"),
-        ("# größe\n" + CLEAN).encode("cp1252"),
         CLEAN.upper(),
         CLEAN.replace("256K", "0x40000").replace("128K", "128 KiB").replace("input_dma", "input-dma"),
         CLEAN.replace("\n", " \t\n").replace(": 400", ":\xa0400"),
@@ -119,8 +118,9 @@ BOMB = "a: &a [x, x, x, x]\n" + "".join(
         ("a: " + "[" * 5000, "nested deeper"),
         (BOMB, "expands beyond"),
         (bytes(100), "not a text file"),
+        (("# größe\n" + CLEAN).encode("cp1252"), "Save it as UTF-8"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_bad_files_are_named(content, message, tmp_path):
     with pytest.raises(arenac.BoardError, match=message):

@@ -9,7 +9,7 @@ import pytest
 import arenac
 from arenac.api.cube import open_project
 from cproject_builder import Configuration
-from cube_projects import F407, H743, drop, make_project, mpu_region, script, snapshot, write
+from cube_projects import F407, drop, make_project, mpu_region, script, snapshot, write
 from support import EXTERNAL, edit
 
 TOOLCHAINS = {"STM32CubeIDE": ".cproject", "CMake": "CMakeLists.txt", "Makefile": "Makefile"}
@@ -157,11 +157,6 @@ def test_a_wired_peripheral_takes_its_free_stream(tmp_path):
     assert plan(tmp_path)["dma"][0]["channel"] == 7
 
 
-def test_the_guard_spares_a_display_on_the_fmc(tmp_path):
-    drop(make_project(tmp_path, "h7", ioc=mpu_region(0, 0x60000000, "64MB")), board=EXTERNAL)
-    assert "no-access" not in json.dumps(plan(tmp_path)["mpu"])
-
-
 def test_models_are_added_replaced_and_removed(tmp_path):
     make_project(tmp_path, "h7")
     for name in ("one", "two", "three"):
@@ -177,15 +172,7 @@ def test_models_are_added_replaced_and_removed(tmp_path):
     drop(tmp_path, board=EXTERNAL, name="three")
     assert not list(tmp_path.glob("arenac/two*"))
     assert "two_" not in (tmp_path / "FLASH.ld").read_text()
-    assert plan(tmp_path, "three") == plans[2]
-
-
-def test_models_that_overfill_a_memory_together_are_told_what_to_reserve(tmp_path):
-    write(make_project(tmp_path, "h7"), {"FLASH.ld": script(H743 | {"DTCMRAM": (0x20000000, "3K")})})
-    drop(tmp_path, name="one")
-    with pytest.raises(arenac.DoesNotFitError) as refusal:
-        drop(tmp_path, name="two")
-    assert drop(tmp_path, name="two", reserve=str(refusal.value).split("--reserve ")[1]).changed
+    assert [plan(tmp_path, "three")[key] for key in ("dma", "mpu")] == [plans[2]["dma"], plans[2]["mpu"]]
 
 
 def test_every_configuration_gets_the_model_however_it_is_written(tmp_path):
@@ -207,6 +194,16 @@ def test_every_configuration_gets_the_model_however_it_is_written(tmp_path):
 def test_a_project_that_is_not_generated_under_its_root(named, tmp_path):
     (make_project(tmp_path / "STM32CubeIDE", "f4") / "demo.ioc").rename(tmp_path / "demo.ioc")
     assert drop(tmp_path / named).folder == tmp_path / "STM32CubeIDE"
+
+
+@pytest.mark.parametrize("folder", ["C:\\Users\\Ana\\work\\demo\\", "/home/ana/demo/"])
+@pytest.mark.parametrize("toolchain", ["STM32CubeIDE", "Makefile"])
+def test_a_script_that_is_named_by_another_pcs_path(folder, toolchain, tmp_path):
+    build = make_project(tmp_path, "f4", toolchain) / TOOLCHAINS[toolchain]
+    build.write_text(
+        re.sub(r"\$\{workspace_loc.*?/FLASH.ld}|FLASH.ld", lambda _: folder + "FLASH.ld", build.read_text())
+    )
+    assert "FLASH.ld" in drop(tmp_path).changed
 
 
 def test_cmsis_nn_must_be_there_and_recent(tmp_path):

@@ -1,6 +1,5 @@
 """Reads a YAML file as people save it. Every scalar stays text: the schema decides what it means."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
@@ -21,15 +20,16 @@ class YamlError(Exception):
 
 
 def read_mapping(path: Path, known_format: int) -> dict[str, Any]:
-    text = _text(path)
     try:
-        root = yaml.compose(text, _Loader)
+        root = yaml.compose(read_at_most(path, MAX_BYTES), _Loader)
+    except OSError as error:
+        raise YamlError(str(error.strerror)) from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         raise YamlError(f"line {line + 1}: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
-        raise YamlError("it is not a text file") from error
+        raise YamlError("it is not a text file in UTF-8 or UTF-16. Save it as UTF-8") from error
     except (ValueError, OverflowError) as error:
         raise YamlError("a \\U escape or a %YAML line has a number that is out of range") from error
     if not isinstance(root, yaml.MappingNode):
@@ -46,23 +46,16 @@ def slashed(path: str) -> str:
     return path.replace("\\", "/")
 
 
-def _text(path: Path) -> str:
-    try:
-        raw = read_at_most(path, MAX_BYTES)
-    except OSError as error:
-        raise YamlError(str(error.strerror)) from error
-    try:
-        text = raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    # Text pasted from a web page has no-break spaces. YAML refuses a tab even at the end of a line.
-    return "\n".join(line.replace("\xa0", " ").rstrip() for line in text.splitlines())
-
-
 class _Loader(yaml.BaseLoader):
     """Stops early in a file that would take long, or overflow the stack."""
 
     _depth = _nodes = 0
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        # Text pasted from a web page has no-break spaces. YAML refuses a tab even at the end of a line.
+        lines = self.buffer.removesuffix("\0").replace("\xa0", " ").splitlines()
+        self.buffer = "\n".join(map(str.rstrip, lines)) + "\0"
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._depth, self._nodes = self._depth + 1, self._nodes + 1

@@ -15,7 +15,7 @@ def analyze(
 ) -> dict[str, Any]:
     """The layers, buffers and memories of the plan, as `arenac analyze --json` prints them.
 
-    `html` names a file for the report. Only with `force` does it replace one that is not an earlier report.
+    `html` names a file for the report. Only with `force` does it replace one that is not an earlier, unedited report.
     """
     compilation = compile_model(model, board, options)
     names = Names.of(compilation)

@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ from typing import Any
 from arenac.api.cube import drop_in
 from arenac.api.projects import compile_project
 from arenac.emit import Compilation, project_files, summary, write_project
+from arenac.emit.c_text import printable
 from arenac.emit.folder import project_change, stale_files, write_changes
+from arenac.emit.record import read_record
 from arenac.errors import OptionError
 from arenac.options import merge_options
 from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
@@ -26,6 +28,8 @@ class Generation:
     """The files that differed. With `check` or `dry_run`, they still do."""
     diff: str = ""
     advice: str = ""
+    replaced: Sequence[str] = ()
+    """A sentence for each model that takes the place of another with the same name."""
 
 
 def generate(
@@ -54,9 +58,10 @@ def generate_project(
     jobs = tuple(replace(job, options=merge_options(job.options, options)) for job in project.jobs)
     firmware = compile_project(replace(project, jobs=jobs))
     models = [summary(compilation) for compilation in firmware.compilations]
+    replaced = list(_replaced(models, [firmware.cube.folder if firmware.cube else job.output for job in jobs]))
     if firmware.cube:
         result = drop_in(firmware.cube, firmware.compilations, dry_run=dry_run, force=force, check=check)
-        return Generation(models, result.changed, result.diff, result.advice)
+        return Generation(models, result.changed, result.diff, result.advice, replaced)
     folders = {job.output: each for job, each in zip(jobs, firmware.compilations, strict=True) if job.output}
     files = {folder: project_files(compilation) for folder, compilation in folders.items()}
     changed, diffs = [], []
@@ -67,7 +72,17 @@ def generate_project(
             diffs += [_diff(folder, path, comparable.get(path))] if dry_run else []
     if not (dry_run or check):
         write_changes([project_change(path, each.options.name, files[path], force) for path, each in folders.items()])
-    return Generation(models, changed, "".join(diffs))
+    return Generation(models, changed, "".join(diffs), replaced=replaced)
+
+
+def _replaced(models: Sequence[Mapping[str, Any]], folders: Sequence[Path | None]) -> Iterator[str]:
+    for new, folder in zip(models, folders, strict=True):
+        old = read_record(folder, new["name"]) if folder and (folder / f"{new['name']}.h").exists() else None
+        if old and old.model_hash != new["model_hash"]:
+            yield (
+                f"{printable(new['model'])} replaces {printable(old.model)} ({printable(old.model_hash)}) as "
+                f"{new['name']}. To keep both, give one of them another --name."
+            )
 
 
 def one_model(

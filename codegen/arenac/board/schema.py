@@ -88,6 +88,11 @@ class Memory(Strict):
         return bool(self.reserved) and (self.external if self.reserved_first is None else self.reserved_first)
 
     @property
+    def lowest(self) -> int | None:
+        """The address below which no arena may start, where the linker would not know it."""
+        return self.address + self.reserved if self.reserves_its_start else None
+
+    @property
     def available(self) -> int:
         return self.size - self.reserved
 
@@ -99,12 +104,15 @@ class Memory(Strict):
             raise ValueError(f"the address {self.address:#x} is not a multiple of 32")
         if self.reserved > self.size:
             raise ValueError(f"{format_bytes(self.reserved)} are reserved, of only {format_bytes(self.size)}")
-        if self.external and (self.size < 256 or self.size & (self.size - 1) or self.address % self.size):
-            raise ValueError(
-                "give the whole external chip, a power of two in size and aligned to it, so that one MPU region "
-                "covers it. Keep a part for the application with 'reserved'"
-            )
         return self
+
+
+class MemoryPart(Memory):
+    """What a project leaves free of a memory. Its linker region may start lower."""
+
+    @property
+    def lowest(self) -> int:
+        return super().lowest or self.address
 
 
 class DmaController(Strict):

@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
     add_compile_options(parser)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--html", metavar="FILE", help="also write a report, as one page that works offline")
-    parser.add_argument("--force", action="store_true", help="let --html replace a file that is not an arenac report")
+    parser.add_argument("--force", action="store_true", help="let --html replace an edited report, or any other file")
 
 
 def _analyze(arguments: argparse.Namespace) -> int:

@@ -51,12 +51,15 @@ def _generate(arguments: argparse.Namespace) -> int:
         print(_staleness(generation))
         return 1 if generation.changed else 0
     if arguments.dry_run:
+        print(*generation.replaced, sep="\n", end="\n" * bool(generation.replaced))
         print(f"{generation.diff}Nothing was written: {len(generation.changed)} file(s) would change.")
         return 0
     for job, data in zip(project.jobs, generation.models, strict=True):
         print(f"Wrote {data['name']}.h and its project to {job.output or project.cubeide}\n{totals(data)}")
+    for line in generation.replaced:
+        print(line)
     if arguments.save:
-        save(saved, project_text(project, saved.parent).encode())
+        save(saved, project_text(project, saved.parent).encode(), keeps_backup=True)
         print(f"Wrote {saved}: 'arenac generate' alone now repeats this.")
     print(generation.advice, end="\n" * bool(generation.advice))
     return 0

@@ -6,9 +6,8 @@ from arenac.cube.ledger import Resident
 from arenac.cube.project import CubeProject
 from arenac.cube.usage import IOC
 from arenac.emit import Compilation
-from arenac.errors import DoesNotFitError, OptionError
+from arenac.errors import OptionError
 from arenac.options import CHANNELS, flag
-from arenac.units import format_bytes
 
 
 def require_no_clash(
@@ -18,8 +17,6 @@ def require_no_clash(
     for compilation in compilations:
         if clashes := list(_clashes(project, compilation, models, force)):
             raise OptionError("\n".join(clashes))
-    for compilation in reversed(compilations):
-        _require_room(compilation, models)
 
 
 def _clashes(
@@ -57,19 +54,4 @@ def _clashes(
             yield (
                 f"the project has {usage.file_names[path.lower()]} already. Choose another --name than {name}, "
                 "or give --force if the two cannot be confused"
-            )
-
-
-def _require_room(compilation: Compilation, models: Mapping[str, Resident]) -> None:
-    """Each model was planned as if alone. A --reserve that covers the others is not counted twice."""
-    name = compilation.options.name
-    for key, own in models[name].arenas.items():
-        memory = compilation.plan.board.memories[key]
-        others = {symbol: size for each in models.values() for symbol, size in each.arenas.get(key, {}).items()}
-        taken = sum(size for symbol, size in others.items() if symbol not in own)
-        if sum(own.values()) + taken > memory.size:
-            raise DoesNotFitError(
-                f"{name} needs {format_bytes(sum(own.values()))} of {key}, where other models take "
-                f"{format_bytes(taken)} of {format_bytes(memory.size)}. "
-                f"Give {name} the option --reserve {key}={min(memory.size, memory.reserved + taken)}"
             )

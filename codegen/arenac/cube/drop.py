@@ -4,10 +4,11 @@ import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from arenac.cube import text as files
+from arenac.cube.advice import advice
+from arenac.cube.blocks import has_edited_block
 from arenac.cube.clashes import require_no_clash
 from arenac.cube.firmware import firmware
 from arenac.cube.ledger import Ledger, Resident
@@ -16,11 +17,8 @@ from arenac.cube.project import CubeProject
 from arenac.cube.regions import Region
 from arenac.emit import Compilation
 from arenac.emit.folder import LEDGER, as_bytes, commit, compare, digest, reporting_failures
-from arenac.emit.hardware import interrupting_channels
-from arenac.emit.rendering import render
+from arenac.emit.writing import backup_names
 from arenac.errors import ArenacError, OptionError
-
-_BACKUP = ".arenac-backup"
 
 
 @dataclass(frozen=True)
@@ -52,22 +50,42 @@ def drop_in(
             for path, each in project.ledger.digests.items()
             if path in contents or path not in ledger.digests
         }
-        update = compare(project.folder, contents, earlier)
-        if update.foreign and not (force or check):
-            raise ArenacError(
-                f"these files in {project.folder} were edited, or are not arenac's: {', '.join(update.foreign)}\n"
-                "  Nothing was written. Move them away, or replace them with --force."
-            )
-        own = update.changed | compare(project.folder, _lists(project, ledger), {}).changed
+        lists = _lists(project, ledger)
+        ledger.lists = _digests(lists)
+        earlier |= project.ledger.lists or _digests(_lists(project, project.ledger))
+        update = compare(project.folder, contents | lists, earlier)
+        edits = _edits(project, ledger.models)
+        edited = [path for path in edits if has_edited_block(root / path, project.ledger)]
+        if not (force or check):
+            _require_nothing_lost(project, update.foreign, edited)
+        record = as_bytes({LEDGER: ledger.model_dump_json(indent=1) + "\n"})
+        own = update.changed | compare(project.folder, record, {}).changed
         written = {f"{files.FOLDER}/{path}": content for path, content in own.items()}
         removed = [f"{files.FOLDER}/{path}" for path in update.obsolete]
-        edits = _edits(project, ledger.models)
         diff = "".join(_diff(root, edits, written, removed))
-        backups = {backup: (root / path).read_bytes() for path in edits if (backup := _backup_path(root, path))}
+        names = {path: _backup_path(root, path, path in edited) for path in edits}
+        backups = {name: (root / path).read_bytes() for path, name in names.items() if name}
         if not (dry_run or check):
             commit(root, backups | written | {path: files.encode(text) for path, text in edits.items()}, removed)
-    advice = _advice(project, compilations, outdated, [] if dry_run or check else list(backups))
-    return DropIn(sorted([*edits, *written, *removed]), diff, advice, root)
+    steps = advice(project, compilations, outdated, [] if dry_run or check else list(backups))
+    return DropIn(sorted([*edits, *written, *removed]), diff, steps, root)
+
+
+def _require_nothing_lost(project: CubeProject, foreign: Sequence[str], edited: Sequence[str]) -> None:
+    """`foreign` are files in arenac's folder, and `edited` are the user's files with changes in arenac's blocks."""
+    causes = []
+    if foreign:
+        causes.append(f"these files in {project.folder} were edited, or are not arenac's: {', '.join(foreign)}")
+    if edited:
+        causes.append(f"the lines between 'arenac begin' and 'arenac end' were edited in {', '.join(edited)}")
+    if causes:
+        raise ArenacError(
+            "\n  ".join([*causes, "Nothing was written. Move your work away, or replace it with --force."])
+        )
+
+
+def _digests(contents: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: digest(content) for path, content in contents.items()}
 
 
 def _gather(project: CubeProject, compilations: Sequence[Compilation]) -> tuple[dict[str, bytes], Ledger, list[str]]:
@@ -86,7 +104,7 @@ def _gather(project: CubeProject, compilations: Sequence[Compilation]) -> tuple[
                     raise OptionError(f"{name} and {other} need different files as {path}. Give them distinct names")
         models[name] = model
         contents |= own
-    digests = {path: digest(content) for path, content in contents.items()}
+    digests = _digests(contents)
     outdated = []
     for name, model in staying.items():
         models[name] = model.model_copy(
@@ -101,9 +119,9 @@ def _include_dirs(models: Mapping[str, Resident]) -> list[str]:
 
 
 def _lists(project: CubeProject, ledger: Ledger) -> dict[str, bytes]:
-    """The files that describe all models together."""
+    """The files that give a build the sources of all models."""
     sources = sorted(f"{files.FOLDER}/{path}" for path in ledger.digests if path.endswith(".c"))
-    lists = {LEDGER: ledger.model_dump_json(indent=1) + "\n"}
+    lists: dict[str, str] = {}
     for build in project.layout.builds:
         lists |= build.fragments(sources, _include_dirs(ledger.models))
     return as_bytes(lists)
@@ -123,14 +141,14 @@ def _edits(project: CubeProject, models: Mapping[str, Resident]) -> dict[str, st
     }
 
 
-def _backup_path(root: Path, path: str) -> str | None:
+def _backup_path(root: Path, path: str, has_edits: bool) -> str | None:
     """None if a backup has all that is the user's in the file. No backup is ever replaced."""
 
     def users_part(name: str) -> str:
-        return files.without_blocks(root / name, files.read(root / name)).rstrip()
+        text = files.read(root / name)
+        return text if has_edits else files.without_blocks(root / name, text).rstrip()
 
-    for number in count(1):
-        backup = f"{path}{_BACKUP}" + (f"-{number}" if number > 1 else "")
+    for backup in backup_names(path):
         if not (root / backup).exists():
             return backup
         if users_part(backup) == users_part(path):
@@ -146,31 +164,3 @@ def _diff(root: Path, edits: Mapping[str, str], written: Mapping[str, bytes], re
         yield from (line + "\n" for line in difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm=""))
     yield from (f"{'replace' if (root / path).exists() else 'add'} {path}\n" for path in sorted(written))
     yield from (f"remove {path}\n" for path in removed)
-
-
-def _advice(
-    project: CubeProject, compilations: Sequence[Compilation], outdated: Sequence[str], backups: Sequence[str]
-) -> str:
-    models = [
-        {
-            "name": each.options.name,
-            "NAME": each.options.name.upper(),
-            "inputs": len(each.plan.inputs),
-            "image": each.plan.image,
-            "borrows_arenas": each.options.arena == "caller",
-            "interrupts": list(interrupting_channels(each.plan, each.options)),
-        }
-        for each in compilations
-    ]
-    main = project.chip.memories[project.chip.main_ram]
-    context = {
-        "models": models,
-        "notes": project.notes,
-        "outdated": outdated,
-        "backups": backups,
-        "main_ram": project.chip.main_ram,
-        "main_region": main.linker_region,
-        "in_ide": any(build.path.name == ".cproject" for build in project.layout.builds),
-        "core": project.layout.folder.name if project.layout.folder != project.layout.root else None,
-    }
-    return render("cube/advice.txt", context).rstrip()

@@ -61,7 +61,8 @@ class EclipseBuild:
             [value for tool in tools for value in each.values(f"tool.{tool}.linker.option.script")][:1]
             for each in self._configurations
         ]
-        return [self._locate(value) for value in dict.fromkeys(value for values in named for value in values)]
+        paths = map(self._locate, dict.fromkeys(value for values in named for value in values))
+        return [files.found_here(path, self.path.parent) for path in paths]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
         return {}

@@ -20,7 +20,7 @@ _BUILDS: dict[str, tuple[str, type[Build]]] = {
 }
 """By the toolchain's name in the .ioc file."""
 _TOOLCHAIN_FOLDERS = (".", "STM32CubeIDE", "Makefile")
-_CONTEXTS = ("CM7", "Appli", "AppliNonSecure", "NonSecure", "AppliSecure", "Secure", "FSBL", "CM4")
+CONTEXTS = ("CM7", "Appli", "AppliNonSecure", "NonSecure", "AppliSecure", "Secure", "FSBL", "CM4")
 """The folders of a project that makes several programs, the likeliest home of a model first."""
 _CORES = ("CM7", "CM4")
 _MAX_IOC_BYTES = 1 << 20
@@ -61,12 +61,12 @@ def find_layout(given: Path) -> Layout:
     if not path.exists():
         raise ArenacError(f"--cubeide: there is no {given}. Name the project's folder, which holds its .ioc file")
     start = path if path.is_dir() else path.parent
-    root = start.parent if start.name in _CONTEXTS else start
+    root = start.parent if start.name in CONTEXTS else start
     root = root.parent if root.name in _TOOLCHAIN_FOLDERS else root
     description = path if path.suffix.lower() == ".ioc" else _find_ioc(start) or _find_ioc(root)
     settings = _read_ioc(description) if description else {}
     toolchain = settings.get("ProjectManager.TargetToolchain", "")
-    for folder in (start / outer / inner for inner in (".", *_CONTEXTS) for outer in _TOOLCHAIN_FOLDERS):
+    for folder in (start / outer / inner for inner in (".", *CONTEXTS) for outer in _TOOLCHAIN_FOLDERS):
         if builds := _builds(folder, toolchain):
             for missing in (script for build in builds for script in build.scripts if not script.is_file()):
                 raise ArenacError(f"the project links with {missing}, which is missing. Correct its linker settings")

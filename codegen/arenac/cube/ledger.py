@@ -33,6 +33,8 @@ class Resident(BaseModel):
 
 class Ledger(BaseModel):
     models: dict[str, Resident]
+    lists: dict[str, str] = Field(default_factory=dict)
+    """The digests of the files that list the sources of all models."""
 
     @property
     def digests(self) -> dict[str, str]:

@@ -58,4 +58,8 @@ def _declaration(script: Script, wanted: Region) -> str | None:
         )
     if same_place:
         return f'REGION_ALIAS("{wanted.name}", {max(same_place, key=lambda each: each.size).name});'
-    return f"MEMORY {{ {wanted.name} : ORIGIN = 0x{wanted.address:08X}, LENGTH = {wanted.size} }}"
+    return memory_line(wanted)
+
+
+def memory_line(region: Region) -> str:
+    return f"MEMORY {{ {region.name} : ORIGIN = 0x{region.address:08X}, LENGTH = {region.size} }}"

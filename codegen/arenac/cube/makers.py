@@ -34,7 +34,8 @@ class CMakeBuild:
         # A name with spaces follows a variable that holds its folder.
         names = re.findall(r'\}/([^"\\${}()\n]{1,250}?\.ld)\b|(?:-T|[\s"])((?!-)[^\s"\\${}()]{1,250}\.ld)\b', text)
         paths = [base / "".join(name) for name in dict.fromkeys(names) for base in (folder, folder / "cmake")]
-        return [Path(os.path.normpath(path)) for path in paths if self._target and path.is_file()]
+        found = [files.found_here(Path(os.path.normpath(path)), folder) for path in paths]
+        return [path for path in found if self._target and path.is_file()]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
         context = {
@@ -60,7 +61,9 @@ class MakeBuild:
     @property
     def scripts(self) -> list[Path]:
         names = re.findall(r"^[ \t]*LDSCRIPT\s*[:?]?=[ \t]*([^\s$]+)", _uncommented(self._text), re.MULTILINE)
-        return [Path(os.path.normpath(self.path.parent / name)) for name in dict.fromkeys(names) if self._objects]
+        folder = self.path.parent
+        paths = [Path(os.path.normpath(folder / name.replace("\\", "/"))) for name in dict.fromkeys(names)]
+        return [files.found_here(path, folder) for path in paths if self._objects]
 
     def fragments(self, sources: Sequence[str], include_dirs: Sequence[str]) -> dict[str, str]:
         quoted = [for_make(shlex.quote(folder)) for folder in include_dirs]

@@ -9,6 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from arenac.board import Board, Memory
+from arenac.board.schema import MemoryPart
+from arenac.cube.claims import Claim
 from arenac.cube.regions import Region
 from arenac.cube.script import Script, Section
 from arenac.cube.usage import Usage
@@ -56,15 +58,25 @@ def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Sc
             f"{script.path} puts .bss in {script.data.name} at {script.data.address:#x}, where {board.name} has no "
             "RAM. Name a board that has it with --board"
         )
+    claims = [*usage.claims, *(_through_alias(claim) for claim in usage.claims if board.cache is None)]
     for name, memory in memories.items():
-        if memory.kind == "flash":
+        if name == flash:
             continue
         reserved = max(memory.reserved, board.memories[board.main_ram].reserved if name == main else 0)
-        reserved += _heap_and_stack(script, memory)
-        if name != main and not memory.external and (user := next(_users(memory, script, usage, others), None)):
+        reserved += _heap_and_stack(script, memory) + (usage.rtos_heap_bytes if name == main else 0)
+        inside = [claim for claim in claims if _takes_from(claim, memory, name == main)]
+        free = _largest_gap(memory, [claim for claim in inside if claim.size or name == main])
+        users = [] if name == main or memory.external else list(_users(memory, script, usage, others))
+        pointers = [claim.name for claim in inside if name != main and (free is None or not claim.size)]
+        if users or pointers:
+            user = [*users, *pointers][0]
             notes.append(f"{name} is left alone, because of {user}. --reserve {name}=SIZE gives the model the rest.")
             reserved = memory.size
-        memories[name] = memory.model_copy(update={"reserved": min(reserved, memory.size)})
+        elif inside and free:
+            notes.append(f"In {name}, the model keeps clear of {', '.join(dict.fromkeys(c.name for c in inside))}.")
+        part = free or memory
+        changes = {"reserved": min(reserved, part.size)} | ({"reserved_first": True} if pointers else {})
+        memories[name] = part.model_copy(update=changes)
     notes += [
         f"Warning: {window.name} makes part of {main} Device memory, where kernels fault. Set its TEX level to 1."
         for window in usage.windows
@@ -77,6 +89,34 @@ def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Sc
         for key, each in board.dma.items()
     }
     return _validated(dict(board) | {"memories": memories, "application_memory": main, "dma": dma}), notes
+
+
+def _through_alias(claim: Claim) -> Claim:
+    """Where the second core of an H7 sees the same bytes."""
+    alias = claim.address - _D2 + _D2_ALIAS.start
+    return replace(claim, address=alias) if alias in _D2_ALIAS else claim
+
+
+def _takes_from(claim: Claim, memory: Memory, is_main: bool) -> bool:
+    if claim.is_area and claim.address <= memory.address and (is_main or memory.end <= claim.end):
+        return False
+    if not claim.size:  # where the linker puts all data, a number in a source is its start, its end or a mask
+        return memory.address <= claim.address < memory.end and not (is_main and claim.is_from_source)
+    return bool(_overlap(claim, memory))
+
+
+def _largest_gap(memory: Memory, claims: Sequence[Claim]) -> Memory | None:
+    """None if the claims leave nothing. One without a size reaches to the memory's end."""
+    if not claims:
+        return memory
+    gaps, start = [], memory.address
+    for claim in sorted(claims, key=lambda claim: claim.address):
+        gaps.append(range(start, claim.address - claim.address % _LINE))
+        start = max(start, round_up(claim.end, _LINE) if claim.size else memory.end)
+    gap = max([*gaps, range(start, memory.end)], key=len)
+    if not gap or memory.kind == "code":  # code is copied to the start of its region
+        return None
+    return MemoryPart.model_validate(dict(memory) | {"address": gap.start, "size": len(gap), "reserved": 0})
 
 
 def _validated(fields: dict[str, Any]) -> Board:
@@ -142,7 +182,9 @@ def _within(region: Region | None, parts: Sequence[Memory]) -> Memory:
     if region is None:
         return first
     if first.external:
-        return first.model_copy(update={"reserved": max(first.reserved, first.size - _overlap(region, first))})
+        size = min(first.end, region.end) - first.address if first.kind == "ram" else first.size
+        reserved = min(size, max(first.reserved, size - _overlap(region, first)))
+        return first.model_copy(update={"size": size, "reserved": reserved})
     start = max(region.address - region.address % _LINE, min(part.address for part in parts))
     end = min(round_up(region.end, 4), max(part.end for part in parts))
     clocks = [part.clock for part in parts if part.clock]

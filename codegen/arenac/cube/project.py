@@ -20,8 +20,6 @@ from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.options import resolve_options
 from arenac.schema import given
 
-_GUARDED = (0x6000_0000, 0xA000_0000)
-
 
 @dataclass(frozen=True)
 class CubeProject:
@@ -95,10 +93,18 @@ class CubeProject:
         return found
 
     def _resources(self, position: int) -> dict[str, Any]:
+        """Those of the position, unless another model was given them by an option."""
+        others = [model for model in self.residents.values() if model.position != position]
+        channels = [channel for model in others for channel in model.channels]
+        numbers = [number for model in others for number in model.mpu_regions]
         options = channel_options(self.chip, self.usage.channels, position)
-        if (region := first_region(self.chip, self.usage.regions, position)) is not None:
+        if any(value in channels for value in options.values()):
+            options = channel_options(self.chip, [*self.usage.channels, *channels], 0)
+        if (region := first_region(self.chip, self.usage.regions, position)) in numbers:
+            region = first_region(self.chip, [*self.usage.regions, *numbers], 0)
+        if region is not None:
             options["mpu_region"] = region
-        if position > 0 or _has_device_behind_guard(self.chip, self.usage):
+        if position > 0:
             options["mpu_guard"] = "off"
         return options
 
@@ -137,11 +143,3 @@ def _dma_reaches_free_ram(board: Board, channel: str | None) -> bool:
     """True too where there is no DMA to worry about."""
     controller = board.dma.get((channel or "").partition(":")[0])
     return not controller or any(ram.available for name, ram in board.rams.items() if name in controller.reaches)
-
-
-def _has_device_behind_guard(board: Board, usage: Usage) -> bool:
-    """Such as a display on the FMC, which a guard with a higher region number would shut off."""
-    return any(
-        window.overlap(*_GUARDED) and not any(window.overlap(m.address, m.end) for m in board.memories.values())
-        for window in usage.windows
-    )

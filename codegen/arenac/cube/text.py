@@ -1,9 +1,9 @@
 """Reads and edits the user's text files, keeping every byte that is not arenac's."""
 
-import codecs
 import re
 from pathlib import Path
 
+from arenac.emit.seal import BLANK_SEAL, sealed
 from arenac.errors import ArenacError
 from arenac.paths import read_at_most
 
@@ -11,7 +11,7 @@ FOLDER = "arenac"
 """The source folder that a drop-in adds."""
 MAX_FILE_BYTES = 4 << 20
 
-_BEGIN, _END = "arenac begin: generated, and replaced by the next arenac generate", "arenac end"
+_BEGIN, _END = f"arenac begin: generated, so put your own lines outside. {BLANK_SEAL}", "arenac end"
 _MARK = re.compile(r"^[ \t]*(?:/\*|#) arenac (begin|end)\b.*\n?", re.MULTILINE)
 _C_COMMENT = re.compile(
     r"""'\\?"'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?"""
@@ -28,14 +28,21 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         content = read_at_most(path, limit)
     except OSError as error:
         raise ArenacError(f"cannot read {path}: {error.strerror}") from error
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise ArenacError(f"{path} is in UTF-16, which ST's tools do not read either: save it as UTF-8")
     if b"\0" in content:
-        raise ArenacError(f"{path} is damaged, or is not a text file. Restore it")
+        raise ArenacError(f"{path} is damaged, or is in UTF-16, which ST's tools do not read. Restore it as UTF-8")
     text = content.decode("utf-8", "surrogateescape")
     if conflict := _CONFLICT.search(text):
         raise ArenacError(f"{path}, line {line_number(text, conflict.start())}: resolve this conflict from a merge")
     return text
+
+
+def found_here(path: Path, folder: Path) -> Path:
+    """A missing file that is named by another PC's absolute path is the one in `folder` whose path ends most alike."""
+    is_elsewhere = not path.is_relative_to(folder) or any(":" in part for part in path.parts[1:])
+    if path.is_file() or not is_elsewhere:
+        return path
+    tails = (folder.joinpath(*path.parts[first:]) for first in range(1, len(path.parts)))
+    return next((tail for tail in tails if tail.is_file()), path)
 
 
 def line_number(text: str, offset: int) -> int:
@@ -55,14 +62,23 @@ def without_c_comments(text: str) -> str:
     return _C_COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
 
 
+def blocks(path: Path, text: str) -> list[str]:
+    """What insert_block() added, as it is now, with the two comments."""
+    return [text[start:end] for start, end in _spans(path, text)]
+
+
 def without_blocks(path: Path, text: str) -> str:
     """The file as it was before insert_block()."""
+    for start, end in reversed(_spans(path, text)):
+        text = text[:start] + text[end:]
+    return text
+
+
+def _spans(path: Path, text: str) -> list[tuple[int, int]]:
     marks = list(_MARK.finditer(text))
     if [mark[1] for mark in marks] != ["begin", "end"] * (len(marks) // 2):
         raise ArenacError(f"{path}: the comments 'arenac begin' and 'arenac end' do not pair up. Delete that block")
-    starts = [0, *(end.end() for end in marks[1::2])]
-    ends = [*(begin.start() for begin in marks[::2]), len(text)]
-    return "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return [(begin.start(), end.end()) for begin, end in zip(marks[::2], marks[1::2], strict=True)]
 
 
 def insert_block(text: str, offset: int, body: str, comment: str = "# {}", indent: str = "") -> str:
@@ -71,5 +87,5 @@ def insert_block(text: str, offset: int, body: str, comment: str = "# {}", inden
     starts_line = not text[line_start:offset].strip()
     offset = line_start if starts_line else offset
     lines = [comment.format(_BEGIN), *body.strip("\n").split("\n"), comment.format(_END)]
-    block = "".join((indent + line).rstrip() + newline(text) for line in lines)
+    block = sealed("".join((indent + line).rstrip() + newline(text) for line in lines).encode()).decode()
     return text[:offset] + ("" if starts_line else newline(text)) + block + text[offset:]

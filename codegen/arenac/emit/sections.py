@@ -110,5 +110,5 @@ def _arena_section(names: Names, arena: Arena, region: MpuRegion | None) -> Fiel
         "end_alignment": arena.alignment,
         "noload": True,
         "region": None if names.plan.board.cpu.armv8m else region,
-        "lowest": memory.address + memory.reserved if memory.reserves_its_start else None,
+        "lowest": memory.lowest,
     }

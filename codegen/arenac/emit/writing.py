@@ -3,20 +3,24 @@
 All writing happens aside. What follows are renames, which are undone if one fails. Signals wait until the end.
 Only a kill that cannot be caught can cut the renames short, and their order makes that harmless: the files that a
 ledger covers all leave before it changes, and arrive after. So the ledger is always true, and a project may lack files
-but never mixes two generations. Any other file is replaced in one step.
+but never mixes two generations. Any other file is replaced in one step. What is written reaches the disk before it
+is renamed, and each group of renames before the next, so a power cut does no more than such a kill.
 """
 
+import logging
 import os
 import shutil
 import signal
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
+from arenac.emit.seal import has_seal, is_edited
 from arenac.paths import real_path
 
 LEDGER = ".arenac-files.json"
@@ -41,9 +45,20 @@ class _Staged:
     """Where the earlier file waits, if there is one."""
 
 
-def write_file(path: Path, content: bytes) -> None:
+def backup_names(name: str) -> Iterator[str]:
+    return (f"{name}.arenac-backup" + (f"-{number}" if number > 1 else "") for number in count(1))
+
+
+def write_file(path: Path, content: bytes, keeps_backup: bool = False) -> None:
+    """A file that a sealed report replaces is always backed up, unless its own seal shows that it is unedited."""
     target = real_path(path)  # renaming onto a link would replace the link, and not its file
-    apply([Change(target.parent, {target.name: content})])
+    old = target.read_bytes() if (keeps_backup or has_seal(content)) and target.is_file() else b""
+    backups = {}
+    if old not in (b"", content) and (not has_seal(old) or is_edited(old)):
+        backups[next(name for name in backup_names(target.name) if not os.path.lexists(target.parent / name))] = old
+    apply([Change(target.parent, backups | {target.name: content})])
+    for name in backups:
+        logging.getLogger("arenac").warning("The earlier %s is kept as %s", path, name)
 
 
 def apply(changes: Sequence[Change]) -> None:
@@ -109,6 +124,8 @@ def _stage(change: Change, staging: Path) -> Iterator[_Staged]:
         path, new = change.folder / name, staging / f"new-{number}" if name in change.written else None
         if new:
             new.write_bytes(change.written[name])
+            with new.open("r+b") as file:
+                os.fsync(file.fileno())
             if path.exists():
                 shutil.copymode(path, new)
         yield _Staged(path, new, staging / f"old-{number}")
@@ -122,14 +139,31 @@ def _exchange(files: Sequence[_Staged], undo: ExitStack) -> None:
         if (is_covered or file.new is None) and os.path.lexists(file.path):
             undo.callback(_put_back, file)
             file.path.replace(file.old)
-    for file in (*ledgers, *others):
-        if file.new:
-            if os.path.lexists(file.path):
-                shutil.copy2(file.path, file.old, follow_symlinks=False)
-                undo.callback(_put_back, file)
-            else:
-                undo.callback(file.path.unlink, missing_ok=True)
-            file.new.replace(file.path)
+    _flush_folders(others)
+    for group in (ledgers, others):
+        for file in group:
+            _put_in_place(file, undo)
+        _flush_folders(group)
+
+
+def _put_in_place(file: _Staged, undo: ExitStack) -> None:
+    if file.new:
+        if os.path.lexists(file.path):
+            shutil.copy2(file.path, file.old, follow_symlinks=False)
+            undo.callback(_put_back, file)
+        else:
+            undo.callback(file.path.unlink, missing_ok=True)
+        file.new.replace(file.path)
+
+
+def _flush_folders(files: Iterable[_Staged]) -> None:
+    for folder in {file.path.parent for file in files}:
+        with suppress(OSError):  # Windows and some network drives cannot flush a folder
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def _put_back(file: _Staged) -> None:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from arenac.emit.c_text import printable
+from arenac.emit.seal import BLANK_SEAL, is_edited, sealed
 from arenac.errors import ArenacError
 from arenac.graph import Array
 from arenac.runner.compare import SampleResult, Verification
@@ -21,16 +22,19 @@ _LONGEST_LINE = 2000
 
 
 def require_replaceable(path: Path) -> None:
-    """An earlier report may be replaced, and so may an empty file, as mktemp leaves."""
+    """An earlier report that nobody has edited may be replaced, and so may an empty file, as mktemp leaves."""
     try:
         with path.open("rb") as file:
             start = file.read(200)
+            was_edited = _OUR_START.match(start) and is_edited(start + file.read())
     except FileNotFoundError:
         return
     except OSError as error:
         raise ArenacError(f"cannot read {path}, which the report would replace: {error.strerror}") from error
     if start and not _OUR_START.match(start):
         raise ArenacError(f"{path} exists, and is not such a report. Choose another name, or add --force")
+    if was_edited:
+        raise ArenacError(f"{path} was edited since arenac wrote it. Choose another name, or add --force")
 
 
 def _cases(verification: Verification) -> list[SampleResult]:
@@ -50,6 +54,7 @@ def verification_json(verification: Verification) -> str:
     data = {
         "report": _MARK,
         "format": 1,
+        "digest": BLANK_SEAL,
         "matches": verification.matches,
         "message": verification.message,
         "first_differing_layer": verification.first_differing_layer,
@@ -67,7 +72,7 @@ def verification_json(verification: Verification) -> str:
             for case in _cases(verification)
         ],
     }
-    return json.dumps(data) + "\n"
+    return sealed(json.dumps(data).encode()).decode() + "\n"
 
 
 def verification_xml(verification: Verification) -> bytes:
@@ -76,6 +81,7 @@ def verification_xml(verification: Verification) -> bytes:
     counts["time"] = f"{subject.seconds:.3f}"
     title = _text(f"{subject.model} for {subject.board} on {subject.on}")
     root = ElementTree.Element("testsuites", {"name": _MARK, **counts})
+    root.append(ElementTree.Comment(BLANK_SEAL))
     suite = ElementTree.SubElement(root, "testsuite", {"name": title, **counts})
     properties = ElementTree.SubElement(suite, "properties")
     for key in ("model", "model_hash", "board", "on"):
@@ -87,7 +93,7 @@ def verification_xml(verification: Verification) -> bytes:
             ElementTree.SubElement(element, "failure", message=text.split("\n")[0]).text = text
     ElementTree.SubElement(suite, "system-out").text = _text("\n".join([*verification.notes, verification.message]))
     ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+    return sealed(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
 
 
 def _text(text: str) -> str:

@@ -19,8 +19,8 @@ def require_writable(path: Path) -> None:
         raise ArenacError(f"cannot write {path}: {folder} is not a folder that you may write to")
 
 
-def save(path: Path, content: bytes) -> None:
+def save(path: Path, content: bytes, keeps_backup: bool = False) -> None:
     try:
-        write_file(path, content)
+        write_file(path, content, keeps_backup)
     except OSError as error:
         raise ArenacError(f"cannot write {path}: {error.strerror}") from error

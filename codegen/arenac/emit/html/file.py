@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from arenac.emit.seal import is_edited, sealed
 from arenac.emit.writing import write_file
 from arenac.errors import ArenacError
 from arenac.paths import user_path
@@ -16,16 +17,17 @@ def write_report(path: Path, page: str, force: bool) -> None:
         target = user_path(path)
         if target.exists() and not target.is_file():
             raise ArenacError(f"--html: {path} is a folder or a device. Name a file, such as report.html")
-        if target.exists() and not force and not _is_report(target):
+        if target.exists() and not force and (reason := _reason_to_keep(target)):
             raise ArenacError(
-                f"--html: {path} exists and is not an arenac report.\n"
-                "  Nothing was written. Choose another name, or replace it with --force."
+                f"--html: {path} {reason}.\n  Nothing was written. Choose another name, or replace it with --force."
             )
-        write_file(target, page.encode())
+        write_file(target, sealed(page.encode()))
     except OSError as error:
         raise ArenacError(f"--html: cannot write {path}: {error.strerror}. Nothing was changed") from error
 
 
-def _is_report(path: Path) -> bool:
+def _reason_to_keep(path: Path) -> str | None:
     with path.open("rb") as file:
-        return _MARK in file.read(_HEAD_BYTES)
+        if _MARK not in (head := file.read(_HEAD_BYTES)):
+            return "exists and is not an arenac report"
+        return "was edited since arenac wrote it" if is_edited(head + file.read()) else None

@@ -17,6 +17,7 @@ from arenac.emit.html.trade import trade_chart
 from arenac.emit.html.traffic import traffic
 from arenac.emit.names import Names
 from arenac.emit.report import Data
+from arenac.emit.seal import BLANK_SEAL
 from arenac.emit.usage import name_layers, peak, residents, saving_text
 from arenac.plan.steps import DmaStart, DmaWait
 from arenac.units import format_bytes
@@ -53,6 +54,7 @@ def _context(names: Names, data: Data) -> dict[str, Any]:
     roles = {buffer.role for buffer in residents(plan)}
     return {
         "generator": GENERATOR,
+        "seal": BLANK_SEAL,
         "data": data,
         "saving": saving_text(data["saving"]),
         "peak_layers": name_layers(data["peak"]["layers"]),
