@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+#if ARENAC_ON_CHIP
+#include "hardware/arenac_seam.h"
+#else /* a PC has no interrupts to mask, and may build without the model of the hardware */
+#define arenac_lock() 0u
+#define arenac_unlock(mask) (void)(mask)
+#endif
+
 /* No value repeats, so a stray run of equal bytes cannot pass for it. */
 static const uint8_t guard[16] = {0xA7, 0x3C, 0x59, 0xE2, 0x1B, 0x96, 0x64, 0xCD,
                                   0x2E, 0xB1, 0x48, 0xF5, 0x73, 0x8A, 0x0F, 0xD4};
@@ -21,6 +28,25 @@ bool arenac_guards_are_whole(const void *buffer, uint32_t size)
         }
     }
     return true;
+}
+
+static const void *volatile running_in_shared_arenas;
+
+int arenac_take_shared_arenas(const void *model)
+{
+    const uint32_t mask = arenac_lock();
+    if (running_in_shared_arenas == NULL) {
+        running_in_shared_arenas = model;
+    }
+    arenac_unlock(mask);
+    return running_in_shared_arenas == model ? ARENAC_OK : ARENAC_ERROR_BUSY;
+}
+
+void arenac_leave_shared_arenas(const void *model)
+{
+    if (running_in_shared_arenas == model) {
+        running_in_shared_arenas = NULL;
+    }
 }
 
 /* What a saved run starts with. */

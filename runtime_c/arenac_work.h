@@ -1,4 +1,4 @@
-/* Guards around the buffers of work arenas, and saving a paused run from them. */
+/* Guards around the buffers of work arenas, taking turns in shared ones, and saving a paused run from them. */
 #ifndef ARENAC_WORK_H
 #define ARENAC_WORK_H
 
@@ -7,6 +7,10 @@
 /* The 16 bytes before a buffer, and the 16 after its `size`. */
 void arenac_set_guards(void *buffer, uint32_t size);
 bool arenac_guards_are_whole(const void *buffer, uint32_t size);
+
+/* `model` is any address that is the model's own. Taking fails with ARENAC_ERROR_BUSY while another has them. */
+int arenac_take_shared_arenas(const void *model);
+void arenac_leave_shared_arenas(const void *model);
 
 typedef struct {
     uint32_t place; /* in the schedule */

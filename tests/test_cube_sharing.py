@@ -100,6 +100,13 @@ def test_arenas_are_linked_clear_of_the_claims_whatever_is_reserved(arm, tmp_pat
     assert linked["net_image"] == 0x90100000
 
 
+def test_no_arena_lies_in_what_the_project_makes_device_memory(tmp_path):
+    assert free(make_project(tmp_path, "h7", ioc=mpu_region(0, 0x24000000, "64KB")), "axi") == (0x24010000, 0x24080000)
+    device = mpu_region(0, 0x24000000, "512KB")
+    assert free(make_project(tmp_path, "h7", ioc=device), "axi") is None
+    assert free(make_project(tmp_path, "h7", ioc=device + mpu_region(1, 0x24000000, "512KB", **CACHED)), "axi")
+
+
 def model_of(folder, kilobytes):
     net = Net()
     return net.save(folder / f"{kilobytes}.tflite", net.mean(net.input(1, kilobytes << 10), [1]))

@@ -1,10 +1,12 @@
 """What net_init() checks, and what the other functions do before it has succeeded."""
 
+import json
+
 import pytest
 
 import arenac
 from nets import Net
-from support import DIGITS, run_application, succeed
+from support import DIGITS, call, run_application, succeed
 
 ORDER = "== ARENAC_ERROR_ORDER"
 OF_SLOTS = [
@@ -45,6 +47,52 @@ def test_calls_before_init_are_refused_and_harm_nothing(board, options, conditio
 def test_no_address_is_given_in_an_arena_that_the_caller_has_not_lent(tmp_path):
     arenac.generate(DIGITS, "host", tmp_path, arena="caller")
     succeed(run_application(tmp_path, "CHECK(net_input(0) == NULL && net_output(0) == NULL);"))
+
+
+@pytest.mark.parametrize(
+    ("channel", "register"), [("dma2:6", 0x400204A0), ("mdma:1", 0x52000090), ("bdma:2", 0x58025430)]
+)
+def test_a_channel_that_the_application_has_set_up_is_left_alone(channel, register, tmp_path):
+    arenac.generate(DIGITS, "stm32h743", tmp_path, input_dma=channel, output_dma=channel)
+    body = f"""
+    uint32_t *settings = arenac_model_register({register}u);
+    *settings = 0x410;
+    CHECK(net_init() == ARENAC_ERROR_BUSY && *settings == 0x410);
+    *settings = 0;
+    CHECK(net_init() == ARENAC_OK && net_input_acquire(0) != NULL);
+    *settings = 0x410; /* as the model's own transfers leave it */
+    CHECK(net_init() == ARENAC_OK);
+    """
+    succeed(run_application(tmp_path, body, declarations='#include "host/arenac_model_parts.h"'))
+
+
+TAKING_TURNS = """
+#include "a/a.h"
+#include "b/b.h"
+#define CHECK(condition) do { if (!(condition)) { return __LINE__; } } while (0)
+int main(void)
+{
+    static uint8_t saved[A_SAVE_BYTES];
+    CHECK(a_init() == ARENAC_OK && b_init() == ARENAC_OK && b_run() == ARENAC_OK);
+    CHECK(a_step() == ARENAC_MORE && b_run() == ARENAC_ERROR_BUSY);
+    CHECK(a_save(saved, sizeof saved) == ARENAC_OK && b_run() == ARENAC_OK);
+    CHECK(a_restore(saved, sizeof saved) == ARENAC_OK && b_run() == ARENAC_ERROR_BUSY);
+    CHECK(a_run() == ARENAC_OK && b_run() == ARENAC_OK);
+    CHECK(a_step() == ARENAC_MORE && a_init() == ARENAC_OK && b_run() == ARENAC_OK);
+    return 0;
+}
+"""
+
+
+def test_no_run_starts_in_a_shared_arena_while_another_is_under_way(tmp_path):
+    models = "[{model: 'example:digits', name: a, options: {step_cycles: 5k}}, {model: 'example:digits', name: b}]"
+    (tmp_path / "arenac.yaml").write_text(f"board: host\noptions: {{arena: shared}}\nmodels: {models}")
+    arenac.generate_project(tmp_path / "arenac.yaml")
+    (tmp_path / "main.c").write_text(TAKING_TURNS)
+    listed = [(name, s) for name in "ab" for s in json.loads((tmp_path / name / f"{name}.json").read_text())["sources"]]
+    sources = sorted({f"{'a' if source.startswith('runtime') else name}/{source}" for name, source in listed})
+    succeed(call("gcc", "-Ia/runtime", "main.c", *sources, "-o", "both", cwd=tmp_path))
+    assert call(tmp_path / "both").returncode == 0
 
 
 def test_every_byte_of_the_image_is_checked(tmp_path):

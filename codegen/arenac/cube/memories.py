@@ -13,7 +13,7 @@ from arenac.board.schema import MemoryPart
 from arenac.cube.claims import Claim
 from arenac.cube.regions import Region
 from arenac.cube.script import Script, Section
-from arenac.cube.usage import Usage
+from arenac.cube.usage import MpuWindow, Usage
 from arenac.errors import BoardError
 from arenac.schema import problems
 from arenac.units import round_up
@@ -66,7 +66,8 @@ def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Sc
         reserved += _heap_and_stack(script, memory) + (usage.rtos_heap_bytes if name == main else 0)
         inside = [claim for claim in claims if _takes_from(claim, memory, name == main)]
         free = _largest_gap(memory, [claim for claim in inside if claim.size or name == main])
-        users = [] if name == main or memory.external else list(_users(memory, script, usage, others))
+        users = [] if memory.external else list(_users(memory, script, usage, others))
+        users = list(_device_windows(free or memory, usage)) if name == main else users
         pointers = [claim.name for claim in inside if name != main and (free is None or not claim.size)]
         if users or pointers:
             user = [*users, *pointers][0]
@@ -77,11 +78,6 @@ def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Sc
         part = free or memory
         changes = {"reserved": min(reserved, part.size)} | ({"reserved_first": True} if pointers else {})
         memories[name] = part.model_copy(update=changes)
-    notes += [
-        f"Warning: {window.name} makes part of {main} Device memory, where kernels fault. Set its TEX level to 1."
-        for window in usage.windows
-        if window.is_device and _overlap(window, memories[main])
-    ]
     if not board.has_sections:
         memories = {name: memory.model_copy(update={"linker_region": None}) for name, memory in memories.items()}
     dma = {
@@ -98,7 +94,8 @@ def _through_alias(claim: Claim) -> Claim:
 
 
 def _takes_from(claim: Claim, memory: Memory, is_main: bool) -> bool:
-    if claim.is_area and claim.address <= memory.address and (is_main or memory.end <= claim.end):
+    is_device = isinstance(claim, MpuWindow) and claim.is_device
+    if claim.is_area and claim.address <= memory.address and ((is_main and not is_device) or memory.end <= claim.end):
         return False
     if not claim.size:  # where the linker puts all data, a number in a source is its start, its end or a mask
         return memory.address <= claim.address < memory.end and not (is_main and claim.is_from_source)
@@ -206,6 +203,15 @@ def _heap_and_stack(script: Script, memory: Memory) -> int:
     if heap_region and heap_region.name == memory.linker_region:
         return script.heap_bytes + script.stack_bytes
     return script.stack_bytes if memory.address < (script.stack_top or 0) <= memory.end else 0
+
+
+def _device_windows(memory: Memory, usage: Usage) -> Iterator[str]:
+    """The MPU regions that make a part of a memory Device memory, where the kernels' unaligned accesses fault."""
+    for window in reversed(usage.windows):
+        if window.is_device and _overlap(window, memory):
+            yield f"your {window.name}, which makes it Device memory until you set its TEX level to 1"
+        if _overlap(window, memory) == memory.size:  # it outranks the rest
+            break
 
 
 def _users(memory: Memory, script: Script, usage: Usage, others: Sequence[Script]) -> Iterator[str]:

@@ -23,6 +23,7 @@ def entry_context(compilation: Compilation, statements: Statements) -> dict[str,
     if compilation.profiles or options.guards:
         beginning.append(f"if (place == 0) {{ {name}_reset_debug(); }}" if bands > 1 else f"{name}_reset_debug();")
     return {
+        "shares_arenas": options.arena == "shared",
         "has_transfers": bool(plan.own_channels),
         "setup": replace(statements, within="setup").write(plan.setup),
         "copies_at_start": bool(plan.code_homes) or any(isinstance(step, CpuCopy) for step in plan.setup),
@@ -31,7 +32,7 @@ def entry_context(compilation: Compilation, statements: Statements) -> dict[str,
         "resumes": resumes,
         "counters": counters(plan.steps),
         "schedule": replace(statements, pauses=pauses, resumes=resumes).write(plan.steps),
-        "is_wrapped": bool(beginning or plan.own_channels) or resumes,
+        "is_wrapped": bool(beginning or plan.own_channels) or resumes or options.arena == "shared",
         "beginning": beginning,
         "slot_parameters": wrap(slots, len("static int compute(")),
         "slot_arguments": wrap(slots.values(), len("    const int status = compute(")),

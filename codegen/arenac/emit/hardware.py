@@ -12,6 +12,8 @@ Fields = dict[str, Any]
 
 _DEFAULT_WRITE_THROUGH = 0x8000_0000
 """Where the default map begins to make external memory write-through."""
+_SETTINGS = {"stm32-stream": (0x10, 0x18), "stm32-mdma": (0x50, 0x40), "stm32-bdma": (0x08, 0x14)}
+"""For each driver, the offset of channel 0's register of settings (CR, CTCR, CCR), and the step to the next's."""
 
 
 def clocks(plan: Plan) -> list[Fields]:
@@ -58,6 +60,7 @@ def hardware_context(names: Names, options: Options) -> Fields:
         "touches_hardware": touches_hardware(plan),
         "clocks": clocks(plan),
         "channels": [_channel(names, channel, channel in interrupting) for channel in plan.channels],
+        "channel_settings": _settings_registers(plan),
         "interrupts": {names.channel(channel): line for channel, line in interrupting.items()},
         "captured_channel": names.channel(capture) if capture else None,
         "custom_drivers": sorted({symbol for c in plan.channels if (symbol := plan.board.dma[c.controller].symbol)}),
@@ -69,6 +72,17 @@ def hardware_context(names: Names, options: Options) -> Fields:
         ],
         "claims": [f"arenac_only_one_model_may_use_{claim}" for claim in claims],
     }
+
+
+def _settings_registers(plan: Plan) -> dict[Channel, int]:
+    """For each channel, the address of a register that is 0 until someone sets the channel up."""
+    registers = {}
+    for channel in plan.channels:
+        controller = plan.board.dma[channel.controller]
+        if controller.driver in _SETTINGS:
+            offset, step = _SETTINGS[controller.driver]
+            registers[channel] = controller.address + offset + step * channel.number
+    return registers
 
 
 def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
