@@ -29,7 +29,7 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     except OSError as error:
         raise ArenacError(f"cannot read {path}: {error.strerror}") from error
     if b"\0" in content:
-        raise ArenacError(f"{path} is damaged, or is in UTF-16, which ST's tools do not read. Restore it as UTF-8")
+        raise ArenacError(f"{path} is not a text file that ST's tools read: it is damaged, or in UTF-16. Restore it")
     text = content.decode("utf-8", "surrogateescape")
     if conflict := _CONFLICT.search(text):
         raise ArenacError(f"{path}, line {line_number(text, conflict.start())}: resolve this conflict from a merge")
