@@ -40,8 +40,3 @@ def read_at_most(path: Path, limit: int) -> bytes:
             return content
     amount = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
     raise OSError(errno.EFBIG, f"it is larger than the limit of {amount}", str(path))
-
-
-def decoded(raw: bytes) -> str:
-    """PowerShell's > writes UTF-16. Text in an older code page loses only what is not ASCII."""
-    return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
