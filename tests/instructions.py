@@ -8,8 +8,23 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const
 
 _PAGE = 0x10000
-_REGISTERS = {0x40020000: _PAGE, 0x58020000: _PAGE, 0xE0000000: _PAGE}
-"""DMA, clocks and the core's own. As plain memory, they accept every write."""
+_REGISTERS = {0x40020000: _PAGE, 0x58020000: _PAGE, 0xE0000000: 0xE000}
+"""DMA, clocks and the core's debug units. As plain memory, they accept every write."""
+_SYSTEM_CONTROL = 0xE000E000
+_MPU_TYPE, _MPU_NUMBER, _OF_A_REGION = 0xD90, 0xD98, (0xD9C, 0xDA0)
+
+
+def _map_system_control(chip, regions):
+    """Plain memory too, but that each MPU region has registers of its own."""
+    values = Counter({_MPU_TYPE: regions << 8})
+
+    def key(offset):
+        return (offset, values[_MPU_NUMBER]) if offset in _OF_A_REGION else offset
+
+    def write(_chip, offset, _size, value, _data):
+        values[key(offset)] = value
+
+    chip.mmio_map(_SYSTEM_CONTROL, 0x1000, lambda _chip, offset, _size, _data: values[key(offset)], None, write, None)
 
 
 def _thumb_instructions(code):
@@ -26,6 +41,7 @@ def count_instructions(elf, board, first, last):
     chip.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M7)
     for address, size in ({m.address: m.size for m in board.memories.values()} | _REGISTERS).items():
         chip.mem_map(address, size)
+    _map_system_control(chip, board.mpu.regions)
     with elf.open("rb") as file:
         image = ELFFile(file)
         for segment in image.iter_segments("PT_LOAD"):
