@@ -2,13 +2,10 @@
 
 import os
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from arenac.kernels.cost import code_bytes
-from arenac.kernels.interface import Routine
 from cube_projects import snapshot
 from nets_math import math_zoo
 from nets_state import state_zoo
@@ -37,12 +34,3 @@ def test_on_another_machine(kind, tmp_path):
     succeed(call(*command, tmp_path / "here", "--check", env=elsewhere))
     succeed(call(*command, tmp_path / "there", env=elsewhere))
     assert snapshot(tmp_path / "here") == snapshot(tmp_path / "there")
-
-
-def test_the_estimate_of_code_has_no_rounding_that_an_order_could_change():
-    def estimate(*lengths):
-        routines = [(name, Routine("", str(name), ("nop",) * length, "helium")) for name, length in enumerate(lengths)]
-        return code_bytes([SimpleNamespace(routines=routines, sources=(), is_library_call=False)], has_drivers=False)
-
-    for count in range(10, 200, 10):
-        assert estimate(*[7] * count) == estimate(7 * count)

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from string import Template
 from typing import Any
 
+from arenac.asm import Routine
 from arenac.emit.c_text import WIDTH, c_type, initializer, wrap
 from arenac.emit.names import Names
 from arenac.graph import Array
-from arenac.kernels import Declaration, Kernel, Routine
+from arenac.kernels import Declaration, Kernel
 from arenac.plan.buffers import Address
 from arenac.plan.steps import Compute
 from arenac.plan.weights import weight_bytes
@@ -96,7 +97,7 @@ def assembly_functions(names: Names) -> dict[Routine, AssemblyFunction]:
             section = names.section(names.code(memory)) if memory else None
             function = functions.setdefault(
                 routine,
-                AssemblyFunction(symbol, parameters, routine.summary, routine.instructions, section, routine.isa),
+                AssemblyFunction(symbol, parameters, routine.summary, routine.lines, section, routine.isa.value),
             )
             function.layers.append(kernel.op.index)
     return functions

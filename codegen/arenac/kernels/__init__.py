@@ -1,6 +1,6 @@
 """Kernels: for each operator, the ways to compute it, with their constants, scratch and cost."""
 
-from arenac.kernels.interface import Call, Constant, Declaration, Kernel, Routine
+from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.select import Target, candidates
 from arenac.kernels.views import Footprint, Layout, Operand, Part, Slice, View
 
@@ -13,7 +13,6 @@ __all__ = [
     "Layout",
     "Operand",
     "Part",
-    "Routine",
     "Slice",
     "Target",
     "View",

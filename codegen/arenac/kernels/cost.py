@@ -11,8 +11,6 @@ from arenac.ops import Copy, Crop, Dequantize, Model, Reshape, WeightedSum
 _BASE = 200
 _DRIVERS = 3000
 _PER_LAYER = 260
-_PER_TEN_INSTRUCTIONS = {"thumb": 20, "dsp": 35, "helium": 37}
-"""Whole numbers, since a sum of floats would depend on the order of a set."""
 _PER_SOURCE = 900
 _LIBRARY = {"arm_convolve_wrapper_s8": 7000, "arm_depthwise_conv_wrapper_s8": 6000}
 _OTHER_LIBRARY_CALL = 2500
@@ -34,7 +32,7 @@ def code_bytes(kernels: Sequence[Kernel], has_drivers: bool) -> int:
         + _DRIVERS * has_drivers
         + _PER_LAYER * len(kernels)
         + _PER_SOURCE * len(sources)
-        + sum(_PER_TEN_INSTRUCTIONS[routine.isa] * len(routine.instructions) for routine in routines) // 10
+        + sum(routine.estimated_bytes for routine in routines)
         + sum(_LIBRARY.get(function, _OTHER_LIBRARY_CALL) for function in library_calls)
     )
 

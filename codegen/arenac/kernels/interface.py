@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from arenac.asm import Routine
 from arenac.graph import Array
 from arenac.kernels.views import Operand, Slice
 from arenac.ops import Operator
@@ -16,18 +17,6 @@ class Constant:
 
     name: str
     data: Array
-
-
-@dataclass(frozen=True)
-class Routine:
-    """A function in assembly. Layers with equal routines share one."""
-
-    parameters: str
-    """Its C parameter list."""
-    summary: str
-    instructions: tuple[str, ...]
-    isa: str
-    """thumb, dsp or helium."""
 
 
 @dataclass(frozen=True)

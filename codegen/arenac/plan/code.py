@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from arenac.asm import Routine
 from arenac.board import Board
 from arenac.errors import OptionError
-from arenac.kernels import Kernel, Routine
+from arenac.kernels import Kernel
 from arenac.rules import Rules
 
 _LONGEST_INSTRUCTION = 4
@@ -12,7 +13,7 @@ _LONGEST_INSTRUCTION = 4
 
 def routine_bytes(routine: Routine) -> int:
     """An upper bound."""
-    return _LONGEST_INSTRUCTION * len(routine.instructions)
+    return _LONGEST_INSTRUCTION * len(routine.lines)
 
 
 def place_code(kernels: Sequence[Kernel], board: Board, rules: Rules) -> dict[Routine, str]:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from arenac.asm import Routine
 from arenac.board import Board
 from arenac.graph import Tensor
-from arenac.kernels import Constant, Kernel, Routine
+from arenac.kernels import Constant, Kernel
 from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.ops import Model
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion

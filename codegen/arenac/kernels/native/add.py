@@ -9,7 +9,7 @@ from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.broadcast import Broadcast, broadcast, repeating
 from arenac.kernels.native.common import (
     LAYERS_HEADER,
-    instruction_set,
+    generators,
     multiplier_fields,
     requantization_fields,
     routine_field,
@@ -48,7 +48,6 @@ def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> lis
     is_small = op.output.size < _FEWEST_FOR_TABLES and request.goal != "speed"
     if is_small or any(source.outputs_per_channel is None for source in general.inputs):
         return []
-    isa = instruction_set(request.core)
     bounds, factor = op.requantization, op.requantization.multiplier
     right = int(factor.right_shift[0])
     values = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
@@ -59,7 +58,9 @@ def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> lis
     tables = np.concatenate([[factor.mantissa[0], right | bool(right) << 31], first, sign * second]).astype(np.int32)
     # The routines take the mantissa's top bit for granted.
     routine = (
-        isa.addition(Scaling(bounds.zero_point, bounds.low, bounds.high, False, right > 0))
+        generators(request.core).addition(
+            Scaling(bounds.zero_point, bounds.low, bounds.high, False, right > 0), request.style
+        )
         if factor.mantissa[0]
         else None
     )
@@ -70,7 +71,7 @@ def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> lis
         general,
         label="add by tables",
         call=replace(general.call, declarations=(replace(declaration, value=fields),)),
-        cycles=int(isa.cycles_per_sum * op.output.size),
+        cycles=int(routine.cycles(elements=op.output.size) if routine else 30 * op.output.size),
         tables=(Constant("tables", tables),),
         routines=tuple(routines.items()),
     )

@@ -1,20 +1,20 @@
 """What the native kernels share."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
+from arenac.asm import InstructionSet, Routine
 from arenac.board import Core
-from arenac.kernels.interface import Routine
-from arenac.kernels.native import dsp, helium, thumb
+from arenac.kernels.native import dsp, helium, portable, thumb
+from arenac.kernels.native.families import Request
 from arenac.kernels.native.jobs import (
     CopyJob,
     Filtering,
     FilterJob,
     Multiplication,
     MultiplyJob,
-    Pooling,
     PoolJob,
+    PoolRoutine,
     Style,
 )
 from arenac.kernels.native.packing import Scaling
@@ -24,39 +24,26 @@ from arenac.ops.fixed_point import Multiplier, Requantization
 
 HEADER = "arenac_weighted.h"
 LAYERS_HEADER = "arenac_layers.h"
+_CYCLES_PER_FILL, _CYCLES_PER_BAND_ROW = 110, 25
 _FEWEST_MOVES, _ROOM_TO_MOVE = 7, 256
 
 
-@dataclass(frozen=True)
-class InstructionSet:
-    """Each function may answer with nothing, and the portable routines then do the work."""
+class Generators(Protocol):
+    """What each instruction set's module offers. If one answers with nothing, the portable routine does the work."""
 
-    copy: Callable[[CopyJob], Routine | None]
-    multiplications: Callable[[MultiplyJob, Style], Iterable[Multiplication]]
-    filtering: Callable[[FilterJob, Style], Filtering | None]
-    addition: Callable[[Scaling], Routine | None]
-    pooling: Callable[[PoolJob], Pooling | None]
-    cycles_per_byte: tuple[float, float]
-    """For copying into a band: pixels of a few bytes, and wide ones."""
-    cycles_per_sum: float
+    def copy(self, job: CopyJob, style: Style) -> Routine | None: ...
+    def multiplications(self, job: MultiplyJob, style: Style) -> Iterable[Multiplication]: ...
+    def filtering(self, job: FilterJob, style: Style) -> Filtering | None: ...
+    def addition(self, scaling: Scaling, style: Style) -> Routine | None: ...
+    def pooling(self, job: PoolJob, style: Style) -> PoolRoutine | None: ...
 
 
-def _none(*_: object) -> None:
-    return None
-
-
-def instruction_set(core: Core) -> InstructionSet:
+def generators(core: Core) -> Generators:
+    if not core.is_arm:
+        return portable
     if core.helium:
-        return InstructionSet(
-            helium.copy, helium.multiplications, helium.filtering, helium.addition, helium.pooling, (2, 0.3), 3.5
-        )
-    if core.dsp:
-        return InstructionSet(dsp.copy, dsp.multiplications, dsp.filtering, dsp.addition, dsp.pooling, (3.2, 0.8), 15)
-    if core.is_arm:
-        return InstructionSet(
-            thumb.copy, thumb.multiplications, thumb.filtering, thumb.addition, thumb.pooling, (6, 0.9), 45
-        )
-    return InstructionSet(_none, lambda *_: (), _none, _none, _none, (10, 1), 30)
+        return helium
+    return dsp if core.dsp else thumb
 
 
 def multiplier_fields(multiplier: Multiplier) -> dict[str, int]:
@@ -82,13 +69,13 @@ def routine_field(name: str, twin: str, routines: Mapping[str, Routine], is_alig
     """The C expression that picks the routine or its twin. `is_aligned`: the layer gives it only whole words."""
     if name not in routines:
         return twin
-    choice = f"ARENAC_{routines[name].isa.upper()}(${name}, {twin})"
-    return choice if is_aligned or routines[name].isa == "thumb" else f"ARENAC_UNALIGNED({choice}, {twin})"
+    choice = f"ARENAC_{routines[name].isa.name}(${name}, {twin})"
+    return choice if is_aligned or routines[name].isa is InstructionSet.THUMB else f"ARENAC_UNALIGNED({choice}, {twin})"
 
 
-def copy_routine(op: WeightedSum, view: View, channels: int, isa: InstructionSet) -> dict[str, Routine]:
+def copy_routine(op: WeightedSum, view: View, channels: int, request: Request) -> dict[str, Routine]:
     steps = op.window.x.dilation * view.pixel_stride, op.window.y.size * channels
-    routine = isa.copy(CopyJob(channels, *steps, is_aligned(view)))
+    routine = generators(request.core).copy(CopyJob(channels, *steps, is_aligned(view)), request.style)
     return {"copy": routine} if routine else {}
 
 
@@ -114,7 +101,8 @@ def band_fields(
     return {"input": view.fields(), "y": dict(vars(op.window.y)), "x": dict(vars(op.window.x)), **filling}
 
 
-def band_cycles(op: WeightedSum, columns: int, channels: int, moves: int, isa: InstructionSet) -> float:
-    """For each output row."""
+def band_cycles(op: WeightedSum, columns: int, channels: int, moves: int, copy: Routine | None, core: Core) -> float:
+    """The time to fill the band for one output row."""
     rows = (op.window.y.size + moves * op.window.y.stride) / (moves + 1)
-    return 110 + rows * (45 + columns * (channels * isa.cycles_per_byte[channels >= 8] + 3))
+    copying = copy.cycles(pixels=columns) if copy else columns * (20 + channels)
+    return core.timings.compiled * (_CYCLES_PER_FILL + rows * _CYCLES_PER_BAND_ROW) + rows * copying

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+from arenac.asm import Routine
+from arenac.board import Core
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, portable
 from arenac.kernels.native.families import Request, kernels
@@ -43,9 +45,12 @@ class _Way:
 def convolutions(op: Convolution, request: Request) -> list[Kernel]:
     """For each height of call, each takes more scratch than the one before, and is faster by enough to be worth it."""
     core, layouts, style = request.core, request.layouts, request.style
-    filters, isa = prepare(op), common.instruction_set(core)
+    filters, isa = prepare(op), common.generators(core)
     source, output = common.operands(op, layouts, outputs_per_channel=None)
-    depth = op.window.taps * source.view.channels
+    depth, copying = (
+        op.window.taps * source.view.channels,
+        common.copy_routine(op, source.view, source.view.channels, request),
+    )
 
     @cache
     def job(step: int, chunk: int) -> MultiplyJob:
@@ -59,12 +64,17 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
         view = replace(output.view, height=height)
 
         def way(windows: _Windows, routines: Multiplication) -> _Way:
-            cycles = output.batches * output.view.height / height * _cycles(op, view, windows, routines, isa)
+            cycles = (
+                output.batches
+                * output.view.height
+                / height
+                * _cycles(op, view, windows, routines, copying.get("copy"), core)
+            )
             return _Way(windows, routines, int(cycles), windows.band_bytes + routines.converted_bytes, rows)
 
         jobs = {windows: job(windows.step, windows.chunk) for windows in _windows(op, source.view, view, depth)}
         ways = [way(windows, each) for windows, job in jobs.items() for each in multiplications(job)]
-        ways = ways or [way(windows, portable.multiplication(job)) for windows, job in jobs.items()]
+        ways = ways or [way(windows, *portable.multiplications(job, style)) for windows, job in jobs.items()]
         kept: list[_Way] = []
         for each in sorted(ways, key=lambda each: (each.scratch, each.cycles)):
             if not kept or each.cycles < _WORTH_MORE_SCRATCH[style.spends] * kept[-1].cycles:
@@ -77,7 +87,7 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
 
     def kernel(way: _Way) -> Kernel:
         windows, routines, has_band = way.windows, dict(way.routines.routines), way.windows.kind != "IN_PLACE"
-        routines |= common.copy_routine(op, source.view, source.view.channels, isa) if has_band else {}
+        routines |= copying if has_band else {}
         run = output.view.width * (output.view.height if windows.joins_rows else 1)
         is_fixed = not windows.joins_rows or output.view.height == 1  # else a slice can leave any number over
         if "multiply_tiles" in routines and is_fixed and not _left_over(run, windows, way.routines):
@@ -154,17 +164,23 @@ def _left_over(run: int, windows: _Windows, routines: Multiplication) -> int:
 
 
 def _cycles(
-    op: Convolution, output: View, windows: _Windows, routines: Multiplication, isa: common.InstructionSet
+    op: Convolution, output: View, windows: _Windows, routines: Multiplication, copy: Routine | None, core: Core
 ) -> float:
     runs = 1 if windows.joins_rows else output.height
     run, channels = output.width * output.height // runs, op.input_image[3]
     chunks = divide_up(run, windows.chunk)
     alone = _left_over(run, windows, routines) if routines.tile else run
-    cycles = alone * routines.pixel_cycles + (run - alone) * routines.tiled_cycles + chunks * _CYCLES_PER_CHUNK
+    cycles = alone * routines.pixel_cycles + (run - alone) * routines.tiled_cycles
+    cycles += chunks * _CYCLES_PER_CHUNK * core.timings.compiled
     if windows.kind == "SLIDING":
         cycles += chunks * common.band_cycles(
-            op, (divide_up(run, chunks) - 1) * op.window.x.stride + op.window.x.size, channels, windows.moves, isa
+            op,
+            (divide_up(run, chunks) - 1) * op.window.x.stride + op.window.x.size,
+            channels,
+            windows.moves,
+            copy,
+            core,
         )
     elif windows.kind == "SEPARATE":
-        cycles += run * (common.band_cycles(op, op.window.x.size, channels, 0, isa) + 40)
+        cycles += run * (common.band_cycles(op, op.window.x.size, channels, 0, copy, core) + 40 * core.timings.compiled)
     return runs * cycles

@@ -47,7 +47,7 @@ def _ever_faster(offered: list[Kernel]) -> list[Kernel]:
 def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, core: Core, style: Style) -> Kernel:
     taps, channels, view = op.window.taps, source.view.channels, output.view
     job = FilterJob(filters, taps, channels, op.depth_multiplier, common.is_aligned(source.view))
-    routines = common.instruction_set(core).filtering(job, style) or portable.filtering(job)
+    routines = common.generators(core).filtering(job, style) or portable.filtering(job, style)
     lanes, padded = routines.packing.block_channels, op.reaches_padding
     layer = {
         "input": source.view.fields(),
@@ -61,13 +61,14 @@ def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
         "filter": common.routine_field("filter", "arenac_filter", routines.routines, job.is_aligned),
     }
     aimed = min(view.width, op.window.x.extent if padded else 1) * taps * _CYCLES_PER_AIMED_TAP
+    row_cycles = view.width * routines.pixel_cycles + core.timings.compiled * (aimed + view.width * _CYCLES_PER_PIXEL)
     return Kernel(
         op,
         f"depthwise 1x{lanes}",
         native_call("depthwise", common.HEADER, layer, "input", "output", "weights", "scratch", "&slice"),
         (source,),
         output,
-        cycles=int(output.batches * view.height * (aimed + view.width * (routines.pixel_cycles + _CYCLES_PER_PIXEL))),
+        cycles=int(output.batches * view.height * row_cycles),
         sources=("arenac_depthwise.c", "arenac_weighted.c"),
         weights=Constant("weights", pack_depthwise(filters, routines.packing, op.depth_multiplier)),
         routines=tuple(routines.routines.items()),
@@ -79,7 +80,7 @@ def _by_taps(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
 
 def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, request: Request) -> Iterator[Kernel]:
     """One for each number of channels that a band can have, with the longest even chunks that fit."""
-    view, stride, isa = output.view, op.window.x.stride, common.instruction_set(request.core)
+    view, stride, core = output.view, op.window.x.stride, request.core
     weights = Constant("weights", pack_sliding(filters))
     longest = request.style.loop_bytes // (_BYTES_PER_PIXEL + stride * _BYTES_PER_COLUMN)
     for channels in [n for n in range(min(view.channels, _WIDEST_BAND), 0, -1) if view.channels % n == 0][
@@ -89,10 +90,10 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
         chunks = divide_up(view.width, max(1, most))
         pixels = divide_up(view.width, chunks)
         columns = (pixels - 1) * stride + 3
-        slide = dsp.slide(filters.scaling, channels, pixels, stride, view.pixel_stride)
+        slide = dsp.slide(filters.scaling, channels, pixels, stride, view.pixel_stride, request.style)
         if slide is None:
             continue
-        routines = {"slide": slide, **common.copy_routine(op, source.view, channels, isa)}
+        routines = {"slide": slide, **common.copy_routine(op, source.view, channels, request)}
         for rows, height in common.call_heights(op, request.call_rows).items():
             moves = common.band_moves(op, channels, height)
             layer = {
@@ -102,8 +103,8 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
                 "range": filters.scaling.fields(),
                 "slide": common.routine_field("slide", "arenac_slide", routines),
             }
-            each = channels * (5 * columns + 11 * pixels + 19) + 60 + _CYCLES_TO_AIM / height
-            each += common.band_cycles(op, columns, channels, moves, isa)
+            each = slide.cycles() + core.timings.compiled * (_CYCLES_PER_PIXEL + _CYCLES_TO_AIM / height)
+            each += common.band_cycles(op, columns, channels, moves, routines["copy"], core)
             yield Kernel(
                 op,
                 f"depthwise {pixels}x1",

@@ -3,31 +3,35 @@
 from dataclasses import dataclass
 from functools import singledispatch
 
+from arenac.asm import InstructionSet
 from arenac.board import Core
 from arenac.kernels.interface import Kernel
 from arenac.kernels.native.jobs import Style
 from arenac.kernels.views import Layouts
 from arenac.ops import Operator
 
-_LOOP_BYTES = {"flash": 128, "balanced": 512, "speed": 1000}
-"""How far inner loops are unrolled. Flash accelerators and instruction caches hold about 1 KB."""
+_SHARE_OF_LONGEST_LOOP = {"flash": 0, "balanced": 0.512, "speed": 1}
+_SHORTEST_LOOP_BYTES = 128
 
 
 @dataclass(frozen=True)
 class Request:
     core: Core
     layouts: Layouts
-    """Of the operands that are not dense."""
+    """Strides of the operands that are part of a larger tensor."""
     goal: str
     call_rows: tuple[int, ...] = ()
     """A family may also offer kernels that are made for calls of so many rows."""
 
     @property
     def style(self) -> Style:
-        return Style(_LOOP_BYTES[self.goal], spends=self.goal == "speed", loads_pairs=self.core.name == "cortex-m7")
+        core = self.core
+        isa = InstructionSet.HELIUM if core.helium else InstructionSet.DSP if core.dsp else InstructionSet.THUMB
+        loop_bytes = max(_SHORTEST_LOOP_BYTES, int(_SHARE_OF_LONGEST_LOOP[self.goal] * core.timings.loop_bytes))
+        return Style(isa, core.timings, loop_bytes, spends=self.goal == "speed")
 
 
 @singledispatch
 def kernels(op: Operator, request: Request) -> list[Kernel]:
-    """Empty if the layer's kernels need dense tensors, and the request has other layouts."""
+    """Lists the kernels that can compute `op`. There may be none for strided operands."""
     raise NotImplementedError(op.name)

@@ -215,9 +215,9 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
 
 
 def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
-    """From counts of instructions. Cores with the DSP extension are taken to have an FPU too."""
+    """From counts of instructions."""
     each, is_fast = op.channels // op.groups, core.dsp or not core.is_arm
-    if op.input.type == "float32" and not is_fast:
+    if op.input.type == "float32" and not core.fpu:
         per_product, per_output = 190 * (1 if weights.by_taps else max(1, 4 / each)), 300
     elif op.input.type == "float32":
         loads = (2 if weights.item_size == 4 else 4) / tile
@@ -228,4 +228,4 @@ def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
         products, widening, per_output = (0.7 + 1.4 / tile, 4, 60) if is_fast else (7, 16, 130)
         per_product = products * max(1, 2 / each) + widening / each
     aimed_taps = op.macs / op.depth / (op.channels if weights.by_taps else each)
-    return int(op.macs * per_product + op.output.size * per_output + 14 * aimed_taps)
+    return int(core.timings.compiled * (op.macs * per_product + op.output.size * per_output + 14 * aimed_taps))

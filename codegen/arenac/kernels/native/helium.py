@@ -1,203 +1,256 @@
 """The inner routines for Helium. Loads and multiplies take turns, so that the Cortex-M55 can overlap their beats."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from arenac.kernels.interface import Routine
+from arenac.asm import Assembler, Lanes, Memory, Register, Routine, Shifted, StackSlot
+from arenac.asm.instructions import LINK
 from arenac.kernels.native import dsp
-from arenac.kernels.native.dsp.pieces import add
+from arenac.kernels.native.dsp import copy
 from arenac.kernels.native.dsp.plain import pool_loops
 from arenac.kernels.native.jobs import (
     ADD_PARAMETERS,
     FILTER_PARAMETERS,
     MULTIPLY_PARAMETERS,
     POOL_PARAMETERS,
-    Code,
-    CopyJob,
     Filtering,
     FilterJob,
     Multiplication,
     MultiplyJob,
-    Pooling,
     PoolJob,
+    PoolRoutine,
     Style,
     unrolling,
 )
 from arenac.kernels.native.packing import Order, Packing, Scaling
 from arenac.units import divide_up
 
+__all__ = ["addition", "copy", "filtering", "multiplications", "pooling"]
+
 _VECTOR = 16
-_SUMS = (("r0", "r2", "r4", "r6"), ("r8", "r10", "r12", "lr"))
-"""VMLADAV takes only even registers."""
 _STEP_BYTES, _TAP_PAIR_BYTES = 56, 88
 _FURTHEST_STORE = 127
 
 
-def copy(job: CopyJob) -> Routine:
-    return dsp.copy(job, "helium")
+@dataclass(frozen=True)
+class _Product:
+    scaling: Scaling
+    vectors: int
+    """Of a window."""
+    width: int
+    """The channels of a block."""
+    is_ragged: bool
+    """The last block is not whole."""
+    most_steps: int
+    pixels: int = 1
+    step: int = 0
+    output_stride: int = 0
 
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
-    vectors, blocks = divide_up(job.depth, _VECTOR), divide_up(job.channels, 4)
-    packing, alone = Packing(Order.VECTORS, 4, _VECTOR), blocks * (9 * vectors + 18) + 35
-    routines = {"multiply_pixel": _multiply(job, 1, style)}
+    packing, blocks, overread = Packing(Order.VECTORS, 4, _VECTOR), divide_up(job.channels, 4), -job.depth % _VECTOR
+
+    def routine(shape: _Product) -> Routine:
+        summary = f"{shape.pixels} pixel(s) x 4 channels at a time, over {job.depth} inputs"
+        return style.routine(MULTIPLY_PARAMETERS, summary, _multiply, shape)
+
+    vectors, most = divide_up(job.depth, _VECTOR), style.loop_bytes // _STEP_BYTES
+    one_pixel = _Product(job.scaling, vectors, min(4, job.channels), job.channels % 4 > 0, most)
+    routines = {"multiply_pixel": routine(one_pixel)}
+    alone = routines["multiply_pixel"].cycles(blocks=blocks)
     if job.chunk == 1:
-        yield Multiplication(packing, alone, overread=-job.depth % _VECTOR, routines=routines)
+        yield Multiplication(packing, alone, overread=overread, routines=routines)
     elif job.chunk % 2 == 0:
-        routines["multiply_tiles"] = _multiply(job, 2, style)
-        tiled = blocks * (7 * vectors + 14) + 5 + 20 / job.chunk
-        yield Multiplication(packing, alone, tiled, 2, 0, -job.depth % _VECTOR, routines)
+        tiles = routines["multiply_tiles"] = routine(
+            replace(one_pixel, pixels=2, step=job.step, output_stride=job.output_stride)
+        )
+        tiled = tiles.cycles(tiles=job.chunk // 2, blocks=blocks) / job.chunk
+        yield Multiplication(packing, alone, tiled, 2, 0, overread, routines)
 
 
-def _constant(register: str, value: int) -> str:
-    return f"mov {register}, #{value}" if value >= 0 else f"mvn {register}, #{~value}"
+def _next(pointer: Register, size: int = _VECTOR) -> Memory:
+    return Memory(pointer, size, advances=True)
 
 
-def _scale(scaling: Scaling, total: str, mantissa: str, shifts: str, spare: str) -> Code:
+def _scale(code: Assembler, scaling: Scaling, total: Register, mantissa: Register, shifts: Register) -> Register:
     if scaling.shifts_left:
-        yield from (f"vshr.u32 {spare}, {shifts}, #8", f"vshl.s32 {total}, {total}, {spare}")
-    yield f"vqrdmulh.s32 {total}, {total}, {mantissa}"
+        code.vshl_s32(total, total, code.new.vshr_u32(shifts, 8))
+    code.vqrdmulh_s32(total, total, mantissa)
     if not scaling.is_rectified:  # negative halves round away from zero
-        yield from (f"vand {spare}, {total}, {shifts}", f"vshr.s32 {spare}, {spare}, #31")
-        yield f"vadd.i32 {total}, {total}, {spare}"
-    yield f"vrshl.s32 {total}, {total}, {shifts}"
+        signs = code.new.vand(total, shifts)
+        code.vadd_i32(total, total, code.vshr_s32(signs, signs, 31))
+    return code.vrshl_s32(total, total, shifts)
 
 
-def _multiply(job: MultiplyJob, pixels: int, style: Style) -> Routine:
-    """r1: weights, r3 and r5: the pixels' windows, r7: output, r9: channels that are left, r11: rounds."""
-    sums, pointers, scaling = _SUMS[:pixels], ("r3", "r5")[:pixels], job.scaling
-    vectors, channels = divide_up(job.depth, _VECTOR), min(4, job.channels)
-    before, body, rounds = unrolling(vectors - 1, style.loop_bytes // _STEP_BYTES)
+def _multiply(code: Assembler, shape: _Product) -> None:
+    """VMLADAV takes only even registers, so the pointers must live in odd ones."""
+    scaling, (windows, weights, output, channels) = shape.scaling, code.arguments
+    before, body, rounds = unrolling(shape.vectors - 1, shape.most_steps)
+    sums = [[Register() for _ in range(shape.width)] for _ in range(shape.pixels)]
+    zero_point, low, high = (
+        code.new.vdup_32(code.constant(n)) for n in (scaling.zero_point, scaling.low, scaling.high)
+    )
 
-    def step(starts: bool) -> Code:
-        yield from (f"vldrb.8 q{pixel}, [{pointer}], #16" for pixel, pointer in enumerate(pointers))
-        for channel in range(channels):
-            yield f"vldrb.8 q{2 + channel % 2}, [r1], #{16 if channel < channels - 1 else 16 * (4 - channel)}"
-            for pixel, totals in enumerate(sums):
-                yield f"vmladav{'' if starts else 'a'}.s8 {totals[channel]}, q{pixel}, q{2 + channel % 2}"
+    def step(pointers: Sequence[Register], starts: bool) -> None:
+        inputs = [code.new.vldrb_8(_next(pointer)) for pointer in pointers]
+        for channel in range(shape.width):
+            factors = code.new.vldrb_8(_next(weights, _VECTOR * (1 if channel < shape.width - 1 else 4 - channel)))
+            for totals, values in zip(sums, inputs, strict=True):
+                (code.vmladav_s8 if starts else code.vmladava_s8)(totals[channel], values, factors)
 
-    def finish(totals: Sequence[str], offset: int) -> Code:
-        yield from (f"vmov q0[2], q0[0], {totals[0]}, {totals[2]}", f"vmov q0[3], q0[1], {totals[1]}, {totals[3]}")
-        yield from ("vadd.i32 q0, q0, q2", *_scale(scaling, "q0", "q3", "q4", "q1"), "vadd.i32 q0, q0, q5")
-        yield from ("vmax.s32 q0, q0, q6", "vmin.s32 q0, q0, q7")
-        yield from add("r3", "r7", offset) if offset > _FURTHEST_STORE else ()
-        target = "[r3]" if offset > _FURTHEST_STORE else f"[r7, #{offset}]" if offset else "[r7], #4"
-        yield from ("vctp.32 r9", "vpst", f"vstrbt.32 q0, {target}") if job.channels % 4 else [f"vstrb.32 q0, {target}"]
+    def blocks(first_window: StackSlot) -> None:
+        place, left = code.new.mov(output), code.new.mov(channels)
+        with code.loop("blocks", "gt"):
+            pointers = [code.new.ldr(first_window)]
+            pointers += [code.plus(pointers[0], shape.step) for _ in sums[1:]]
+            for number in range(1 + before):
+                step(pointers, starts=number == 0)
+            if rounds:
+                count = code.constant(rounds)
+                with code.loop(rounds):
+                    for _ in range(body):
+                        step(pointers, starts=False)
+                    code.subs(count, count, 1)
+            bias, mantissa, shifts = (code.new.vldrw_32(_next(weights)) for _ in range(3))
+            for pixel in reversed(range(shape.pixels)):
+                total, offset = Register(is_vector=True), pixel * shape.output_stride
+                lanes = [*sums[pixel], *[left] * 3]  # a lane that is not stored may hold anything
+                code.vmov(Lanes(total, 0), lanes[0], lanes[2])
+                code.vmov(Lanes(total, 1), lanes[1], lanes[3])
+                _scale(code, scaling, code.vadd_i32(total, total, bias), mantissa, shifts)
+                code.vmin_s32(total, code.vmax_s32(total, code.vadd_i32(total, total, zero_point), low), high)
+                target = Memory(place, offset) if offset else _next(place, 4)
+                target = Memory(code.plus(place, offset)) if offset > _FURTHEST_STORE else target
+                if shape.is_ragged:
+                    code.vctp_32(left)
+                code.vstrb_32(total, target, when="t" * shape.is_ragged)
+            code.subs(left, left, 4)
 
-    def code() -> Code:
-        yield from ("push {r4-r11, lr}", "ldr r6, [sp, #36]", "vpush {d8-d15}", "sub sp, #20")
-        for vector, value in (("q5", scaling.zero_point), ("q6", scaling.low), ("q7", scaling.high)):
-            yield from (_constant("r4", value), f"vdup.32 {vector}, r4")
-        yield from ("3:", "stm sp, {r0-r3, r6}", "mov r7, r2", "mov r9, r3", "1:", "ldr r3, [sp]")
-        yield from add("r5", "r3", job.step) if pixels > 1 else ()
-        yield from (line for number in range(1 + before) for line in step(starts=number == 0))
-        if rounds:
-            yield from (f"movw r11, #{rounds & 0xFFFF}", *[f"movt r11, #{rounds >> 16}"] * (rounds > 0xFFFF), "2:")
-            yield from (*(line for _ in range(body) for line in step(starts=False)), "subs r11, #1", "bne 2b")
-        yield from (f"vldrw.32 q{number}, [r1], #16" for number in (2, 3, 4))
-        for pixel in reversed(range(pixels)):
-            yield from finish(sums[pixel], pixel * job.output_stride)
-        yield from ("subs r9, #4", "bgt 1b")
-        if pixels > 1:
-            yield from ("ldm sp, {r0-r3, r6}", *add("r0", "r0", 2 * job.step), *add("r2", "r2", 2 * job.output_stride))
-            yield from ("subs r6, #2", "bne 3b")
-        yield from ("add sp, #20", "vpop {d8-d15}", "pop {r4-r11, pc}")
-
-    summary = f"{pixels} pixel(s) x 4 channels at a time, over {job.depth} inputs"
-    return Routine(MULTIPLY_PARAMETERS, summary, tuple(code()), "helium")
+    if shape.pixels == 1:
+        blocks(code.saved(windows))
+        return
+    pixels = code.stack_argument(4)
+    kept = {each: code.saved(each) for each in (weights, channels)}
+    with code.loop("tiles"):
+        kept |= {each: code.saved(each) for each in (windows, output, pixels)}
+        blocks(kept[windows])
+        for register, slot in kept.items():
+            code.ldr(register, slot)
+        code.advance(windows, 2 * shape.step)
+        code.advance(output, 2 * shape.output_stride)
+        code.subs(pixels, pixels, 2)
 
 
 def filtering(job: FilterJob, style: Style) -> Filtering:
     if job.multiplier > 1 or job.input_channels <= 4:
         return dsp.filtering(job, style)
-    routine = Routine(
-        FILTER_PARAMETERS, f"16 channels at a time, over {job.taps} taps", tuple(_filter(job, style)), "helium"
-    )
-    cycles = divide_up(job.input_channels, _VECTOR) * (12 * job.taps + 40) + 25
+    together, is_ragged = 1 if job.filters.has_lowest_weight else 2, job.input_channels % _VECTOR > 0
+    arguments = job.filters.scaling, job.taps, together, is_ragged, style.loop_bytes // _TAP_PAIR_BYTES
+    routine = style.routine(FILTER_PARAMETERS, f"16 channels at a time, over {job.taps} taps", _filter, *arguments)
+    cycles = routine.cycles(blocks=divide_up(job.input_channels, _VECTOR))
     return Filtering(Packing(Order.VECTORS, _VECTOR), cycles, -job.input_channels % _VECTOR, {"filter": routine})
 
 
-def _filter(job: FilterJob, style: Style) -> Code:
-    """r0: taps, r1: weights, r2: output, r3: channels, r12: offset. The sum of channel c is in q(4 + c % 4)."""
-    scaling, together = job.filters.scaling, 1 if job.filters.has_lowest_weight else 2
-    groups = [together] * (job.taps // together) + [1] * (job.taps % together)
+def _filter(code: Assembler, scaling: Scaling, taps: int, together: int, is_ragged: bool, most: int) -> None:
+    """The sum of channel c is in vector c % 4. Two taps' products are added in 16 bits before they are widened."""
+    first_tap, weights, output, channels = code.arguments
+    groups = [together] * (taps // together) + [1] * (taps % together)
+    before, body, rounds = unrolling(max(0, len(groups) - 2), most)
+    sums, tap = [Register(is_vector=True) for _ in range(4)], Register()
+    offset, zero_point = code.stack_argument(4), code.constant(scaling.zero_point)
 
-    def step(taps: int, starts: bool) -> Code:
-        """Two taps' products are added in 16 bits before they are widened."""
-        yield from ("ldrd r4, r5, [r6], #8" if taps > 1 else "ldr r4, [r6], #4", "add r4, r12")
-        yield from ("vldrb.8 q0, [r4]", "vldrb.8 q1, [r1], #16", "vmullb.s8 q2, q0, q1")
-        yield from ["add r5, r12"] * (taps > 1)
-        yield "vmullt.s8 q3, q0, q1"
-        if taps > 1:
-            yield from ("vldrb.8 q0, [r5]", "vldrb.8 q1, [r1]", "vmullb.s8 q1, q0, q1", "vadd.i16 q2, q2, q1")
-            yield from ("vldrb.8 q1, [r1], #16", "vmullt.s8 q1, q0, q1", "vadd.i16 q3, q3, q1")
-        for total, half, products in (("q4", "b", "q2"), ("q6", "t", "q2"), ("q5", "b", "q3"), ("q7", "t", "q3")):
-            yield f"vmovl{half}.s16 {total if starts else 'q0'}, {products}"
-            yield from [f"vadd.i32 {total}, {total}, q0"] * (not starts)
+    def step(count: int, starts: bool) -> None:
+        pixels = [Register() for _ in range(count)]
+        (code.ldrd if count > 1 else code.ldr)(*pixels, _next(tap, 4 * count))
+        inputs = code.new.vldrb_8(Memory(code.add(pixels[0], pixels[0], offset)))
+        factors = code.new.vldrb_8(_next(weights))
+        even, odd = code.new.vmullb_s8(inputs, factors), code.new.vmullt_s8(inputs, factors)
+        if count > 1:  # registers are too few to hold the weights for both halves
+            inputs = code.new.vldrb_8(Memory(code.add(pixels[1], pixels[1], offset)))
+            code.vadd_i16(even, even, code.new.vmullb_s8(inputs, code.new.vldrb_8(Memory(weights))))
+            code.vadd_i16(odd, odd, code.new.vmullt_s8(inputs, code.new.vldrb_8(_next(weights))))
+        for lane, half, products in ((0, "b", even), (2, "t", even), (1, "b", odd), (3, "t", odd)):
+            widened = getattr(code, f"vmovl{half}_s16")(sums[lane] if starts else Register(is_vector=True), products)
+            if not starts:
+                code.vadd_i32(sums[lane], sums[lane], widened)
 
-    before, body, rounds = unrolling(max(0, len(groups) - 2), style.loop_bytes // _TAP_PAIR_BYTES)
-    yield from ("push {r4-r7, lr}", "ldr r12, [sp, #20]", "vpush {d8-d15}", _constant("r7", scaling.zero_point))
-    yield from ("1:", "mov r6, r0", *step(groups[0], starts=True))
-    if rounds:
-        yield from (f"movw lr, #{rounds & 0xFFFF}", *[f"movt lr, #{rounds >> 16}"] * (rounds > 0xFFFF), "2:")
-        yield from (*(line for _ in range(body) for line in step(together, starts=False)), "subs lr, #1", "bne 2b")
-    yield from (line for taps in [together] * before + groups[1:][-1:] for line in step(taps, starts=False))
-    for total in ("q4", "q5", "q6", "q7"):
-        yield from ("vldrw.32 q0, [r1], #16", f"vadd.i32 {total}, {total}, q0", "vldrw.32 q0, [r1], #16")
-        yield from (
-            "vldrw.32 q1, [r1], #16",
-            *_scale(scaling, total, "q0", "q1", "q2"),
-            f"vadd.i32 {total}, {total}, r7",
+    with code.loop("blocks", "gt"):
+        code.mov(tap, first_tap)
+        step(groups[0], starts=True)
+        if rounds:
+            left = code.constant(rounds)
+            with code.loop(rounds):
+                for _ in range(body):
+                    step(together, starts=False)
+                code.subs(left, left, 1)
+        for count in [together] * before + groups[1:][-1:]:
+            step(count, starts=False)
+        for total in sums:
+            code.vadd_i32(total, total, code.new.vldrw_32(_next(weights)))
+            mantissa, shifts = (code.new.vldrw_32(_next(weights)) for _ in range(2))
+            code.vadd_i32(total, _scale(code, scaling, total, mantissa, shifts), zero_point)
+        even, odd = (code.vqmovnt_s32(code.new.vqmovnb_s32(sums[lane]), sums[lane + 2]) for lane in (0, 1))
+        result = code.vqmovnt_s16(code.new.vqmovnb_s16(even), odd)
+        for bound, unbounded, limit in ((scaling.low, -128, code.vmax_s8), (scaling.high, 127, code.vmin_s8)):
+            if bound != unbounded:
+                limit(result, result, code.new.vmov_i8(bound & 0xFF))
+        if is_ragged:
+            code.vctp_8(channels)
+        code.vstrb_8(result, _next(output), when="t" * is_ragged)
+        code.advance(offset, _VECTOR)
+        code.subs(channels, channels, _VECTOR)
+
+
+def addition(scaling: Scaling, style: Style) -> Routine:
+    return style.routine(ADD_PARAMETERS, "Adds two inputs that tables have scaled", _add, scaling)
+
+
+def _add(code: Assembler, scaling: Scaling) -> None:
+    *inputs, output, count = code.arguments
+    first_table, factor, right_shift = code.stack_argument(4), Register(), Register()
+    code.ldm(Memory(first_table, advances=True), factor, right_shift)
+    tables = first_table, code.plus(first_table, 1024)
+    mantissa, shifts = code.new.vdup_32(factor), code.new.vdup_32(code.new.rsbs(code.new.uxtb(right_shift), 0))
+    low, high = (code.new.vdup_32(code.constant(bound)) for bound in (scaling.low, scaling.high))
+    zero_point, left = code.constant(scaling.zero_point), code.dlstp_32(Register(number=LINK), count)
+    with code.repeated("elements"), code.repeated(0.25):
+        start = code.blocks[-1].label
+        first, second = (
+            code.new.vldrw_u32(Memory(table, Shifted(code.new.vldrb_u32(_next(pointer, 4)), "uxtw", 2)))
+            for table, pointer in zip(tables, inputs, strict=True)
         )
-    yield from ("vqmovnb.s32 q0, q4", "vqmovnt.s32 q0, q6", "vqmovnb.s32 q1, q5", "vqmovnt.s32 q1, q7")
-    yield from ("vqmovnb.s16 q2, q0", "vqmovnt.s16 q2, q1")
-    for bound, unbounded, operation in ((scaling.low, -128, "vmax"), (scaling.high, 127, "vmin")):
-        yield from (f"vmov.i8 q0, #{bound & 0xFF}", f"{operation}.s8 q2, q2, q0") if bound != unbounded else ()
-    yield from (
-        ("vctp.8 r3", "vpst", "vstrbt.8 q2, [r2], #16") if job.input_channels % _VECTOR else ["vstrb.8 q2, [r2], #16"]
-    )
-    yield from ("add r12, #16", "subs r3, #16", "bgt 1b", "vpop {d8-d15}", "pop {r4-r7, pc}")
+        total = _scale(code, scaling, code.vadd_i32(first, first, second), mantissa, shifts)
+        code.vmin_s32(total, code.vmax_s32(total, code.vadd_i32(total, total, zero_point), low), high)
+        code.vstrb_32(total, _next(output, 4))
+        code.letp(left, start)
 
 
-def addition(scaling: Scaling) -> Routine:
-    """r0 and r1: inputs, r2: output, r3: count."""
-    code = (
-        *("push {r4-r7, lr}", "ldr r4, [sp, #20]", "vpush {d8-d13}", "ldm r4!, {r6, r7}", "add r5, r4, #1024"),
-        *(
-            "vdup.32 q3, r6",
-            "uxtb r7, r7",
-            "rsbs r7, r7, #0",
-            "vdup.32 q4, r7",
-            _constant("r6", scaling.low),
-            "vdup.32 q5, r6",
-        ),
-        *(
-            _constant("r6", scaling.high),
-            "vdup.32 q6, r6",
-            _constant("r6", scaling.zero_point),
-            "dlstp.32 lr, r3",
-            "1:",
-        ),
-        *("vldrb.u32 q2, [r0], #4", "vldrw.u32 q0, [r4, q2, uxtw #2]", "vldrb.u32 q2, [r1], #4"),
-        *("vldrw.u32 q1, [r5, q2, uxtw #2]", "vadd.i32 q0, q0, q1", *_scale(scaling, "q0", "q3", "q4", "q1")),
-        *("vadd.i32 q0, q0, r6", "vmax.s32 q0, q0, q5", "vmin.s32 q0, q0, q6", "vstrb.32 q0, [r2], #4", "letp lr, 1b"),
-        *("vpop {d8-d13}", "pop {r4-r7, pc}"),
-    )
-    return Routine(ADD_PARAMETERS, "Adds two inputs that tables have scaled", code, "helium")
+def pooling(job: PoolJob, style: Style) -> PoolRoutine:
+    lanes = 8 if job.is_average else 16
+    return PoolRoutine(style.routine(POOL_PARAMETERS, f"{job.purpose}, {lanes} channels at a time", _pool, job), lanes)
 
 
-def pooling(job: PoolJob) -> Pooling:
-    """q0: results, q2 and q3: their bounds."""
-    bits = 16 if job.is_average else 8
-    lanes = 128 // bits
-    end = [f"vmin.s{bits} q0, q0, q3", f"vctp.{bits} r2", "vpst", f"vstrbt.{bits} q0, [r1], #{lanes}"]
-    if job.is_average:
-        means = ["vmovlt.s16 q1, q0", "vmovlb.s16 q0, q0", "vqrdmulh.s32 q1, q1, lr", "vqrdmulh.s32 q0, q0, lr"]
-        means += ["vmovnt.i32 q0, q1", "vmax.s16 q0, q0, q2"]
-        loops = pool_loops(job, lanes, "vldrb.s16 q1", ["vmov.i16 q0, #0"], ["vadd.i16 q0, q0, q1"], means + end)
-    else:
-        loops = pool_loops(job, lanes, "vldrb.8 q1", ["vmov q0, q2"], ["vmax.s8 q0, q0, q1"], end)
-    bounds = (_constant("r4", job.low), f"vdup.{bits} q2, r4", _constant("r4", job.high), f"vdup.{bits} q3, r4")
-    code = ("push {r4-r7, lr}", *bounds, *loops, "pop {r4-r7, pc}")
-    return Pooling(
-        Routine(POOL_PARAMETERS, f"{job.purpose}, {lanes} channels at a time", code, "helium"), 6 / lanes, lanes - 1
-    )
+def _pool(code: Assembler, job: PoolJob) -> None:
+    _, output, channels, _ = code.arguments
+    bits, result = 16 if job.is_average else 8, Register(is_vector=True)
+    low, high = (getattr(code.new, f"vdup_{bits}")(code.constant(bound)) for bound in (job.low, job.high))
+
+    def start() -> None:
+        code.vmov_i16(result, 0) if job.is_average else code.vmov(result, low)
+
+    def tap(address: Memory) -> None:
+        if job.is_average:
+            code.vadd_i16(result, result, code.new.vldrb_s16(address))
+        else:
+            code.vmax_s8(result, result, code.new.vldrb_8(address))
+
+    def end(reciprocal: Register) -> None:
+        if job.is_average:
+            odd = code.new.vqrdmulh_s32(code.new.vmovlt_s16(result), reciprocal)
+            code.vqrdmulh_s32(result, code.vmovlb_s16(result, result), reciprocal)
+            code.vmax_s16(result, code.vmovnt_i32(result, odd), low)
+        getattr(code, f"vmin_s{bits}")(result, result, high)
+        getattr(code, f"vctp_{bits}")(channels)
+        getattr(code, f"vstrb_{bits}")(result, _next(output, 128 // bits), when="t")
+
+    pool_loops(code, job, 128 // bits, start, tap, end)

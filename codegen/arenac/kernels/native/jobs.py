@@ -1,18 +1,18 @@
 """What an instruction set is asked to write routines for, and what it answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
-from arenac.kernels.interface import Routine
+from arenac.asm import InstructionSet, Routine
+from arenac.board.timings import Timings
 from arenac.kernels.native.packing import Filters, Packing, Scaling
-
-Code = Iterator[str]
 
 COPY_PARAMETERS = "int8_t *band, const int8_t *source, int32_t count, const arenac_band_layout *layout"
 CONVERT_PARAMETERS = "void *converted, const int8_t *windows, int32_t pixels"
 _BLOCKS = "const uint32_t *weights, int8_t *output, int32_t channels"
 MULTIPLY_PARAMETERS = f"const void *windows, {_BLOCKS}, int32_t pixels, const arenac_conv_layer *layer"
 FILTER_PARAMETERS = f"const arenac_tap *taps, {_BLOCKS}, int32_t offset, const arenac_depthwise_layer *layer"
+SLIDE_PARAMETERS = "const int8_t *band, const uint32_t *weights, int8_t *output, const arenac_sliding_layer *layer"
 ADD_PARAMETERS = (
     "const int8_t *first, const int8_t *second, int8_t *output, int32_t count, const int32_t *tables, "
     "const arenac_add_layer *layer"
@@ -22,17 +22,22 @@ POOL_PARAMETERS = "const int8_t *corner, int8_t *output, int32_t channels, const
 
 @dataclass(frozen=True)
 class Style:
+    """The core that routines are written for, and how much code they may spend."""
+
+    isa: InstructionSet
+    timings: Timings
     loop_bytes: int
     """About how long an inner loop's code may be."""
     spends: bool = False
     """Flash and scratch are given for any gain in speed."""
-    loads_pairs: bool = False
-    """LDRD takes no longer than one load."""
+
+    def routine(self, parameters: str, summary: str, write: Callable[..., None], *arguments: Hashable) -> Routine:
+        return Routine(parameters, summary, self.isa, self.timings, write, arguments)
 
 
 @dataclass(frozen=True)
 class CopyJob:
-    """Pixels of `size` bytes."""
+    """Copies pixels of `size` bytes. The routine's loop is called `pixels`."""
 
     size: int
     source_step: int
@@ -42,12 +47,14 @@ class CopyJob:
 
 @dataclass(frozen=True, eq=False)
 class MultiplyJob:
+    """Multiplies windows of `depth` inputs by the filters of a convolution or a dense layer."""
+
     filters: Filters
     depth: int
     step: int
     """The bytes from one window to the next."""
     chunk: int
-    """1 if pixels are taken one at a time."""
+    """The pixels of one call."""
     output_stride: int
 
     @property
@@ -61,6 +68,8 @@ class MultiplyJob:
 
 @dataclass(frozen=True, eq=False)
 class FilterJob:
+    """Computes one pixel of a depthwise layer."""
+
     filters: Filters
     taps: int
     input_channels: int
@@ -70,6 +79,8 @@ class FilterJob:
 
 @dataclass(frozen=True)
 class Multiplication:
+    """One way to do a MultiplyJob."""
+
     packing: Packing
     pixel_cycles: float
     """For all channels of a pixel that is taken alone."""
@@ -84,6 +95,8 @@ class Multiplication:
 
 @dataclass(frozen=True)
 class Filtering:
+    """One way to do a FilterJob."""
+
     packing: Packing
     pixel_cycles: float
     overread: int = 0
@@ -92,6 +105,8 @@ class Filtering:
 
 @dataclass(frozen=True)
 class PoolJob:
+    """Pools a run of pixels. The routine's loops are called `pixels`, `groups`, `rows` and `columns`."""
+
     is_average: bool
     pixel_stride: int
     row_stride: int
@@ -106,10 +121,10 @@ class PoolJob:
 
 
 @dataclass(frozen=True)
-class Pooling:
+class PoolRoutine:
     routine: Routine
-    cycles_per_input: float
-    overread: int
+    lanes: int
+    """The channels of a group. It may read past the last one, up to a whole group."""
 
 
 def unrolling(steps: int, most: int) -> tuple[int, int, int]:

@@ -67,7 +67,7 @@ def _integer_cycles(core: Core, padded_macs: int) -> float:
 
 
 def _float_cycles(core: Core, macs: int, curves: int) -> float:
-    return macs * _on(core, 200, 4, 3) + curves * _on(core, 3000, 130, 100)
+    return core.timings.compiled * (4 * macs + 130 * curves) if core.fpu else 200 * macs + 3000 * curves
 
 
 def _kernel(

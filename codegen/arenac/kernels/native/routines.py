@@ -42,11 +42,11 @@ class Work:
         return replace(call, declarations=(declaration, *call.declarations))
 
     def cycles_on(self, core: Core, elements: int) -> int:
-        """Cores without the DSP extension have no FPU, and mostly no long multiplication."""
-        slower = 1
-        if core.is_arm and not core.dsp:
-            slower = _WITHOUT_FPU if "float" in self.source else _WITHOUT_LONG_MULTIPLY if self.cycles > 15 else 1
-        return int(self.cycles * slower * elements)
+        """Cores without the DSP extension mostly lack a long multiplication too."""
+        slower = _WITHOUT_LONG_MULTIPLY if core.is_arm and not core.dsp and self.cycles > 15 else 1
+        if "float" in self.source:
+            slower = 1 if core.fpu else _WITHOUT_FPU
+        return int(self.cycles * slower * elements * core.timings.compiled)
 
 
 def element_type(tensor: Tensor) -> str:

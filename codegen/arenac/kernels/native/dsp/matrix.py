@@ -6,166 +6,205 @@ offsets, since the Cortex-M4 does not pipeline a load that writes back.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from arenac.kernels.interface import Routine
+from arenac.asm import Assembler, Label, Memory, Register, StackSlot
 from arenac.kernels.native.dsp.moving import widen_band, widen_pairs
-from arenac.kernels.native.dsp.pieces import add, finish_block, multiply_add, store
-from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Code, Multiplication, MultiplyJob, Style, unrolling
+from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, store
+from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
 from arenac.kernels.native.packing import Order, Packing, can_merge
 from arenac.units import divide_up, round_up
 
-_SUMS = (("r6", "r7", "r8", "r9"), ("r10", "r11", "r12", "lr"))
-_WINDOWS, _LOOP_END, _OUTPUT, _OUTPUT_END, _WEIGHTS, _PIXELS, _CHANNELS = (f"[sp, #{at}]" for at in range(0, 28, 4))
 _FURTHEST_NEIGHBOUR = 1800
 _TILE_STEP_BYTES, _DOT_STEP_BYTES = 50, 68
-_CYCLES_PER_BLOCK = 44
-_CYCLES_PER_OUTPUT = 6.5
 
-Step = Callable[[int, bool], Code]
-"""Takes the step's number from r0 and r1, and whether the sums start here."""
+Sums = Sequence[Sequence[Register]]
+"""By pixel and channel."""
+
+
+@dataclass(frozen=True)
+class _Shape:
+    finishing: Finishing
+    quads: int
+    """The inputs of a window, in fours."""
+    width: int
+    """The channels of a block."""
+    left_over: int
+    """The channels of the last block, if it is not whole."""
+    output_stride: int
+    most_steps: int = 0
+    """In a loop's body."""
 
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
     is_merged, quads, blocks = can_merge(job.filters), divide_up(job.depth, 4), divide_up(job.channels, 4)
-    packing, overread = Packing(Order.MERGED if is_merged else Order.PAIRED, 4), -job.depth % 4
-    finishing, splitting = job.channels * _CYCLES_PER_OUTPUT, 4 * (not is_merged)
-    share = {1: 0.4, 2: 0.6}.get(job.channels, 1)  # of the work in a block
-    alone = blocks * (quads * share * (20.5 + splitting) + _CYCLES_PER_BLOCK) + finishing + 50
-    single = {"multiply_pixel": _dot(job, is_merged, style, is_widened=False)}
+    packing, overread, timings = Packing(Order.MERGED if is_merged else Order.PAIRED, 4), -job.depth % 4, style.timings
+    stores_words = timings.narrow_store > 1 and job.output_stride % 4 == 0 and job.channels >= 4
+    finishing = Finishing(job.scaling, is_merged, timings.width > 1, stores_words)
+    shape = _Shape(finishing, quads, min(job.channels, 4), job.channels % 4, job.output_stride)
+
+    most = style.loop_bytes // _DOT_STEP_BYTES
+    one_pixel = replace(shape, output_stride=0, most_steps=most if job.chunk == 1 else min(4, most))
+    summary = f"4 channels at a time, over {job.depth} inputs"
+    single = {"multiply_pixel": style.routine(MULTIPLY_PARAMETERS, summary, _dot, one_pixel, False)}
+    alone = single["multiply_pixel"].cycles(blocks=blocks)
     if job.chunk == 1:
         yield Multiplication(packing, alone, overread=overread, routines=single)
-        routines = {"convert": widen_band(job.depth, 0), "multiply_tiles": _dot(job, is_merged, style, is_widened=True)}
-        saved = quads * (blocks * (2 if style.loads_pairs else 1) - 8) - 50
-        yield Multiplication(packing, alone, alone - saved, 1, 2 * round_up(job.depth, 16), -job.depth % 16, routines)
+        size, widen = 2 * round_up(job.depth, 16), widen_band(job.depth, 0, style)
+        multiply = style.routine(MULTIPLY_PARAMETERS, summary, _dot, one_pixel, True)
+        cycles = widen.cycles(rounds=size // 32) + multiply.cycles(blocks=blocks)
+        yield Multiplication(
+            packing, alone, cycles, 1, size, -job.depth % 16, {"convert": widen, "multiply_tiles": multiply}
+        )
     if job.chunk % 2:
         return
     overlaps = job.step < job.depth and job.step % 4 == 0 and job.step <= _FURTHEST_NEIGHBOUR
+    summary = f"2 pixels x 4 channels at a time, over {job.depth} inputs"
+    two_pixels = replace(shape, most_steps=style.loop_bytes // _TILE_STEP_BYTES)
     for neighbour in (None, 2 * job.step) if overlaps else (None,):
         size = 2 * round_up((job.chunk - 1) * job.step + job.depth, 16) if neighbour else 8 * quads * job.chunk
-        widen = widen_band(job.depth, job.step) if neighbour else widen_pairs(quads, job.step, style.loop_bytes // 100)
-        routines = single | {"convert": widen, "multiply_tiles": _tiles(job, is_merged, neighbour, style)}
-        per_quad = share * (30.6 + splitting - 2 * (style.loads_pairs and not neighbour))
-        summing = blocks * (quads * per_quad + _CYCLES_PER_BLOCK - 10) / 2
-        tiled = summing + finishing + (0.9 * size + 80) / job.chunk + 12
-        yield Multiplication(packing, alone, tiled, 2, size, overread, routines)
+        widen = widen_band(job.depth, job.step, style) if neighbour else widen_pairs(quads, job.step, style)
+        multiply = style.routine(MULTIPLY_PARAMETERS, summary, _tiles, two_pixels, neighbour)
+        cycles = widen.cycles(rounds=size // 32 if neighbour else job.chunk // 2)
+        cycles += multiply.cycles(tiles=job.chunk // 2, blocks=blocks)
+        routines = single | {"convert": widen, "multiply_tiles": multiply}
+        yield Multiplication(packing, alone, cycles / job.chunk, 2, size, overread, routines)
 
 
-def _tile_products(weights: int, channels: int, is_merged: bool, starts: bool, style: Style) -> Code:
-    """r4 and r5 hold each pixel's pair of inputs, and `weights` is the offset from r1."""
+def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
+    """`neighbour` is the distance between two pixels' windows, if their pairs of inputs do not take turns."""
+    windows, weights = code.arguments[:2]
+    sums = [[Register() for _ in range(shape.width)] for _ in range(2)]
+    input_step, halves = 4 if neighbour else 8, range(divide_up(shape.width, 2))
 
-    def multiply(channel: int, word: str) -> Code:
-        return (
-            multiply_add("d", sums[channel], word, pair, starts) for sums, pair in zip(_SUMS, ("r4", "r5"), strict=True)
-        )
+    def step(number: int, starts: bool) -> None:
+        def multiply(channel: int, word: Register, pixel: int) -> None:
+            if channel < shape.width:
+                multiply_add(code, "d", sums[pixel][channel], word, pairs[pixel], starts)
 
-    if not is_merged:
-        for half in range(1 + (channels > 2)):
-            yield from (f"ldr r2, [r1, #{weights + 4 * half}]", "sxtb16 r3, r2, ror #8", "sxtb16 r2, r2")
-            yield from (*multiply(2 * half, "r2"), *multiply(2 * half + 1, "r3"))
-        return
-    if style.loads_pairs:
-        yield "ldrd r2, r3, [r1], #8"
-    else:
-        yield from (f"ldr r2, [r1, #{weights}]", *[f"ldr r3, [r1, #{weights + 4}]"] * (channels > 2))
-    yield from (*multiply(1, "r2"), "sxtb16 r2, r2") if channels > 1 else ()
-    yield from (*multiply(3, "r3"), "sxtb16 r3, r3") if channels > 2 else ()
-    yield from (*multiply(0, "r2"), *(multiply(2, "r3") if channels > 2 else ()))
+        def pair(pixel: int) -> Register:
+            return code.new.ldr(Memory(windows, input_step * number + pixel * (neighbour or 4)))
+
+        def word(half: int) -> Register:
+            return code.new.ldr(Memory(weights, 8 * number + 4 * half))
+
+        if not shape.finishing.is_merged:
+            pairs = [pair(0), pair(1)]
+            for half in halves:
+                both = word(half)
+                for odd, split in [(odd, extended(code, both, odd)) for odd in (False, True)]:
+                    multiply(2 * half + odd, split, 0)
+                    multiply(2 * half + odd, split, 1)
+            return
+        # In this order each register is free just in time to be loaded for the next step.
+        pairs, words = [pair(0)], [word(0)]
+        pairs.append(pair(1))
+        words += map(word, halves[1:])
+        for half in halves:
+            multiply(2 * half + 1, words[half], 0)
+            multiply(2 * half + 1, words[half], 1)
+            words[half] = extended(code, words[half], False) if shape.width > 1 else words[half]
+        for pixel in range(2):
+            for half in halves:
+                multiply(2 * half, words[half], pixel)
+
+    first_weights, channels, pixels = code.saved(weights), code.saved(code.arguments[3]), code.stack_argument(4)
+    output, pixel_slot = code.arguments[2], StackSlot()
+    with code.loop("tiles"):
+        code.str(pixels, pixel_slot)
+        end = _blocks(code, shape, sums, code.new.ldr(channels), step, 2 * shape.quads, (input_step, 8))
+        code.ldr(pixels, pixel_slot)
+        code.ldr(weights, first_weights)
+        code.advance(windows, 2 * neighbour if neighbour else 16 * shape.quads)
+        code.advance(code.sub(output, end, code.new.ldr(channels)), 2 * shape.output_stride)
+        code.subs(pixels, pixels, 2)
 
 
-def _tiles(job: MultiplyJob, is_merged: bool, neighbour: int | None, style: Style) -> Routine:
-    """`neighbour` is the distance between two pixels' windows, if their pairs do not take turns."""
-    input_step = 4 if neighbour else 8
+def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
+    windows, weights, _, channels = code.arguments
+    sums, is_merged = [Register() for _ in range(shape.width)], shape.finishing.is_merged
+    input_step, halves = 8 if is_widened else 4, range(divide_up(shape.width, 2))
 
-    def step(number: int, starts: bool) -> Code:
-        weights, inputs = 8 * number, input_step * number
-        if style.loads_pairs and not neighbour:
-            yield f"ldrd r4, r5, [r0, #{inputs}]"
-        else:
-            yield from (f"ldr r4, [r0, #{inputs}]", f"ldr r5, [r0, #{inputs + (neighbour or 4)}]")
-        yield from _tile_products(weights, job.channels, is_merged, starts, style)
-
-    pairs = 2 * divide_up(job.depth, 4)
-    summing = _summing(
-        step, pairs, input_step, 0 if style.loads_pairs and is_merged else 8, style.loop_bytes // _TILE_STEP_BYTES
-    )
-    code = _frame(job, _SUMS, summing, pairs * input_step, 2 * neighbour if neighbour else 8 * pairs, is_merged)
-    return Routine(MULTIPLY_PARAMETERS, f"2 pixels x 4 channels at a time, over {job.depth} inputs", tuple(code), "dsp")
-
-
-def _dot(job: MultiplyJob, is_merged: bool, style: Style, is_widened: bool) -> Routine:
-    sums, halves = [("r8", "r9", "r10", "r11")], 1 + (job.channels > 2)
-
-    def step(number: int, starts: bool) -> Code:
-        if not is_widened:
-            yield f"ldr r7, [r0, #{4 * number}]"
-        elif style.loads_pairs:
-            yield f"ldrd r6, r7, [r0, #{8 * number}]"
-        else:
-            yield from (f"ldr r6, [r0, #{8 * number}]", f"ldr r7, [r0, #{8 * number + 4}]")
-        if style.loads_pairs:
-            yield "ldm r1!, {r2-r5}"
-        else:
-            yield from (f"ldr r{2 + word}, [r1, #{16 * number + 4 * word}]" for word in range(4) if word % 2 < halves)
-        yield from () if is_widened else ("sxtb16 r6, r7", "sxtb16 r7, r7, ror #8")
-        for pair, words in (("r6", ("r2", "r3")), ("r7", ("r4", "r5"))):
-            for word, low, high in zip(words[:halves], sums[0][::2], sums[0][1::2], strict=False):
-                if job.channels == 1:  # merged with zeros, its weights are half-words already
-                    yield multiply_add("d", low, word, pair, starts and pair == "r6")
+    def step(number: int, starts: bool) -> None:
+        pairs = [code.new.ldr(Memory(windows, input_step * number + at)) for at in range(0, input_step, 4)]
+        words = [[code.new.ldr(Memory(weights, 16 * number + 8 * odd + 4 * half)) for half in halves] for odd in (0, 1)]
+        pairs = pairs if is_widened else [extended(code, pairs[0], odd) for odd in (False, True)]
+        for pair, pair_words in zip(pairs, words, strict=True):
+            for half, word in enumerate(pair_words):
+                is_first = starts and pair is pairs[0]
+                if shape.width == 1:  # merged with zeros, its weights are half-words already
+                    multiply_add(code, "d", sums[0], word, pair, is_first)
                     continue
-                yield f"sxtb16 r12, {word}"
-                yield from [f"sxtb16 {word}, {word}, ror #8"] * (not is_merged)
-                yield multiply_add("d", low, "r12", pair, starts and pair == "r6")
-                yield multiply_add("d", high, word, pair, starts and pair == "r6")
+                if 2 * half + 1 < shape.width:
+                    high = word if is_merged else extended(code, word, True)
+                    multiply_add(code, "d", sums[2 * half + 1], high, pair, is_first)
+                multiply_add(code, "d", sums[2 * half], extended(code, word, False), pair, is_first)
 
-    quads = divide_up(job.depth, 4)
-    most = style.loop_bytes // _DOT_STEP_BYTES if job.chunk == 1 else min(4, style.loop_bytes // _DOT_STEP_BYTES)
-    input_step = 8 if is_widened else 4
-    summing = _summing(step, quads, input_step, 0 if style.loads_pairs else 16, most)
-    code = _frame(job, sums, summing, input_step * quads, None, is_merged)
-    return Routine(MULTIPLY_PARAMETERS, f"4 channels at a time, over {job.depth} inputs", tuple(code), "dsp")
+    _blocks(code, shape, [sums], channels, step, shape.quads, (input_step, 16))
 
 
-def _summing(step: Step, steps: int, input_step: int, weight_step: int, most: int) -> list[str]:
-    """It leaves r1 at the records. Sums start with a multiplication before the loop, or in its first round."""
-    before, body, rounds = unrolling(steps, most)
+def _blocks(
+    code: Assembler,
+    shape: _Shape,
+    sums: Sums,
+    channels: Register,
+    step: Callable[[int, bool], None],
+    steps: int,
+    strides: tuple[int, int],
+) -> Register:
+    """The loop over blocks of channels. Returns the end of the first pixel's output.
 
-    def some(count: int, starts: bool) -> Code:
-        return (line for number in range(count) for line in step(number, starts and number == 0))
-
-    code = list(some(before, starts=True))
+    `step` takes its number and whether the sums start there. `strides` are a step's bytes of inputs and of weights.
+    """
+    windows, weights, output, _ = code.arguments
+    before, body, rounds = unrolling(steps, shape.most_steps)
+    output_end, output_slot = code.saved(code.new.add(output, channels)), code.saved(output)
     if rounds:
-        code += [*add("r0", "r0", before * input_step), *add("r1", "r1", before * weight_step)]
-        code += [] if before else [*step(0, True), "b 6f"]
-        code += ["2:", *step(0, False), "6:", *(line for number in range(1, body) for line in step(number, False))]
-        code += [*add("r0", "r0", body * input_step), *add("r1", "r1", body * weight_step)]
-        return [*code, f"ldr r2, {_LOOP_END}", "cmp r0, r2", "bne 2b"]
-    return [*code, *add("r1", "r1", before * weight_step)]
+        first_window, window_end = code.saved(windows), code.saved(code.plus(windows, steps * strides[0]))
+    end, partial, done = Register(), Label(), Label()
+    with code.loop("blocks", "lo"):
+        for number in range(before):
+            step(number, number == 0)
+        code.advance(weights, before * strides[1])
+        if rounds:
+            code.advance(windows, before * strides[0])
+            _summing_loop(code, step, body, rounds, strides, window_end, starts=not before)
+            code.ldr(windows, first_window)
+        finish_block(code, shape.finishing, sums, weights)
+        place, following = code.new.ldr(output_slot), Register()
+        code.cmp(code.plus(place, 4, following), code.ldr(end, output_end))
+        if shape.left_over and shape.width == 4:
+            code.b(partial, when="hi")
+        code.str(following, output_slot)
+        store(code, sums, place, (shape.output_stride, 1), shape.finishing.stores_words)
+    if shape.left_over and shape.width == 4:
+        code.b(done)
+        code.place(partial)
+        store(code, [pixel[: shape.left_over] for pixel in sums], place, (shape.output_stride, 1))
+        code.place(done)
+    return end
 
 
-def _frame(
-    job: MultiplyJob,
-    sums: Sequence[Sequence[str]],
-    summing: list[str],
-    input_bytes: int,
-    next_tile: int | None,
-    is_merged: bool,
-) -> Code:
-    """r0: windows, r1: weights, r2: output, r3: channels. `next_tile` is the distance to it, if there may be one."""
-    has_loop, partial = "2:" in summing, job.channels % 4
-    yield from ("push {r4-r11, lr}", "sub sp, #28", "add r3, r2")
-    if next_tile:
-        yield from ("ldr r4, [sp, #64]", f"str r1, {_WEIGHTS}", "sub r5, r3, r2", f"str r5, {_CHANNELS}")
-        yield from ("4:", f"str r4, {_PIXELS}")
-    yield from (f"str r0, {_WINDOWS}", f"str r2, {_OUTPUT}", f"str r3, {_OUTPUT_END}")
-    yield from (*add("r2", "r0", input_bytes), f"str r2, {_LOOP_END}") if has_loop else ()
-    yield from ("1:", *summing, *finish_block(job.scaling, [pixel[: job.channels] for pixel in sums], is_merged))
-    yield from (f"ldr r2, {_OUTPUT}", f"ldr r3, {_OUTPUT_END}", *[f"ldr r0, {_WINDOWS}"] * has_loop)
-    yield from ("adds r4, r2, #4", "cmp r4, r3", *["bhi 3f"] * bool(partial), f"str r4, {_OUTPUT}")
-    yield from (*store(sums, 4, job.output_stride), "blo 1b")
-    if partial:
-        yield from ("b 5f", "3:", *store(sums, partial, job.output_stride), "5:")
-    if next_tile:
-        yield from (f"ldr r4, {_PIXELS}", f"ldr r1, {_WEIGHTS}", f"ldr r2, {_CHANNELS}")
-        yield from (*add("r0", "r0", next_tile), *add("r3", "r3", 2 * job.output_stride), "subs r2, r3, r2")
-        yield from ("subs r4, #2", "bne 4b")
-    yield from ("add sp, #28", "pop {r4-r11, pc}")
+def _summing_loop(
+    code: Assembler,
+    step: Callable[[int, bool], None],
+    body: int,
+    rounds: int,
+    strides: tuple[int, int],
+    end: StackSlot,
+    starts: bool,
+) -> None:
+    """If the sums start here, the first round is entered after a step of its own that starts them."""
+    (windows, weights), second_step = code.arguments[:2], Label()
+    if starts:
+        with code.repeated(0):
+            step(0, True)
+            code.b(second_step)
+    with code.loop(rounds):
+        for number in range(body):
+            step(number, False)
+            if starts and number == 0:
+                code.place(second_step)
+        code.advance(windows, body * strides[0])
+        code.advance(weights, body * strides[1])
+        code.cmp(windows, code.new.ldr(end))

@@ -1,73 +1,100 @@
-"""Pieces of Thumb-2 that several routines share."""
+"""Requantisation and stores, which the routines for the DSP extension share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from arenac.kernels.native.jobs import Code
-from arenac.kernels.native.packing import Scaling
+from arenac.asm import Assembler, Memory, Register, Shifted
+from arenac.kernels.native.packing import RECORD_BYTES, Scaling
 
 MAX_OFFSET = 4095
 
 
-def add(target: str, source: str, value: int) -> Code:
-    """Adds a constant of any size without a spare register. It leaves the flags alone."""
-    operation, magnitude = ("add", value) if value >= 0 else ("sub", -value)
-    chunks = [chunk for mask in (0xFFF, 0xFF << 12, 0xFF << 20, 0xF << 28) if (chunk := magnitude & mask)]
-    for chunk in chunks:
-        yield f"{operation}{'w' if 255 < chunk <= MAX_OFFSET else ''} {target}, {source}, #{chunk}"
-        source = target
-    if source != target:
-        yield f"mov {target}, {source}"
+@dataclass(frozen=True)
+class Finishing:
+    """How a block's sums become bytes of the output."""
+
+    scaling: Scaling
+    is_merged: bool
+    loads_singly: bool
+    """The core would issue nothing beside a load of several registers."""
+    stores_words: bool
+    """Four channels are joined into a word, since the core stores bytes slowly."""
 
 
-def multiply_add(operation: str, total: str, a: str, b: str, starts: bool) -> str:
-    """`operation` is what follows SMLA in the mnemonic: d, bb or tt."""
+def multiply_add(code: Assembler, halves: str, total: Register, a: Register, b: Register, starts: bool) -> None:
+    """`halves` is what follows SMLA in the mnemonic: d, bb or tt."""
     if starts:
-        return f"{'smuad' if operation == 'd' else 'smul' + operation} {total}, {a}, {b}"
-    return f"smla{operation} {total}, {a}, {b}, {total}"
+        getattr(code, "smuad" if halves == "d" else f"smul{halves}")(total, a, b)
+    else:
+        getattr(code, f"smla{halves}")(total, a, b, total)
 
 
-def requantize(scaling: Scaling, total: str, mantissa: str, shifts: str, spare: str) -> Code:
+def extended(code: Assembler, word: Register, odd: bool) -> Register:
+    """The word's even or odd bytes, as two half-words."""
+    return code.new.sxtb16(Shifted(word, "ror", 8) if odd else word)
+
+
+def requantize(code: Assembler, scaling: Scaling, total: Register, mantissa: Register, shifts: Register) -> Register:
     """As a signed word the doubled mantissa lacks 2^32, which adding the sum makes up for. The shift's carry rounds."""
     if scaling.shifts_left:
-        yield f"ubfx {spare}, {shifts}, #8, #5"
-        yield f"lsl {total}, {total}, {spare}"
-    yield f"smmlar {total}, {total}, {mantissa}, {total}"
+        code.lsl(total, total, code.new.ubfx(shifts, 8, 5))
+    code.smmlar(total, total, mantissa, total)
     if not scaling.always_shifts_right:  # a shift by 0 keeps the carry, which this clears
-        yield f"and {spare}, {total}, {shifts}"
-        yield f"adds {total}, {total}, {spare}, asr #31"
+        code.adds(total, total, Shifted(code.new.and_(total, shifts), "asr", 31))
     elif not scaling.is_rectified:  # negative halves round away from zero
-        yield f"add {total}, {total}, {total}, asr #31"
-    yield f"asrs {total}, {total}, {shifts}"
+        code.add(total, total, Shifted(total, "asr", 31))
+    code.asrs(total, total, shifts)
     point = scaling.zero_point
-    yield f"adc {total}, {total}, #{point}" if point >= 0 else f"sbc {total}, {total}, #{~point}"
+    code.adc(total, total, point) if point >= 0 else code.sbc(total, total, ~point)
     if scaling.low == -128 or scaling.high == 127:
-        yield f"ssat {total}, #8, {total}"
+        code.ssat(total, 8, total)
     for bound, unbounded, beyond in ((scaling.low, -128, "lt"), (scaling.high, 127, "gt")):
         if bound != unbounded:
-            yield f"cmp {total}, #{bound}" if bound >= 0 else f"cmn {total}, #{-bound}"
-            yield f"it {beyond}"
-            yield f"mov{beyond} {total}, #{bound}" if bound >= 0 else f"mvn{beyond} {total}, #{~bound}"
+            code.cmp(total, bound) if bound >= 0 else code.cmn(total, -bound)
+            code.mov(total, bound, when=beyond) if bound >= 0 else code.mvn(total, ~bound, when=beyond)
+    return total
 
 
-def finish_block(scaling: Scaling, sums: Sequence[Sequence[str]], is_merged: bool) -> Code:
-    """Turns sums, by pixel and channel, into outputs. r1 passes over the records, and r2 to r5 are used."""
-    if is_merged:  # an odd channel's register holds 256 * its sum + the even channel's
+def finish_block(code: Assembler, how: Finishing, sums: Sequence[Sequence[Register]], records: Register) -> None:
+    """Turns sums, by pixel and channel, into outputs. The pointer passes over the records."""
+    if how.is_merged:  # an odd channel's register holds 256 * its sum + the even channel's
         for pixel in sums:
-            yield from (f"sub {odd}, {odd}, {even}" for even, odd in zip(pixel[::2], pixel[1::2], strict=False))
+            for even, odd in zip(pixel[::2], pixel[1::2], strict=False):
+                code.sub(odd, odd, even)
     for channel, totals in enumerate(zip(*sums, strict=True)):
-        yield "ldm r1!, {r2, r3, r4}"
+        bias, mantissa, shifts = record = Register(), Register(), Register()
+        if how.loads_singly:
+            for word, register in enumerate(record):
+                code.ldr(register, Memory(records, RECORD_BYTES * channel + 4 * word))
+        else:
+            code.ldm(Memory(records, advances=True), *record)
         for total in totals:
-            yield f"add {total}, r2, {total}, asr #8" if is_merged and channel % 2 else f"add {total}, r2"
-            yield from requantize(scaling, total, "r3", "r4", "r5")
+            code.add(total, bias, Shifted(total, "asr", 8)) if how.is_merged and channel % 2 else code.add(
+                total, total, bias
+            )
+        for total in totals:
+            requantize(code, how.scaling, total, mantissa, shifts)
+    code.advance(records, RECORD_BYTES * len(sums[0]) * how.loads_singly)
 
 
-def store(sums: Sequence[Sequence[str]], channels: int, pixel_stride: int, channel_stride: int = 1) -> Code:
-    """Through r2. It leaves the flags alone."""
+def store(
+    code: Assembler,
+    pixels: Sequence[Sequence[Register]],
+    output: Register,
+    strides: tuple[int, int],
+    as_words: bool = False,
+) -> None:
+    """`strides` are those of a pixel and of a channel. The pointer may change, and the flags do not."""
     base = 0
-    for pixel, totals in enumerate(sums):
-        for channel, total in enumerate(totals[:channels]):
-            offset = pixel * pixel_stride + channel * channel_stride
+    for pixel, totals in enumerate(pixels):
+        for channel, total in enumerate(totals):
+            offset = pixel * strides[0] + channel * strides[1]
             if offset - base > MAX_OFFSET:
-                yield from add("r2", "r2", offset - base)
+                code.advance(output, offset - base)
                 base = offset
-            yield f"strb {total}, [r2, #{offset - base}]"
+            if not as_words:
+                code.strb(total, Memory(output, offset - base))
+            elif channel % 4 == 0:
+                for lane in (1, 2, 3):
+                    code.bfi(total, totals[channel + lane], 8 * lane, 8)
+                code.str(total, Memory(output, offset - base))

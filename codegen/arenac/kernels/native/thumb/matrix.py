@@ -4,169 +4,213 @@ A word holds x + 65536 * y for two pixels. Two such words times their weights gi
 overflow. The total of those sums, and the total of their rounded high halves, together give both pixels' sums.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
-from arenac.kernels.interface import Routine
-from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Code, Multiplication, MultiplyJob, Style, unrolling
-from arenac.kernels.native.packing import Order, Packing
-from arenac.kernels.native.thumb import branches, pieces
+from arenac.asm import Assembler, Label, Memory, Register, Routine, StackSlot
+from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
+from arenac.kernels.native.packing import Order, Packing, Scaling
 from arenac.kernels.native.thumb.moving import pack, pack_neighbours
-from arenac.kernels.native.thumb.pieces import CYCLES_PER_OUTPUT, FOUR_SUMS, add, constant
+from arenac.kernels.native.thumb.pieces import can_requantize, finish, load_factor, multiply, requantize, signed_bytes
 from arenac.units import divide_up, round_up
 
-_WINDOWS, _WEIGHTS, _OUTPUT, _OUTPUT_END, _PLACES, _CHANNELS = (f"[sp, #{at}]" for at in range(0, 24, 4))
 _PAIR_BYTES, _INPUT_BYTES, _QUAD_BYTES = 36, 32, 30
 
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
-    if not pieces.can_requantize(job.filters):
+    if not can_requantize(job.filters):
         return
-    finishing, places = job.channels * (CYCLES_PER_OUTPUT + 15) + 60, job.chunk // 4
-    by_channel = job.channels * (7.6 * job.depth + CYCLES_PER_OUTPUT + 25) + 60
-    plain = Packing(Order.PLAIN, 1, round_up(job.depth, 4))
+
+    def routine(manner: str, write: Callable[..., None], *arguments: Hashable) -> Routine:
+        summary = f"{manner}, over {job.depth} inputs"
+        return style.routine(MULTIPLY_PARAMETERS, summary, write, job.scaling, job.depth, *arguments)
+
+    plain, places = Packing(Order.PLAIN, 1, round_up(job.depth, 4)), job.chunk // 4
+    single = routine("One channel at a time", _one_channel)
+    by_channel = single.cycles(blocks=job.channels)
     if job.chunk == 1:
-        yield Multiplication(plain, by_channel, routines={"multiply_pixel": _one_channel(job)})
-        alone = divide_up(job.channels, 4) * 17.8 * job.depth + finishing
-        yield Multiplication(Packing(Order.PLAIN, 4), alone, routines={"multiply_pixel": _four_channels(job, style)})
+        yield Multiplication(plain, by_channel, routines={"multiply_pixel": single})
+        four = routine("4 channels at a time", _four_channels, style.loop_bytes // _INPUT_BYTES)
+        cycles = four.cycles(blocks=divide_up(job.channels, 4))
+        yield Multiplication(Packing(Order.PLAIN, 4), cycles, routines={"multiply_pixel": four})
     if job.filters.has_lowest_weight:
         return
     if job.chunk == 1 and style.spends:
         depth = round_up(job.depth, 4)
-        routines = {"convert": pack_neighbours(depth), "multiply_tiles": _two_channels(job, style)}
-        cycles = (divide_up(job.channels, 2) * 5.4 + 6) * depth + finishing + 40
+        two = routine("2 channels at a time, two inputs to a multiply", _two_channels, style.loop_bytes // _QUAD_BYTES)
+        routines = {"convert": pack_neighbours(depth, style), "multiply_tiles": two}
+        cycles = routines["convert"].cycles() + two.cycles(blocks=divide_up(job.channels, 2))
         yield Multiplication(Packing(Order.CROSSED, 2), cycles, cycles, 1, 2 * depth, depth - job.depth, routines)
     if job.chunk % 4 == 0 and (places == 1 or job.step % 2 == 0):
-        length = (places - 1) * job.step + round_up(job.depth, 2)
+        length, most = (places - 1) * job.step + round_up(job.depth, 2), min(24, style.loop_bytes // _PAIR_BYTES)
+        tiles = routine("4 pixels at a time, two to a multiply", _tiles, places, job.step, job.output_stride, most)
         routines = {
-            "convert": pack(length, places * job.step),
-            "multiply_tiles": _tiles(job, places, style),
-            "multiply_pixel": _one_channel(job),
+            "convert": pack(length, places * job.step, style),
+            "multiply_tiles": tiles,
+            "multiply_pixel": single,
         }
-        tiled = (
-            job.channels * (2.95 * round_up(job.depth, 2) + CYCLES_PER_OUTPUT + 9) + (18.5 * length + 160) / job.chunk
-        )
+        tiled = (routines["convert"].cycles() + tiles.cycles(blocks=job.channels)) / job.chunk
         only_whole_chunks = 1 << job.chunk.bit_length()
         yield Multiplication(plain, by_channel, tiled, only_whole_chunks, 8 * length, job.depth % 2, routines)
 
 
-def _routine(summary: str, body: Callable[[], Code]) -> Routine:
-    """r0: windows, r1: weights, r2: output, r3: channels. The stack gets these, with the output's end for r3."""
-    start = (*pieces.enter(), "movs r5, r3", "adds r3, r3, r2", "push {r0-r5}")
-    return branches.routine(MULTIPLY_PARAMETERS, summary, (*start, *body(), "add sp, #24", *pieces.leave()))
+def _saved_arguments(code: Assembler) -> tuple[StackSlot, StackSlot, StackSlot]:
+    """The first window, the output, and the output's end."""
+    windows, _, output, channels = code.arguments
+    return code.saved(windows), code.saved(output), code.saved(code.new.adds(output, channels))
 
 
-def _tiles(job: MultiplyJob, places: int, style: Style) -> Routine:
-    """A chunk has four quarters, and each place in a quarter is one tile. The totals are in r6 to r9."""
-    pairs = divide_up(job.depth, 2)
-    before, body, rounds = unrolling(pairs - 1, min(24, style.loop_bytes // _PAIR_BYTES))
+def _tiles(
+    code: Assembler, scaling: Scaling, depth: int, places: int, step: int, output_stride: int, most: int
+) -> None:
+    """A chunk has four quarters, and each place in a quarter is one tile."""
+    windows, weights, _, channels = code.arguments
+    pairs = divide_up(depth, 2)
+    before, body, rounds = unrolling(pairs - 1, most)
+    totals, highs = (Register(), Register()), (Register(), Register())
 
-    def step(number: int, starts: bool) -> Code:
-        yield from (f"ldrh r3, [r1, #{2 * number}]", "sxtb r2, r3", "lsrs r3, r3, #8", "sxtb r3, r3")
-        for total, highs in (("r8", "r6"), ("r9", "r7")):
-            yield from ("ldm r0!, {r4, r5}", "muls r4, r2", "muls r5, r3", "adds r4, r4, r5")
-            yield from (f"mov {total}, r4", f"movs {highs}, #0") if starts else [f"add {total}, r4"]
-            yield from ("asrs r4, r4, #16", f"adcs {highs}, r4")
+    def two_inputs(number: int, starts: bool) -> None:
+        second = code.new.ldrh(Memory(weights, 2 * number))
+        first = code.new.sxtb(second)
+        code.sxtb(second, code.lsrs(second, second, 8))
+        for total, high in zip(totals, highs, strict=True):
+            x, y = Register(), Register()
+            code.ldm(Memory(windows, advances=True), x, y)
+            code.adds(x, multiply(code, x, first), multiply(code, y, second))
+            if starts:
+                code.mov(total, x)
+                code.movs(high, 0)
+            else:
+                code.add(total, total, x)
+            code.adcs(high, high, code.asrs(x, x, 16))
 
-    def code() -> Code:
-        yield from (f"movs r4, #{places}", "3:", f"str r4, {_PLACES}", "1:", f"ldr r0, {_WINDOWS}")
-        yield from (line for number in range(1 + before) for line in step(number, starts=number == 0))
-        yield f"adds r1, #{2 * (1 + before) + 2 * (pairs % 2) * (not rounds)}"
+    def one_channel() -> None:
+        code.ldr(windows, first_window)
+        for number in range(1 + before):
+            two_inputs(number, starts=number == 0)
+        code.advance(weights, 2 * (1 + before) + 2 * (pairs % 2) * (not rounds))
         if rounds:
-            yield from (*constant("r2", 2 * body * rounds), "adds r2, r2, r1", "mov r10, r2", "2:")
-            yield from (line for number in range(body) for line in step(number, starts=False))
-            yield from (
-                f"adds r1, #{2 * body}",
-                "cmp r1, r10",
-                "bne 2b",
-                *["adds r1, #2"] * (pairs % 2),
-            )
-        for total, highs, kept in (("r8", "r6", "r11"), ("r9", "r7", "r12")):
-            yield from (
-                f"mov {kept}, {highs}",
-                f"lsls {highs}, {highs}, #16",
-                f"rsbs {highs}, {highs}, #0",
-                f"add {total}, {highs}",
-            )
-        yield from (*pieces.load_record("r1"), "mov lr, r1", f"ldr r5, {_OUTPUT}")
-        apart = places * job.output_stride
-        for number, total in enumerate(("r8", "r11", "r9", "r12")):
-            yield from (
-                *pieces.requantize(job.scaling, total),
-                "strb r0, [r5]",
-                *(add("r5", apart, "r0") if number < 3 else ()),
-            )
-        yield from ("mov r1, lr", f"ldr r2, {_OUTPUT}", f"ldr r3, {_OUTPUT_END}", "adds r2, #1", f"str r2, {_OUTPUT}")
-        yield from ("cmp r2, r3", "bne 1b")
-        if places > 1:
-            yield from (f"ldr r0, {_WINDOWS}", *add("r0", 8 * job.step, "r4"), f"str r0, {_WINDOWS}")
-            yield from (f"ldr r1, {_WEIGHTS}", *add("r3", job.output_stride, "r4"), f"str r3, {_OUTPUT_END}")
-            yield from (f"ldr r4, {_CHANNELS}", "subs r2, r3, r4", f"str r2, {_OUTPUT}")
-            yield from (f"ldr r4, {_PLACES}", "subs r4, #1", "bne 3b")
+            end = code.new.mov(code.new.adds(code.constant(2 * body * rounds), weights))
+            with code.loop(rounds):
+                for number in range(body):
+                    two_inputs(number, starts=False)
+                code.cmp(code.advance(weights, 2 * body), end)
+            code.advance(weights, 2 * (pairs % 2))
+        sums = []
+        for total, high in zip(totals, highs, strict=True):
+            sums += [total, code.new.mov(high)]
+            code.add(total, total, code.rsbs(high, code.lsls(high, high, 16), 0))
+        bias = Register()
+        factor = load_factor(code, weights, bias)
+        parked, place = code.new.mov(weights), code.new.ldr(output)
+        for total in sums:
+            code.strb(requantize(code, scaling, total, bias, factor), Memory(place))
+            code.advance(place, places * output_stride * (total is not sums[-1]))
+        code.mov(weights, parked)
+        following = code.advance(code.new.ldr(output), 1)
+        code.str(following, output)
+        code.cmp(following, code.new.ldr(output_end))
 
-    return _routine(f"4 pixels at a time, two to a multiply, over {job.depth} inputs", code)
+    first_window, output, output_end = _saved_arguments(code)
+    if places == 1:
+        with code.loop("blocks"):
+            one_channel()
+        return
+    first_weights, channel_count, places_left = (
+        code.saved(weights),
+        code.saved(channels),
+        code.saved(code.constant(places)),
+    )
+    with code.loop(places):
+        with code.loop("blocks"):
+            one_channel()
+        code.str(code.advance(code.new.ldr(first_window), 8 * step), first_window)
+        code.ldr(weights, first_weights)
+        end = code.str(code.advance(code.new.ldr(output_end), output_stride), output_end)
+        code.str(code.new.subs(end, code.new.ldr(channel_count)), output)
+        left = code.new.ldr(places_left)
+        code.str(code.subs(left, left, 1), places_left)
 
 
-def _one_channel(job: MultiplyJob) -> Routine:
+def _one_channel(code: Assembler, scaling: Scaling, depth: int) -> None:
     """For the few pixels that fill no tile, and for layers with very few channels."""
-    before, body, rounds = unrolling(job.depth, 4)
-    step = ("ldrsb r2, [r0, r4]", "ldrsb r3, [r1, r4]", "muls r2, r3", "adds r7, r7, r2", "adds r4, #1")
+    windows, weights = code.arguments[:2]
+    before, body, rounds = unrolling(depth, 4)
+    (first_window, output, output_end), done = _saved_arguments(code), Label()
 
-    def code() -> Code:
-        yield from ("1:", f"ldr r0, {_WINDOWS}", *constant("r4", job.depth), "adds r0, r0, r4", "adds r1, r1, r4")
-        yield from (
-            "rsbs r4, r4, #0",
-            "movs r7, #0",
-            *step * before,
-            *(("2:", *step * body, "bne 2b") if rounds else ()),
-        )
-        yield from (*add("r1", -job.depth % 4, "r2"), *pieces.load_record("r1"), "mov lr, r1")
-        yield from (
-            *pieces.requantize(job.scaling, "r7"),
-            f"ldr r2, {_OUTPUT}",
-            f"ldr r3, {_OUTPUT_END}",
-            "strb r0, [r2]",
-        )
-        yield from ("mov r1, lr", "adds r2, #1", f"str r2, {_OUTPUT}", "cmp r2, r3", "bne 1b")
+    def steps(count: int) -> None:
+        for _ in range(count):
+            value, weight = code.new.ldrsb(Memory(windows, index)), code.new.ldrsb(Memory(weights, index))
+            code.adds(total, total, multiply(code, value, weight))
+            code.adds(index, index, 1)
 
-    return _routine(f"One channel at a time, over {job.depth} inputs", code)
+    with code.loop("blocks", ""):
+        index = code.constant(depth)  # it counts up to 0 from minus the depth
+        code.adds(windows, code.ldr(windows, first_window), index)
+        code.adds(weights, weights, index)
+        code.rsbs(index, index, 0)
+        total = code.new.movs(0)
+        steps(before)
+        if rounds:
+            with code.loop(rounds):
+                steps(body)
+        code.advance(weights, -depth % 4)
+        finish(code, scaling, [code.new.mov(total)], output, output_end, 1, done)
+    code.place(done)
 
 
-def _four_channels(job: MultiplyJob, style: Style) -> Routine:
-    before, body, rounds = unrolling(job.depth, style.loop_bytes // _INPUT_BYTES)
+def _four_channels(code: Assembler, scaling: Scaling, depth: int, most: int) -> None:
+    windows, weights = code.arguments[:2]
+    before, body, rounds = unrolling(depth, most)
+    (first_window, output, output_end), done = _saved_arguments(code), Label()
 
-    def steps(count: int) -> Code:
-        """r2 counts up to 0 from minus the depth."""
+    def steps(count: int) -> None:
         for first in range(0, count, 3):
-            words = ("r5", "r6", "r7")[: count - first]
-            yield f"ldm r1!, {{{', '.join(words)}}}"
+            words = [Register() for _ in range(min(3, count - first))]
+            code.ldm(Memory(weights, advances=True), *words)
             for word in words:
-                yield "ldrsb r3, [r0, r2]"
-                for channel, extraction in pieces.signed_bytes(word, "r4"):
-                    yield from (*extraction, "muls r4, r3", f"add {FOUR_SUMS[channel]}, r4")
-                yield "adds r2, #1"
+                value = code.new.ldrsb(Memory(windows, index))
+                for channel, weight in signed_bytes(code, word):
+                    code.add(sums[channel], sums[channel], multiply(code, weight, value))
+                code.adds(index, index, 1)
 
-    def code() -> Code:
-        yield from ("1:", f"ldr r0, {_WINDOWS}", *constant("r2", job.depth), "adds r0, r0, r2", "rsbs r2, r2, #0")
-        yield from ("movs r3, #0", *(f"mov {total}, r3" for total in FOUR_SUMS), *steps(before))
-        yield from ("2:", *steps(body), "bne 2b") if rounds else ()
-        yield from (*pieces.finish(job.scaling, FOUR_SUMS, _OUTPUT, _OUTPUT_END, 1), "b 1b", "5:")
+    with code.loop("blocks", ""):
+        index = code.constant(depth)  # it counts up to 0 from minus the depth
+        code.adds(windows, code.ldr(windows, first_window), index)
+        code.rsbs(index, index, 0)
+        zero = code.new.movs(0)
+        sums = [code.new.mov(zero) for _ in range(4)]
+        steps(before)
+        if rounds:
+            with code.loop(rounds):
+                steps(body)
+        finish(code, scaling, sums, output, output_end, 1, done)
+    code.place(done)
 
-    return _routine(f"4 channels at a time, over {job.depth} inputs", code)
 
-
-def _two_channels(job: MultiplyJob, style: Style) -> Routine:
+def _two_channels(code: Assembler, scaling: Scaling, depth: int, most: int) -> None:
     """The high half of (x + 65536 * y) * (v + 65536 * w) is x * w + y * v. The weights take twice the flash."""
-    before, body, rounds = unrolling(divide_up(job.depth, 4), style.loop_bytes // _QUAD_BYTES)
-    step = ["ldm r0!, {r2, r3}"]
-    for total in ("r6", "r7"):
-        step += ["ldm r1!, {r4, r5}", "muls r4, r2", "asrs r4, r4, #16", f"adcs {total}, r4"]
-        step += ["muls r5, r3", "asrs r5, r5, #16", f"adcs {total}, r5"]
+    windows, weights = code.arguments[:2]
+    before, body, rounds = unrolling(divide_up(depth, 4), most)
+    (first_window, output, output_end), done = _saved_arguments(code), Label()
+    end = code.new.mov(code.new.adds(code.constant(2 * round_up(depth, 4)), windows))
 
-    def code() -> Code:
-        yield from (*constant("r2", 2 * round_up(job.depth, 4)), "adds r2, r2, r0", "mov r10, r2")
-        yield from ("1:", f"ldr r0, {_WINDOWS}", "movs r6, #0", "movs r7, #0", *step * before)
-        yield from ("2:", *step * body, "cmp r0, r10", "bne 2b") if rounds else ()
-        yield from ("mov r8, r6", "mov r9, r7", *pieces.finish(job.scaling, FOUR_SUMS[:2], _OUTPUT, _OUTPUT_END, 1))
-        yield from ("b 1b", "5:")
+    def steps(count: int) -> None:
+        for _ in range(count):
+            inputs = Register(), Register()
+            code.ldm(Memory(windows, advances=True), *inputs)
+            for total in sums:
+                words = Register(), Register()
+                code.ldm(Memory(weights, advances=True), *words)
+                for word, pair in zip(words, inputs, strict=True):
+                    code.adcs(total, total, code.asrs(word, multiply(code, word, pair), 16))
 
-    return _routine(f"2 channels at a time, two inputs to a multiply, over {job.depth} inputs", code)
+    with code.loop("blocks", ""):
+        code.ldr(windows, first_window)
+        sums = [code.new.movs(0) for _ in range(2)]
+        steps(before)
+        if rounds:
+            with code.loop(rounds):
+                steps(body)
+                code.cmp(windows, end)
+        finish(code, scaling, [code.new.mov(total) for total in sums], output, output_end, 1, done)
+    code.place(done)

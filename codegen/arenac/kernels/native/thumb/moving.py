@@ -1,60 +1,87 @@
 """Routines that copy pixels into a band, and pack two pixels into each word."""
 
-from arenac.kernels.interface import Routine
-from arenac.kernels.native.jobs import CONVERT_PARAMETERS, COPY_PARAMETERS, Code, CopyJob, unrolling
-from arenac.kernels.native.thumb import branches
-from arenac.kernels.native.thumb.pieces import add, constant
+from arenac.asm import Assembler, Memory, Register, Routine
+from arenac.kernels.native.jobs import CONVERT_PARAMETERS, COPY_PARAMETERS, CopyJob, Style, unrolling
 
 
-def copy(job: CopyJob) -> Routine:
-    """r0: band, r1: source, r2: count."""
+def copy(job: CopyJob, style: Style) -> Routine:
+    return style.routine(COPY_PARAMETERS, f"Copies pixels of {job.size} bytes into a band", _copy, job)
+
+
+def _copy(code: Assembler, job: CopyJob) -> None:
+    band, source, count, _ = code.arguments
     by_words = job.is_aligned and job.size % 4 == 0
     unit = 16 if by_words else 8
+    before, body, rounds = unrolling(job.size // unit, 4 if by_words else 1)
 
-    def move(size: int) -> Code:
-        if by_words:
-            registers = ", ".join(f"r{3 + word}" for word in range(size // 4))
-            yield from (f"ldm r1!, {{{registers}}}", f"stm r0!, {{{registers}}}") if size else ()
-        else:
-            yield from (line for at in range(size) for line in (f"ldrb r3, [r1, #{at}]", f"strb r3, [r0, #{at}]"))
+    def move(size: int) -> None:
+        if by_words and size:
+            words = [Register() for _ in range(size // 4)]
+            code.ldm(Memory(source, advances=True), *words)
+            code.stm(Memory(band, advances=True), *words)
+        for at in range(size * (not by_words)):
+            code.strb(code.new.ldrb(Memory(source, at)), Memory(band, at))
 
-    def units(count: int) -> Code:
-        for _ in range(count):
-            yield from (*move(unit), *[f"adds r0, #{unit}", f"adds r1, #{unit}"] * (not by_words))
+    def units(times: int) -> None:
+        for _ in range(times):
+            move(unit)
+            code.advance(band, unit * (not by_words))
+            code.advance(source, unit * (not by_words))
 
-    def code() -> Code:
-        before, body, rounds = unrolling(job.size // unit, 4 if by_words else 1)
+    with code.loop("pixels"):
+        units(before)
+        if rounds:
+            left = code.constant(rounds)
+            with code.loop(rounds):
+                units(body)
+                code.subs(left, left, 1)
+        move(job.size % unit)
         advanced = job.size if by_words else job.size // unit * unit
-        yield from ("push {r4-r7, lr}", "1:", *units(before))
-        yield from (*constant("r7", rounds), "2:", *units(body), "subs r7, #1", "bne 2b") if rounds else ()
-        yield from move(job.size % unit)
-        yield from (*add("r0", job.band_step - advanced, "r3"), *add("r1", job.source_step - advanced, "r3"))
-        yield from ("subs r2, #1", "bne 1b", "pop {r4-r7, pc}")
-
-    return branches.routine(COPY_PARAMETERS, f"Copies pixels of {job.size} bytes into a band", code())
+        code.advance(band, job.band_step - advanced)
+        code.advance(source, job.source_step - advanced)
+        code.subs(count, count, 1)
 
 
-def pack(length: int, apart: int) -> Routine:
-    """r0: converted, r1: windows. Four runs of an even `length` give, for every two inputs, four words."""
+def _joined(code: Assembler, low: Register, high: Register) -> Register:
+    return code.adds(low, low, code.lsls(high, high, 16))
 
-    def code() -> Code:
-        yield from ("push {r4-r7, lr}", *constant("r5", length), "adds r1, r1, r5", "rsbs r5, r5, #0")
-        yield from (*constant("r6", apart), "adds r2, r1, r6", "adds r3, r2, r6", "adds r4, r3, r6", "1:")
+
+def _from_the_end(code: Assembler, pointer: Register, length: int) -> Register:
+    """Moves the pointer past a run, and gives an index that counts up to 0 along it."""
+    index = code.constant(length)
+    code.adds(pointer, pointer, index)
+    return code.rsbs(index, index, 0)
+
+
+def pack(length: int, apart: int, style: Style) -> Routine:
+    """Four runs of an even `length` give, for every two inputs, four words."""
+    return style.routine(CONVERT_PARAMETERS, f"Packs four runs of {length} bytes, two to a word", _pack, length, apart)
+
+
+def _pack(code: Assembler, length: int, apart: int) -> None:
+    converted, runs = code.arguments[0], [code.arguments[1]]
+    index, distance = _from_the_end(code, runs[0], length), code.constant(apart)
+    for _ in range(3):
+        runs.append(code.new.adds(runs[-1], distance))
+    with code.loop(length // 2):
         for odd in range(2):
-            for half, (low, high) in enumerate((("r1", "r2"), ("r3", "r4"))):
-                yield from (f"ldrsb r6, [{low}, r5]", f"ldrsb r7, [{high}, r5]", "lsls r7, r7, #16", "adds r6, r6, r7")
-                yield f"str r6, [r0, #{8 * half + 4 * odd}]"
-            yield from (*["adds r0, #16"] * odd, "adds r5, #1")
-        yield from ("bne 1b", "pop {r4-r7, pc}")
-
-    return branches.routine(CONVERT_PARAMETERS, f"Packs four runs of {length} bytes, two to a word", code())
+            for half in range(2):
+                low, high = (code.new.ldrsb(Memory(run, index)) for run in runs[2 * half : 2 * half + 2])
+                code.str(_joined(code, low, high), Memory(converted, 8 * half + 4 * odd))
+            code.advance(converted, 16 * odd)
+            code.adds(index, index, 1)
 
 
-def pack_neighbours(length: int) -> Routine:
-    """r0: converted, r1: one window of an even `length`. Each two inputs give a word."""
-    code = (
-        *(*constant("r2", length), "adds r1, r1, r2", "rsbs r2, r2, #0", "push {r4, lr}", "1:"),
-        *("ldrsb r3, [r1, r2]", "adds r2, #1", "ldrsb r4, [r1, r2]", "lsls r4, r4, #16", "adds r3, r3, r4"),
-        *("stm r0!, {r3}", "adds r2, #1", "bne 1b", "pop {r4, pc}"),
-    )
-    return branches.routine(CONVERT_PARAMETERS, f"Packs {length} bytes, two to a word", code)
+def pack_neighbours(length: int, style: Style) -> Routine:
+    """For one window of an even `length`. Each two inputs give a word."""
+    return style.routine(CONVERT_PARAMETERS, f"Packs {length} bytes, two to a word", _pack_neighbours, length)
+
+
+def _pack_neighbours(code: Assembler, length: int) -> None:
+    converted, window = code.arguments[:2]
+    index = _from_the_end(code, window, length)
+    with code.loop(length // 2):
+        low = code.new.ldrsb(Memory(window, index))
+        high = code.new.ldrsb(Memory(window, code.adds(index, index, 1)))
+        code.stm(Memory(converted, advances=True), _joined(code, low, high))
+        code.adds(index, index, 1)
