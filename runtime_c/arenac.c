@@ -44,6 +44,7 @@ const char *arenac_status_name(int status)
     case ARENAC_ERROR_SELF_TEST: return "ARENAC_ERROR_SELF_TEST";
     case ARENAC_ERROR_MPU: return "ARENAC_ERROR_MPU";
     case ARENAC_ERROR_BUSY: return "ARENAC_ERROR_BUSY";
+    case ARENAC_ERROR_POSITION: return "ARENAC_ERROR_POSITION";
     default: return "unknown status";
     }
 }

@@ -28,7 +28,8 @@ enum arenac_status {
     ARENAC_ERROR_GUARD = -13,      /* a layer wrote outside its buffer */
     ARENAC_ERROR_SELF_TEST = -14,  /* an output differs from the golden one */
     ARENAC_ERROR_MPU = -15,        /* an MPU region or attribute of the application's is in the way */
-    ARENAC_ERROR_BUSY = -16        /* the application has set up the DMA channel, or another run has the shared arena */
+    ARENAC_ERROR_BUSY = -16,       /* the application has set up the DMA channel, or another run has the shared arena */
+    ARENAC_ERROR_POSITION = -17    /* a position lies outside its table, as a token that the vocabulary lacks */
 };
 
 /* Who wrote an input slot, or is about to read an output slot. */

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arenac.plan.steps import Clean, DmaWait, Invalidate, Repeat, Show
 
-_STATEMENT = re.compile(r"^ +(arenac_cache_|DMA_WAIT\(|ARENAC_TRY\(arenac_dma_(wait|show)).*$", re.MULTILINE)
+_STATEMENT = re.compile(r"^ +(arenac_cache_|DMA_WAIT\(|(ARENAC_)?TRY\(arenac_dma_(wait|show)).*$", re.MULTILINE)
 
 
 def _deletions(steps):

@@ -1,5 +1,6 @@
 """Under the flags that an IDE offers, the code is right or the build stops with the reason."""
 
+import json
 import os
 import random
 from functools import partial
@@ -9,11 +10,13 @@ import numpy as np
 import pytest
 
 import arenac
+from arenac.compiler import compile_model
+from arenac.emit import project_files
 from arenac.runner import execute
 from nets import Net
 from nets_weighted import LAYERS, TypedNet
 from quick_build import quick_build
-from support import DIGITS, call, need_tools
+from support import DIGITS, call, need_tools, succeed
 
 LEVELS = ["-O0", "-Og", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Ofast"]
 FLAGS = [
@@ -96,3 +99,45 @@ def test_the_build_stops_and_names_the_flag(board, flags, words, arm, tmp_path):
     done = call(*command, cwd=tmp_path)
     assert done.returncode and words in done.stdout
     assert call(*command, "-DARENAC_NO_ASSEMBLY", cwd=tmp_path).returncode == ("-fpack-struct" in flags)
+
+
+MEASURING = """
+#include "net.h"
+#include "platform.h"
+int main(void)
+{
+    volatile uint32_t *top;
+    uint32_t bytes = 3000;
+    net_init();
+    __asm volatile("mov %0, sp" : "=r"(top));
+    for (int i = 1; i <= 750; i++) { top[-i] = 0xDEADBEEF; }
+    net_run();
+    while (top[-(int)bytes / 4] == 0xDEADBEEF) { bytes -= 4; }
+    return !platform_write(&bytes, sizeof bytes);
+}
+"""
+
+
+def deep_model(path):
+    net = Net(3)
+    x = net.input(1, 10, 6, 3)
+    for channels in range(4, 24):
+        x = net.depthwise(net.conv(x, channels))
+    return net.save(path, x)
+
+
+@pytest.mark.parametrize("make", [deep_model, mixed_model])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_stated_stack_holds_in_a_debug_build(make, compiler, arm, tmp_path):
+    need_tools(compiler)
+    compilation = compile_model(make(tmp_path / "m.tflite"), "qemu-m4", {"stack": 0, "optimize": "ram"})
+    for path, content in project_files(compilation).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(content)
+    (tmp_path / "test/measuring.c").write_text(MEASURING + "void net_trace(void) {}\n")
+    manifest = json.loads((tmp_path / "net.json").read_text())
+    manifest["self_test"]["sources"] = []
+    (tmp_path / "net.json").write_text(json.dumps(manifest))
+    program = quick_build(compilation, tmp_path, "arm", "measuring", ["-O0", "-fstack-protector-all"], compiler)
+    succeed(call("qemu-system-arm", *manifest["self_test"]["qemu"], program, cwd=tmp_path))
+    assert 200 < int.from_bytes((tmp_path / "results.bin").read_bytes(), "little") <= compilation.budget.model_stack

@@ -1,5 +1,6 @@
 """Data movement: the reference against the interpreters, and the generated C against the reference."""
 
+import numpy as np
 import pytest
 
 import arenac
@@ -11,6 +12,7 @@ from interpreters import assert_agrees, litert, micro, random_inputs
 from nets_movement import FAMILIES, movement_zoo
 from support import SANITIZERS, assert_matches, scons, succeed
 from test_slices import random_slices
+from tflite_writer import Tensor, Writer
 
 ONLY_IN_LITERT = ("slice_with_new_axes", "tile", "one_hot")
 
@@ -58,3 +60,16 @@ def test_transposes_with_cmsis_nn(board, cmsis_nn, tmp_path):
     kernels = {layer["kernel"] for layer in arenac.analyze(path, board, cmsis_nn=cmsis_nn)["layers"]}
     assert ("arm_transpose_s8" in kernels) == Library(cmsis_nn).has("arm_transpose_s8")
     assert_matches(path, board, cmsis_nn=cmsis_nn, vectors=1)
+
+
+def test_a_position_outside_the_table_fails_the_run(tmp_path):
+    net = Writer()
+    net.inputs.append(tokens := Tensor((3,), "int32"))
+    doubled = net.node("ADD", [tokens, tokens], Tensor((3,), "int32"))
+    table = Tensor((10,), "int32", data=np.arange(10) + 50)
+    path = net.save(tmp_path / "m.tflite", net.node("GATHER", [table, doubled], Tensor((3,), "int32")))
+    assert_matches(path, "host")
+    assert arenac.run(path, "host", np.array([0, 4, 1], np.int32)).outputs[0][0].tolist() == [50, 58, 52]
+    for outside in (5, -1):
+        with pytest.raises(arenac.ArenacError, match="ARENAC_ERROR_POSITION"):
+            arenac.run(path, "host", np.array([0, outside, 1], np.int32))

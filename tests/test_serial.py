@@ -126,6 +126,12 @@ def test_another_model_or_other_inputs_are_refused(in_qemu, capsys, tmp_path):
         assert "but uint8 1x8x8x1 here" in refusal(capsys, DIGITS, *words, "--input-unsigned")
 
 
+def test_firmware_with_another_window_is_refused(capsys, tmp_path):
+    with board_on_port(build_firmware(tmp_path, DIGITS, "host", input_frame="16x12")) as on:
+        words = [DIGITS, "--board", "host", "--on", on, "--timeout", 60, "--input-frame", "16x12"]
+        assert "another --input-window" in refusal(capsys, *words, "--input-window", "1,1")
+
+
 def test_a_port_without_a_monitor(capsys):
     words = [DIGITS, "--board", "host", "--timeout", 0.3, "--on"]
     with terminal() as (_, port):

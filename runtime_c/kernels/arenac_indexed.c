@@ -4,17 +4,15 @@
 
 #include "arenac_movement.h"
 
-/* Number `at` of the positions, brought into the range from 0 to below `limit`. */
-static int32_t position_within(const void *positions, int32_t at, int32_t size, int32_t limit)
+static int64_t position_at(const void *positions, int32_t at, int32_t size)
 {
-    const int64_t value = size == 4   ? ((const int32_t *)positions)[at]
-                          : size == 2 ? ((const int16_t *)positions)[at]
-                                      : ((const int64_t *)positions)[at];
-    return value < 0 ? 0 : value < limit ? (int32_t)value : limit - 1;
+    return size == 4   ? ((const int32_t *)positions)[at]
+           : size == 2 ? ((const int16_t *)positions)[at]
+                       : ((const int64_t *)positions)[at];
 }
 
-void arenac_gather(const arenac_gather_layer *layer, const void *table, const void *positions, void *output,
-                   const arenac_slice *slice)
+int arenac_gather(const arenac_gather_layer *layer, const void *table, const void *positions, void *output,
+                  const arenac_slice *slice)
 {
     const int32_t entry_bytes = layer->entry_bytes;
     const arenac_stride groups = {layer->groups, layer->group_bytes, layer->count * entry_bytes};
@@ -26,12 +24,16 @@ void arenac_gather(const arenac_gather_layer *layer, const void *table, const vo
         for (int32_t i = 0; i < layer->count; i++) {
             int32_t entry = 0;
             for (int32_t axis = 0; axis < layer->depth; axis++) {
-                const int32_t limit = layer->limits[axis];
-                entry = entry * limit + position_within(numbers, i * layer->depth + axis, layer->position_size, limit);
+                const int64_t position = position_at(numbers, i * layer->depth + axis, layer->position_size);
+                if (position < 0 || position >= layer->limits[axis]) {
+                    return ARENAC_ERROR_POSITION;
+                }
+                entry = entry * layer->limits[axis] + (int32_t)position;
             }
             arenac_copy_block(&block, entries + entry * entry_bytes, start + i * entry_bytes, groups.count);
         }
     }
+    return ARENAC_OK;
 }
 
 void arenac_update(const arenac_update_layer *layer, const void *input, const void *update, const void *position,
@@ -39,7 +41,9 @@ void arenac_update(const arenac_update_layer *layer, const void *input, const vo
 {
     int32_t corner = 0;
     for (int32_t axis = 0; axis < layer->depth; axis++) {
-        corner += position_within(position, axis, layer->position_size, layer->limits[axis]) * layer->steps[axis];
+        /* The operator moves an update that would stick out. */
+        const int64_t wanted = position_at(position, axis, layer->position_size), last = layer->limits[axis] - 1;
+        corner += (int32_t)(wanted < 0 ? 0 : wanted < last ? wanted : last) * layer->steps[axis];
     }
     memcpy(output, input, (size_t)layer->bytes);
     arenac_copy_block(&layer->block, update, (int8_t *)output + corner, slice->rows);

@@ -71,8 +71,9 @@ typedef struct {
     int32_t limits[ARENAC_MAX_RANK];
 } arenac_gather_layer;
 
-void arenac_gather(const arenac_gather_layer *layer, const void *table, const void *positions, void *output,
-                   const arenac_slice *slice);
+/* Returns ARENAC_ERROR_POSITION for a position outside the table. */
+int arenac_gather(const arenac_gather_layer *layer, const void *table, const void *positions, void *output,
+                  const arenac_slice *slice);
 
 typedef struct {
     arenac_block block;

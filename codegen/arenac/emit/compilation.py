@@ -1,9 +1,11 @@
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from arenac.budget import Budget
 from arenac.kernels.cmsis_nn.library import Library
-from arenac.ops import Model
+from arenac.ops import Crop, Model
+from arenac.ops.recurrent import Recurrent
 from arenac.options import Options
 from arenac.plan import Plan
 from arenac.plan.buffers import Zone
@@ -35,6 +37,17 @@ class Compilation:
     shared_arenas: Mapping[Zone, SharedArena] = field(default_factory=dict)
     search: Search | None = None
     """It can tell what other plans would take."""
+
+    @property
+    def variant(self) -> str:
+        """A hash of the choices that give the same file and the same shapes other outputs. Empty if there are none."""
+        nodes = self.as_read.nodes
+        choices = [
+            *((op.top, op.left) for op in nodes if isinstance(op, Crop) and (op.top or op.left)),
+            *(op.index for op in nodes if isinstance(op, Recurrent) and op.restarts),
+            *(tensor.name for tensor in self.as_read.outputs if self.options.signature or self.options.cut_at),
+        ]
+        return f"{zlib.crc32(repr(choices).encode()):08X}" if choices else ""
 
     @property
     def profiles(self) -> bool:

@@ -39,6 +39,7 @@ class AssemblyFunction:
 
 @dataclass(frozen=True)
 class LayerFunction:
+    symbol: str
     signature: str
     summary: str
     tensor_name: str
@@ -133,6 +134,7 @@ def _layer_function(
     symbols |= {name: assembly[routine].symbol for name, routine in kernel.routines}
     head = f"{'int' if call.success else 'void'} {symbol}("
     return LayerFunction(
+        symbol=symbol,
         signature=f"{head}{wrap((kind + name for name, kind in parameters.items()), len(head))})",
         summary=f"Layer {describe(kernel)}",
         tensor_name=kernel.op.output.name,

@@ -87,6 +87,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "NAME": name.upper(),
         "model_name": plan.model.name,
         "model_hash": f"0x{compilation.model_hash:016X}",
+        "variant": compilation.variant,
         "board": plan.board,
         "profiles": compilation.profiles,
         "inputs": [port_text(port, statements) for port in plan.inputs],

@@ -131,7 +131,7 @@ class Statements:
         if step.channel is None:
             return f"arenac_publish({result});", "others may look"
         channel = f"&{self.names.model}_{self.names.channel(step.channel)}"
-        call = f"ARENAC_TRY(arenac_dma_show({channel}, {step.kernel.op.index}, {result}));"
+        call = f"TRY(arenac_dma_show({channel}, {step.kernel.op.index}, {result}));"
         return call, f"waits until {step.channel.controller} has looked"
 
     def _compute(self, step: Compute) -> str:
@@ -144,7 +144,7 @@ class Statements:
             for name in layer.parameters
         )
         call = f"{self.names.layer(step.kernel)}({', '.join(arguments)})"
-        return f"ARENAC_TRY({call});" if layer.success else f"{call};"
+        return f"TRY({call});" if layer.success else f"{call};"
 
 
 def _cargo(transfer: DmaStart) -> str:

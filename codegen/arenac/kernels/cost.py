@@ -17,10 +17,10 @@ _OTHER_LIBRARY_CALL = 2500
 
 
 def stack_bytes(calls_library: bool, model: Model) -> int:
-    """Above the most that net_run() was seen to take, with the library optimised. Nothing recurses."""
+    """Above the most that net_run() was seen to take in a Debug build, with the library optimised. Nothing recurses."""
     computing = (op for op in model.nodes if not isinstance(op, Copy | Crop | Dequantize | Reshape))
     is_int8 = all(isinstance(op, WeightedSum) if op.macs else op.output.item_size == 1 for op in computing)
-    return 512 if is_int8 and not calls_library else 1024
+    return 768 if is_int8 and not calls_library else 1024
 
 
 def code_bytes(kernels: Sequence[Kernel], has_drivers: bool) -> int:

@@ -1,4 +1,4 @@
-"""Layers that take positions from a tensor. A position outside its axis counts as the nearest one inside."""
+"""Layers that take positions from a tensor."""
 
 import math
 from dataclasses import dataclass, replace
@@ -28,6 +28,10 @@ class Gather(Operator):
     @property
     def entry_size(self) -> int:
         return self.input.size // (self.batches * self.groups * math.prod(self.limits))
+
+    def has_entries_at(self, positions: Array) -> bool:
+        """If not, the run fails with ARENAC_ERROR_POSITION, and the reference's values mean nothing."""
+        return bool((positions >= 0).all() and (positions.reshape(-1, len(self.limits)) < self.limits).all())
 
     def evaluate(self, *inputs: Array) -> Array:
         table = inputs[0].reshape(self.batches, self.groups, -1, self.entry_size)
@@ -67,7 +71,7 @@ def _gather(
     op = Gather(node.index, node.operator, operands, output, batches, groups, limits)
     if (known := operands[1].data) is None:
         return op
-    if (known < 0).any() or (known.reshape(-1, len(limits)) >= limits).any():
+    if not op.has_entries_at(known):
         raise UnsupportedError(
             f"its positions must lie within {format_shape(limits)} (found {known.min()} to {known.max()})"
         )

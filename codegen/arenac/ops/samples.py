@@ -1,9 +1,12 @@
 """Seeded inputs for test vectors."""
 
+from itertools import chain
+
 import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.ops.base import Operator
+from arenac.ops.golden import evaluate
 from arenac.ops.indexing import Gather
 from arenac.ops.tolerance import only_moves
 from arenac.ops.validate import Model
@@ -14,6 +17,19 @@ _SMALL_COUNTS = 100
 
 def sample_inputs(model: Model, number: int) -> list[Array]:
     """Test vector `number`: noise over the full range if it is even, else a ramp, which saturates fewer layers."""
+    drawn = _drawn(model, number)
+    gathers = [op for op in model.nodes if isinstance(op, Gather) and op.inputs[1].data is None]
+
+    def is_valid(inputs: list[Array]) -> bool:
+        values = evaluate(model, inputs)
+        return all(op.has_entries_at(values[op.inputs[1]]) for op in gathers)
+
+    # Where a model computes positions from its inputs, smaller values are likelier to stay inside the table.
+    smaller = ([np.asarray(np.abs(x.astype(float)) / 4**k + (k > 3), x.dtype) for x in drawn] for k in (0, 1, 2, 3, 32))
+    return next(filter(is_valid, chain([drawn], smaller)), drawn) if gathers else drawn
+
+
+def _drawn(model: Model, number: int) -> list[Array]:
     consumers = {tensor: op for op in reversed(model.nodes) for tensor in op.inputs}
     samples = []
     for position, tensor in enumerate(model.inputs):

@@ -156,7 +156,7 @@ class BoardOnSerial:
 
     def _identify(self, compilation: Compilation) -> list[Layer]:
         """The layers are the firmware's own, since it may have been generated with other kernels."""
-        model_hash, _, _, layer_count = self._monitor.describe(0).split()
+        model_hash, _, _, layer_count, *variant = self._monitor.describe(0).split()
         if int(model_hash, 16) != compilation.model_hash:
             raise ToolError(
                 f"the firmware on {self.name} holds another model: its hash is {model_hash}, and that of "
@@ -171,6 +171,11 @@ class BoardOnSerial:
                     f"{port} is {printable(theirs)} in the firmware on {self.name}, but {ours} here. Give the options "
                     "that the firmware was generated with, such as --input-frame and --input-unsigned"
                 )
+        if "".join(variant) != compilation.variant:
+            raise ToolError(
+                f"the firmware on {self.name} was generated with another --input-window, --lstm-state, --signature "
+                f"or --cut-at. Give the same options here. {_REBUILD}"
+            )
         macs = {kernel.op.index: kernel.op.macs for kernel in compilation.plan.kernels}
         lines = [self._monitor.describe(1 + len(ports) + number).split() for number in range(int(layer_count))]
         return [Layer(int(index), operator, kernel, macs.get(int(index), 0)) for index, operator, kernel in lines]

@@ -1,6 +1,7 @@
 """The native kernels that take positions from a tensor."""
 
 import math
+from dataclasses import replace
 
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.copying import COPY_SOURCE, HEADER, Block, all_of, declaring, in_rows, natural_height
@@ -40,6 +41,7 @@ def gather_kernels(op: Gather, request: Request) -> list[Kernel]:
         "limits": list(op.limits),
     }
     call = native_call("gather", HEADER, layer, "first", "second", "output", "&slice")
+    call = replace(call, success="ARENAC_OK") if positions.data is None else call
     cycles = int(op.output.size // op.entry_size * (40 + 20 * len(op.limits) + 0.6 * entry_bytes))
     return [Kernel(op, "gather", call, sources, in_rows(op.output, height), cycles, _SOURCES)]
 
