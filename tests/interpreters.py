@@ -4,7 +4,7 @@ import numpy as np
 
 from arenac.graph import read_model
 from arenac.ops import evaluate, validate
-from arenac.simplify import simplify
+from arenac.passes import simplify
 from sequences import litert_sequence, micro_sequence
 
 

@@ -8,8 +8,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from arenac import resources
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
+from arenac.support import resources
 
 _OBJECTS = Path(__file__).resolve().parent.parent / ".cache" / "objects"
 _STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")

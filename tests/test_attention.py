@@ -3,9 +3,10 @@
 import pytest
 
 from arenac.compiler import compile_model
-from arenac.emit import project_files, write_project
-from arenac.emit.html.traffic import moved
+from arenac.emit import project_files
 from arenac.plan.steps import DmaStart
+from arenac.project.folder import write_project
+from arenac.report.html.traffic import moved
 from nets_movement import MovementNet
 from support import run_application, succeed
 from tflite_writer import Tensor

@@ -7,8 +7,8 @@ import arenac
 from arenac.compiler import compile_model
 from arenac.graph import read_model
 from arenac.ops import validate
-from arenac.search import Search
-from arenac.search.choose import MOST_CALLS
+from arenac.plan.search import Search
+from arenac.plan.search.choose import MOST_CALLS
 from nets import Net
 from nets_movement import MovementNet, integers
 from support import DIGITS, assert_matches

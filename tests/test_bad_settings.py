@@ -6,11 +6,11 @@ import os
 import pytest
 
 import arenac
-from arenac.api.cube import open_project
 from arenac.board import load_board
 from arenac.cli import main
-from arenac.project_file import read_project
-from arenac.units import parse_bytes
+from arenac.project.cube.project import open_project
+from arenac.project.file import read_project
+from arenac.support.units import parse_bytes
 from cube_projects import F407, make_project, script, write
 from support import DIGITS, edit
 

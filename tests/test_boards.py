@@ -6,7 +6,7 @@ import pytest
 import arenac
 from arenac.board import board_names, load_board
 from arenac.cli import main
-from arenac.units import parse_bytes
+from arenac.support.units import parse_bytes
 from support import DIGITS, assert_matches, scons, succeed
 
 CLEAN = """\

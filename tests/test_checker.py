@@ -8,8 +8,8 @@ from arenac import PlanError
 from arenac.compiler import compile_model
 from arenac.plan.buffers import Address, Home, Zone
 from arenac.plan.check import check
+from arenac.plan.rules import Caching
 from arenac.plan.steps import Clean, CpuCopy, DmaStart, Invalidate
-from arenac.rules import Caching
 from nets_state import StateNet
 from support import DIGITS, EXTERNAL
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import arenac
-from arenac.api.cube import open_project
+from arenac.project.cube.project import open_project
 from cproject_builder import Configuration
 from cube_projects import F407, drop, make_project, mpu_region, script, snapshot, write
 from support import EXTERNAL, edit

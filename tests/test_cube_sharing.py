@@ -5,7 +5,7 @@ import json
 import pytest
 
 import arenac
-from arenac.api.cube import open_project
+from arenac.project.cube.project import open_project
 from cproject_builder import build
 from cube_projects import H743, drop, main_c, make_project, mpu_region, script, write
 from nets import Net

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import arenac
-from arenac.project_file import project_text, read_project
+from arenac.project.file import project_text, read_project
 from nets import Net
 from support import SANITIZERS, assert_matches, scons, succeed
 from tflite_writer import Tensor

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import arenac
-from arenac import progress
 from arenac.api import generating
 from arenac.cli import main
 from arenac.runner import execute
+from arenac.support import progress
 from nets import Net
 from support import DIGITS, ROOT
 

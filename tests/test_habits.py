@@ -7,8 +7,8 @@ import arenac
 from arenac.graph import read_model
 from arenac.ops import Reshape, validate
 from arenac.ops.movement import Concatenate, Pad, Rearrange
+from arenac.passes import simplify
 from arenac.plan import work
-from arenac.simplify import simplify
 from interpreters import assert_agrees, litert, micro, outputs_of, random_inputs
 from nets_habits import ExportedNet, branching, channels_first, dilated, padded_window, recurrent, shuffled
 from nets_movement import integers

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import arenac
-from arenac import progress
 from arenac.graph import Quantization, Tensor
 from arenac.samples import Scaling, read_samples
 from arenac.samples.labels import find_labels
+from arenac.support import progress
 
 
 def tensor(*shape, scale=1 / 255, zero_point=-128, type="int8", name="x"):

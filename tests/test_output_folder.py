@@ -12,8 +12,9 @@ import pytest
 
 import arenac
 from arenac.api import generate_project
-from arenac.emit.folder import LEDGER, digest, write_project
-from arenac.emit.html import write_report
+from arenac.project.folder import digest, write_project
+from arenac.project.report_file import write_report
+from arenac.project.writing import LEDGER
 from arenac.runner.saving import save
 from support import DIGITS, call, succeed
 

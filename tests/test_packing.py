@@ -13,7 +13,7 @@ from arenac.ops import validate
 from arenac.plan import allocate as allocator
 from arenac.plan.allocate import allocate, extent
 from arenac.plan.buffers import Buffer, Lifetime, Role
-from arenac.search.order import lifetime_bound, lowest_peak_order
+from arenac.plan.search.order import lifetime_bound, lowest_peak_order
 from nets import Net
 from nets_deep import Deep
 from support import assert_matches

@@ -9,14 +9,15 @@ import pytest
 import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
-from arenac.emit import project_files, write_project
-from arenac.errors import PlanError
+from arenac.emit import project_files
 from arenac.plan import Plan
 from arenac.plan.buffers import Lifetime
 from arenac.plan.check import check
+from arenac.plan.search import choose
 from arenac.plan.steps import Compute, CpuCopy, NextBand
+from arenac.project.folder import write_project
 from arenac.runner import verify_project
-from arenac.search import choose
+from arenac.support.errors import PlanError
 from nets import Net, hierarchy_options
 from nets_deep import Deep, deep_graph
 from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed

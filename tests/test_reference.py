@@ -8,7 +8,7 @@ import pytest
 
 from arenac.graph import read_model
 from arenac.ops import evaluate, sample_inputs, validate
-from arenac.simplify import simplify
+from arenac.passes import simplify
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
 from support import DIGITS, need
 

@@ -4,7 +4,8 @@ import pytest
 
 import arenac
 from arenac.compiler import compile_model
-from arenac.emit import project_files, write_project
+from arenac.emit import project_files
+from arenac.project.folder import write_project
 from arenac.runner import verify_on_renode
 from support import CAMERA, DIGITS, EXTERNAL, assert_matches, edit, need_tools
 

@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
-from arenac.emit.html import report_page, timeline
 from arenac.emit.names import Names
+from arenac.report.html import report_page, timeline
 from nets import Net, hierarchy_options, tall_graph, tangled_graph
 from support import DIGITS, EXTERNAL, ROOT, TILED, need
 from tflite_writer import Tensor

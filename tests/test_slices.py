@@ -5,7 +5,7 @@ import pytest
 
 from arenac.kernels import Slice
 from arenac.plan import work
-from arenac.units import round_up
+from arenac.support.units import round_up
 from nets import FAMILIES, layer_zoo
 from support import assert_matches
 

@@ -5,9 +5,17 @@ The names here are the public API. The modules below them may change in any rele
 
 from arenac.api import Generation, analyze, boards, generate, generate_project, run, schema, verify
 from arenac.board import Board
-from arenac.errors import ArenacError, BoardError, DoesNotFitError, ModelError, OptionError, PlanError, ToolError
 from arenac.runner import RunResult, Verification
-from arenac.version import __version__
+from arenac.support.errors import (
+    ArenacError,
+    BoardError,
+    DoesNotFitError,
+    ModelError,
+    OptionError,
+    PlanError,
+    ToolError,
+)
+from arenac.support.version import __version__
 
 __all__ = [
     "ArenacError",

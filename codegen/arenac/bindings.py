@@ -9,11 +9,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from arenac.errors import OptionError
+from arenac.graph.settings import ModelSettings
 from arenac.ops.base import Parser
 from arenac.ops.custom import Binding, custom_parsers, failure
-from arenac.options import Options
-from arenac.paths import read_at_most, user_path
+from arenac.support.errors import OptionError
+from arenac.support.paths import read_at_most, user_path
 
 MAX_FILE_BYTES = 16 << 20
 _BETWEEN_FILES = re.compile(r"(?:(?<=\.[ch])|(?<=\.py))\s*,\s*", re.IGNORECASE)
@@ -34,8 +34,8 @@ def with_paths(rules: Any, change: Callable[[str], object]) -> list[str]:
     return [f"{name}={','.join(str(change(path)) for path in paths)}" for name, paths in split]
 
 
-def bound_parsers(options: Options) -> list[Parser]:
-    bindings = [_binding(name, paths, options.name) for name, paths in dict(map(_split, options.custom)).items()]
+def bound_parsers(options: ModelSettings, model: str) -> list[Parser]:
+    bindings = [_binding(name, paths, model) for name, paths in dict(map(_split, options.custom)).items()]
     files: dict[str, str] = {}
     for name, text in (item for binding in bindings for item in binding.files.items()):
         if files.setdefault(name.lower(), text) != text:

@@ -6,27 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from arenac import resources
 from arenac.bindings import bound_parsers
 from arenac.board import Board, load_board
-from arenac.budget import read_budget
-from arenac.emit import Compilation
-from arenac.emit.compilation import SharedArena
-from arenac.errors import ModelError, OptionError, suggestion
-from arenac.frame import with_frame
+from arenac.compilation import Compilation, SharedArena
 from arenac.graph import read_model
 from arenac.graph.choosing import cut_at, with_input_shapes
 from arenac.kernels import Target
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
+from arenac.kernels.cost import stack_bytes
 from arenac.ops import Model, validate
 from arenac.options import Options, resolve_options
-from arenac.paths import user_path
+from arenac.passes import simplify
+from arenac.passes.frame import with_frame
+from arenac.plan.budget import read_budget
 from arenac.plan.buffers import Zone
 from arenac.plan.check import check
-from arenac.refusal import refusal, unless_hopeless
-from arenac.rules import with_reserves
-from arenac.search import Search, flash_bytes
-from arenac.simplify import simplify
+from arenac.plan.rules import with_reserves
+from arenac.plan.search import Search, flash_bytes
+from arenac.plan.search.refusal import refusal, unless_hopeless
+from arenac.support import resources
+from arenac.support.errors import ModelError, OptionError, suggestion
+from arenac.support.paths import user_path
 
 EXAMPLE = "example:"
 
@@ -44,7 +44,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     path = model_path(model)
     as_read = with_frame(_validated(path, options), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
-    budget = read_budget(chip, options, taken, simplified)
+    budget = read_budget(chip, options, options.reserve, taken, stack_bytes(options.uses_cmsis_nn, simplified))
     chip = _without(chip, taken)
     chip = budget.reserved_in(chip) if budget else chip
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
@@ -62,7 +62,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
 
 def _validated(path: Path, options: Options) -> Model:
     graph = with_input_shapes(read_model(path, options.signature), options.input_shape)
-    return validate(cut_at(graph, options.cut_at), bound_parsers(options), options.lstm_state)
+    return validate(cut_at(graph, options.cut_at), bound_parsers(options, options.name), options.lstm_state)
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

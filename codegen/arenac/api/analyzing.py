@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from arenac.compilation import Compilation
 from arenac.compiler import compile_model
-from arenac.emit import Compilation, summary
+from arenac.emit import summary
 from arenac.emit.names import Names
-from arenac.emit.usage import usage
-from arenac.search import Point
+from arenac.plan.search import Point
+from arenac.report.usage import usage
 
 
 def analyze(
@@ -21,7 +22,8 @@ def analyze(
     names = Names.of(compilation)
     data = summary(compilation) | usage(names, compilation.as_read) | {"trade": _trade(compilation)}
     if html is not None:
-        from arenac.emit.html import report_page, write_report
+        from arenac.project.report_file import write_report
+        from arenac.report.html import report_page
 
         write_report(Path(html), report_page(names, data), force)
     return data

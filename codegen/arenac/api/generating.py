@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arenac.api.cube import drop_in
 from arenac.api.projects import compile_project
-from arenac.emit import Compilation, project_files, summary, write_project
+from arenac.compilation import Compilation
+from arenac.emit import project_files, summary
 from arenac.emit.c_text import printable
-from arenac.emit.folder import project_change, stale_files, write_changes
-from arenac.emit.record import read_record
-from arenac.errors import OptionError
 from arenac.options import merge_options
-from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
+from arenac.project.cube.drop import drop_in
+from arenac.project.file import DEFAULT_NAME, Job, Project, read_project
+from arenac.project.folder import project_change, stale_files, write_changes, write_project
+from arenac.project.record import read_record
+from arenac.support.errors import OptionError
 
 Files = Mapping[str, str | bytes]
 

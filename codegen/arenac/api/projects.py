@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from arenac.api.cube import CubeProject, open_project
 from arenac.board import Board, load_board
+from arenac.compilation import Compilation
 from arenac.compiler import SharedBoard, compile_model, share_arenas
-from arenac.emit import Compilation
-from arenac.emit.record import read_record
-from arenac.errors import ArenacError, DoesNotFitError, OptionError
 from arenac.options import merge_options, resolve_options
 from arenac.plan.channels import defaults_beside
-from arenac.project_file import Project
-from arenac.rules import with_reserves
-from arenac.units import format_bytes, round_up
+from arenac.plan.rules import with_reserves
+from arenac.project.cube.project import CubeProject, open_project
+from arenac.project.file import Project
+from arenac.project.record import read_record
+from arenac.support.errors import ArenacError, DoesNotFitError, OptionError
+from arenac.support.units import format_bytes, round_up
 
 _SECTOR = 4096
 

@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from arenac.api.generating import write
+from arenac.compilation import Compilation
 from arenac.compiler import compile_model
-from arenac.emit import Compilation
-from arenac.errors import OptionError
-from arenac.paths import real_path, user_path
 from arenac.runner import (
     Platform,
     Program,
@@ -36,6 +34,8 @@ from arenac.runner.target import Target, has_state, state_notes
 from arenac.samples import Inputs, Samples, Scaling, named_inputs, read_samples
 from arenac.samples.label_files import LabelSource
 from arenac.samples.labels import ClassSource, find_labels
+from arenac.support.errors import OptionError
+from arenac.support.paths import real_path, user_path
 
 DEFAULT_VECTORS = 4
 MAX_VECTORS = 10_000

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from arenac.board import Board
-from arenac.errors import OptionError
 from arenac.options import Options
-from arenac.project_file import ProjectFile
+from arenac.project.file import ProjectFile
+from arenac.support.errors import OptionError
 
 Schema = dict[str, Any]
 

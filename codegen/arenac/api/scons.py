@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from arenac.compiler import compile_model
-from arenac.emit import project_files, write_project
-from arenac.emit.folder import LEDGER, as_bytes
-from arenac.errors import ArenacError
+from arenac.emit import project_files
+from arenac.project.folder import as_bytes, write_project
+from arenac.project.writing import LEDGER
+from arenac.support.errors import ArenacError
 
 
 def generate(env: Any) -> None:

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
-from arenac.errors import BoardError
+from arenac.support.errors import BoardError
 
 _FIELDS = re.compile(
     r"stm32(?P<family>..)(?P<name>..)(?P<pin>.)(?P<size>.)(?P<package>.)(?P<temperature>.)(?P<variant>\w*)@?(?P<core>.*)"

@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from arenac import resources
 from arenac.board.parts import part_content, similar_numbers
 from arenac.board.schema import FORMAT, Board
-from arenac.errors import BoardError, nearest
-from arenac.paths import as_text, real_path, user_path
-from arenac.schema import dashed, invalid
-from arenac.yaml_file import YamlError, read_mapping, slashed
+from arenac.support import resources
+from arenac.support.errors import BoardError, nearest
+from arenac.support.paths import as_text, real_path, user_path
+from arenac.support.schema import dashed, invalid
+from arenac.support.yaml_file import YamlError, read_mapping, slashed
 
 MAX_EXTENDS = 8
 

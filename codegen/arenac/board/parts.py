@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from arenac.board.database import Block, Part, part_numbers, read_part
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 Content = dict[str, Any]
 

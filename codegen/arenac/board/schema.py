@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from arenac.board.cores import CORES, Core
-from arenac.errors import nearest, suggestion
-from arenac.schema import Bytes, Strict, dashed, given, lower_case, normal_key, with_dashes
-from arenac.units import format_bytes, parse_address, parse_bytes, parse_hertz
+from arenac.support.errors import nearest, suggestion
+from arenac.support.schema import Bytes, Strict, dashed, given, lower_case, normal_key, with_dashes
+from arenac.support.units import format_bytes, parse_address, parse_bytes, parse_hertz
 
 FORMAT = 1
 MAILBOX_BYTES = 256

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from arenac.cli import analyzing, catalogue, generating, running
-from arenac.errors import ArenacError
-from arenac.version import __version__
+from arenac.support.errors import ArenacError
+from arenac.support.version import __version__
 
 _LONGEST_LINE = 2000
 

@@ -5,8 +5,8 @@ import json
 
 from arenac import api
 from arenac.cli.arguments import Commands, add_command, add_compile_options, keywords
-from arenac.emit.table import table
-from arenac.emit.usage import trade_lines, usage_line
+from arenac.report.text import table
+from arenac.report.usage import trade_lines, usage_line
 
 
 def register(commands: Commands) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from arenac.api.projects import setting_of
-from arenac.errors import OptionError
-from arenac.options import CHANNELS, REPEATABLE, Options, flag, merge_options
-from arenac.project_file import DEFAULT_NAME, Job, Project, read_project
+from arenac.options import REPEATABLE, Options, merge_options
+from arenac.plan.settings import CHANNELS
+from arenac.project.file import DEFAULT_NAME, Job, Project, read_project
+from arenac.support.errors import OptionError
+from arenac.support.schema import flag
 
 _METAVARS = {
     "signature": "NAME",

@@ -6,8 +6,8 @@ from arenac import api
 from arenac.board import Board
 from arenac.cli.arguments import Commands, add_command
 from arenac.emit.c_text import printable
-from arenac.emit.table import columns
-from arenac.schema import given
+from arenac.report.text import columns
+from arenac.support.schema import given
 
 
 def register(commands: Commands) -> None:

@@ -15,10 +15,10 @@ from arenac.cli.arguments import (
     project_of,
     require_one_source,
 )
-from arenac.emit.table import totals
-from arenac.errors import OptionError
-from arenac.project_file import DEFAULT_NAME, Project, project_text
+from arenac.project.file import DEFAULT_NAME, Project, project_text
+from arenac.report.text import totals
 from arenac.runner.saving import require_writable, save
+from arenac.support.errors import OptionError
 
 _LISTED_FILES = 20
 

@@ -11,7 +11,7 @@ import numpy as np
 from arenac import api
 from arenac.cli.arguments import Commands, add_command, add_compile_options, add_force, keywords
 from arenac.emit.c_text import printable
-from arenac.emit.table import columns
+from arenac.report.text import columns
 from arenac.runner import RunResult
 from arenac.runner.accuracy import Accuracy
 from arenac.runner.profile import LayerCost

@@ -1,9 +1,6 @@
-"""From a plan to files: the C project and the reports."""
+"""A compilation becomes C, linker and build files, in memory."""
 
-from arenac.emit.compilation import Compilation
-from arenac.emit.folder import write_project
 from arenac.emit.project import project_files
-from arenac.emit.report import summary
-from arenac.emit.table import table
+from arenac.emit.summary import summary
 
-__all__ = ["Compilation", "project_files", "summary", "table", "write_project"]
+__all__ = ["project_files", "summary"]

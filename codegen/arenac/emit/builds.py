@@ -6,7 +6,7 @@ from os.path import relpath
 from pathlib import Path, PurePath
 from typing import Any
 
-from arenac.emit.compilation import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.ide import ide_files
 from arenac.emit.rendering import render
 

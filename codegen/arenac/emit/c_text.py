@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from arenac.c_literals import c_float
 from arenac.graph import Array
+from arenac.support.c_literals import c_float
 
 WIDTH = 120
 _TYPES = {"float32": "float", "bool": "bool"}

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from arenac.compilation import Compilation
 from arenac.emit.c_text import wrap
-from arenac.emit.compilation import Compilation
 from arenac.emit.pauses import pause_context
 from arenac.emit.statements import Statements, counters
 from arenac.plan import Plan

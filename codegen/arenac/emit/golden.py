@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenac.c_literals import c_float
-from arenac.emit.compilation import Compilation
+from arenac.compilation import Compilation
 from arenac.graph import Array, Tensor
 from arenac.ops import Copy, Model, Operator, State, evaluate, sample_inputs
 from arenac.ops.golden import Values
 from arenac.ops.tolerance import Tolerance, magnitude, tolerances
+from arenac.support.c_literals import c_float
 
 _SELF_TEST_VECTORS = 3
 """Odd, so that each of two slots sees changing data."""

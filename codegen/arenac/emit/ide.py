@@ -7,11 +7,11 @@ from html import escape
 from pathlib import PurePath
 from typing import Any
 
-from arenac import resources
 from arenac.board import Board
 from arenac.board.database import part_numbers
-from arenac.emit.compilation import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.rendering import render
+from arenac.support import resources
 
 CUBEIDE = "com.st.stm32cube.ide.mcu.gnu.managedbuild"
 """What the names of STM32CubeIDE's tools and options start with."""

@@ -12,7 +12,7 @@ from arenac.kernels import Declaration, Kernel
 from arenac.plan.buffers import Address
 from arenac.plan.steps import Compute
 from arenac.plan.weights import weight_bytes
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 SLICE_FIELDS = ("first_row", "rows", "first_channel", "channels")
 

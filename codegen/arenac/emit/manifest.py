@@ -3,10 +3,10 @@
 from typing import Any
 
 from arenac.board import Board
-from arenac.emit.compilation import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.custom import bindings_of
 from arenac.emit.hardware import interrupting_channels, touches_hardware
-from arenac.emit.report import summary
+from arenac.emit.summary import summary
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 from arenac.ops.tolerance import only_moves
 from arenac.plan import Plan

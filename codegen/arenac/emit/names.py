@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from arenac.emit.compilation import Compilation, SharedArena
+from arenac.compilation import Compilation, SharedArena
 from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Address, Arena, Buffer, Role, Zone

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 
-from arenac.c_literals import c_float, c_string
 from arenac.emit.c_text import c_type, initializer
 from arenac.emit.statements import Statements
 from arenac.emit.testbed import transfer_function
@@ -12,7 +11,8 @@ from arenac.ops.base import has_one_scale
 from arenac.plan import Plan
 from arenac.plan.buffers import Address, Role
 from arenac.plan.model import Port
-from arenac.units import round_up
+from arenac.support.c_literals import c_float, c_string
+from arenac.support.units import round_up
 
 _STAGE_NOTES = {
     Role.INPUT: {

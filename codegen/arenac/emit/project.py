@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from arenac.compilation import Compilation
 from arenac.emit.builds import build_files
-from arenac.emit.compilation import Compilation
 from arenac.emit.custom import bindings_of, custom_files
 from arenac.emit.entry import entry_context
 from arenac.emit.golden import Reference, self_test_vectors
@@ -24,7 +24,7 @@ from arenac.emit.states import state_texts
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
 from arenac.plan.buffers import Zone
-from arenac.version import __version__
+from arenac.support.version import __version__
 
 
 def project_files(compilation: Compilation) -> dict[str, str | bytes]:

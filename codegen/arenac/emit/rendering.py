@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 import jinja2.ext
 
-from arenac import resources
 from arenac.emit import c_text
+from arenac.support import resources
 
 
 def render(template: str, context: Mapping[str, Any]) -> str:

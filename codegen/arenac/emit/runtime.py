@@ -3,10 +3,10 @@
 import hashlib
 from functools import cache
 
-from arenac import resources
-from arenac.emit.compilation import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.hardware import touches_hardware
 from arenac.plan.steps import CpuCopy
+from arenac.support import resources
 
 
 @cache

@@ -4,9 +4,9 @@ from typing import Any
 
 from arenac.board import Board
 from arenac.emit.names import Names
-from arenac.errors import BoardError
 from arenac.options import Options
 from arenac.plan.buffers import ALIGNMENT, Arena, MpuRegion
+from arenac.support.errors import BoardError
 
 _LEAST_TEST_STACK_BYTES, _TEST_STACK_BYTES = 1536, 4096
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from arenac.errors import ModelError, OptionError, suggestion
 from arenac.graph.ir import MAX_TENSOR_ELEMENTS, Graph, Node, Tensor
+from arenac.support.errors import ModelError, OptionError, suggestion
 
 _SHAPE = re.compile(r"[\[(]?\s*\d{1,9}(\s*[xX,*\N{MULTIPLICATION SIGN}]\s*\d{1,9})*[\s,]*[\])]?")
 _MOST_SUGGESTIONS = 12

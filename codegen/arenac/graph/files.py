@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from arenac.errors import ModelError
-from arenac.paths import opened
-from arenac.units import format_bytes
+from arenac.support.errors import ModelError
+from arenac.support.paths import opened
+from arenac.support.units import format_bytes
 
 MAX_FILE_BYTES = 1 << 30
 MAX_SOURCE_BYTES = 1 << 28

@@ -11,7 +11,6 @@ import numpy as np
 import tflite
 from flatbuffers.number_types import Int32Flags
 
-from arenac.errors import ModelError, OptionError, suggestion
 from arenac.graph.files import model_bytes
 from arenac.graph.ir import (
     CUSTOM,
@@ -27,8 +26,9 @@ from arenac.graph.ir import (
 )
 from arenac.graph.node_options import builtin_options, custom_options, enum_names
 from arenac.graph.sparse import densified
-from arenac.paths import as_text
-from arenac.units import divide_up, format_shape
+from arenac.support.errors import ModelError, OptionError, suggestion
+from arenac.support.paths import as_text
+from arenac.support.units import divide_up, format_shape
 
 MAX_TENSORS = 200_000
 MAX_NAME_LENGTH = 1024

@@ -8,7 +8,7 @@ from arenac.asm import Routine
 from arenac.graph import Array
 from arenac.kernels.views import Operand, Slice
 from arenac.ops import Operator
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,10 @@
 """Offers the kernels that can compute a layer. The search above the stages picks among them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from arenac.board import Core
 from arenac.kernels import cmsis_nn, native
@@ -10,6 +13,20 @@ from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.native.summing import summing_kernel
 from arenac.kernels.views import Layouts
 from arenac.ops import Operator
+from arenac.support.schema import Strict, with_dashes
+
+
+class KernelSettings(Strict):
+    """Which back end computes the layers."""
+
+    kernels: Annotated[Literal["native", "cmsis-nn"], with_dashes] | None = Field(
+        None, description="native, or cmsis-nn to call Arm's library (default: native without --cmsis-nn)"
+    )
+    cmsis_nn: Path | None = Field(None, description="your copy of CMSIS-NN, 4.0.0 or later, to build with")
+
+    @property
+    def uses_cmsis_nn(self) -> bool:
+        return self.kernels == "cmsis-nn" or (self.kernels is None and self.cmsis_nn is not None)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arenac.graph import Array, Node, Tensor
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 EVERY_INPUT = range(1 << 31)
 APPROXIMATION = 1 / 128

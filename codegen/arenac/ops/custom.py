@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from arenac.errors import OptionError
 from arenac.graph import Array, Node, Tensor
 from arenac.graph.ir import CUSTOM, NUMERIC_TYPES
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser
+from arenac.support.errors import OptionError
 
 
 @dataclass(frozen=True)

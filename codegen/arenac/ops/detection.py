@@ -10,7 +10,7 @@ from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.movement import section
 from arenac.ops.operands import BYTES, types_of
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 MAX_DETECTIONS = 10_000
 _NAME = "DETECTION_POSTPROCESS"

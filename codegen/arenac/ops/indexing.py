@@ -10,7 +10,7 @@ from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.convert import Dequantize
 from arenac.ops.movement import Reshape, axis_within, joined, keeps_type, like, section, strided, with_extent
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from arenac.ops import base
 from arenac.ops.base import EVERY_INPUT, Operator, Parser, UnsupportedError
 from arenac.ops.fused import no_activation
 from arenac.ops.movement import Reshape, axis_within, joined, keeps_type, like, with_extent
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 
 def _sources(node: Node) -> list[Tensor]:

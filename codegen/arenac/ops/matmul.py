@@ -12,7 +12,7 @@ from arenac.ops.arithmetic import Arithmetic, Rounding, float_arithmetic, intege
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.general import centred
 from arenac.ops.operands import require_sums_to_fit
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 
 @dataclass(frozen=True, eq=False)

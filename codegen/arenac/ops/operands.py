@@ -7,7 +7,7 @@ import numpy as np
 from arenac.graph import Node, Tensor
 from arenac.ops import base
 from arenac.ops.base import FixedPointError, Parse, Parser, Rule, UnsupportedError
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 BYTES = ("int8", "uint8")
 QUANTIZED = (*BYTES, "int16")

@@ -19,7 +19,7 @@ from arenac.ops.movement import (
     viewed,
     with_extent,
 )
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 Amounts = tuple[tuple[int, int], ...]
 

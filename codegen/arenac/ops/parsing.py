@@ -10,8 +10,8 @@ from arenac.graph.ir import MAX_RANK, MAX_TENSOR_ELEMENTS, STORED_TYPES
 from arenac.ops.base import FixedPointError, Operator, OutputShapeError, Parser, UnsupportedError
 from arenac.ops.refusals import without_parser
 from arenac.ops.rescaling import Parsed, in_floats, in_one_scale
-from arenac.resources import modules_of
-from arenac.units import format_shape
+from arenac.support.resources import modules_of
+from arenac.support.units import format_shape
 
 
 @cache

@@ -10,7 +10,7 @@ from arenac.ops import base
 from arenac.ops.base import Operator, Parser, State, UnsupportedError
 from arenac.ops.fused import BOUNDS, activation_of
 from arenac.ops.operands import QUANTIZED
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 ACTIVATION_BOUNDS = {**BOUNDS, "TANH": BOUNDS["NONE"]}
 

@@ -10,7 +10,7 @@ from arenac.graph.ir import MAX_TENSOR_ELEMENTS
 from arenac.ops import base
 from arenac.ops.base import Operator, Parser, UnsupportedError
 from arenac.ops.movement import Reshape, axis_within, integers, keeps_type, known_integers, stored_zero, strided
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 
 @dataclass(frozen=True, eq=False)

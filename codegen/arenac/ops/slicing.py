@@ -20,7 +20,7 @@ from arenac.ops.movement import (
     viewed,
     with_extent,
 )
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 
 def _view(node: Node, view: Callable[[Array], Array], shape: Sequence[int] | None = None) -> Operator:

@@ -12,7 +12,7 @@ from arenac.ops.indexing import Gather
 from arenac.ops.movement import integers, known_integers
 from arenac.ops.operands import PLAIN, QUANTIZED, listed
 from arenac.ops.softmax import AlongLastAxis
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 _TYPES = (*QUANTIZED, *PLAIN)
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.errors import ModelError
 from arenac.graph import Graph, Node, Tensor
 from arenac.graph.ir import NUMERIC_TYPES
 from arenac.ops.base import Operator, Parser, UnsupportedError, differ_in_scale
@@ -20,7 +19,8 @@ from arenac.ops.refusals import refusal
 from arenac.ops.rescaling import rescaled
 from arenac.ops.tensor_lists import LIST_OPERATORS, is_list_operator, list_results
 from arenac.ops.variables import Variables
-from arenac.units import format_shape
+from arenac.support.errors import ModelError
+from arenac.support.units import format_shape
 
 Model = Graph[Operator]
 

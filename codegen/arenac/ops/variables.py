@@ -12,7 +12,7 @@ from arenac.ops.base import Operator, Parser, State, UnsupportedError
 from arenac.ops.movement import Copy, like
 from arenac.ops.recurrent import initial_state
 from arenac.ops.rescaling import rescaled
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 _SLOTS_WITHOUT_STRIDE = (5, 13, 25)
 """Without the option cycles_max, TFLite Micro gives a circular buffer of any other length a stride of 2."""

@@ -14,7 +14,7 @@ from arenac.ops.fused import known_activation
 from arenac.ops.general import GeneralConvolution, GeneralDense, GeneralDepthwise, GeneralSum, TransposedConvolution
 from arenac.ops.operands import require_sums_to_fit
 from arenac.ops.window import Window, read_axis, read_window
-from arenac.units import format_shape
+from arenac.support.units import format_shape
 
 _WEIGHT_TYPES = {
     "int8": ("int8", "int4"),

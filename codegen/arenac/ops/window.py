@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from arenac.graph import Array, Node
 from arenac.ops.base import UnsupportedError, option
-from arenac.units import divide_up, format_bytes
+from arenac.support.units import divide_up, format_bytes
 
 MAX_EXTENT = 32767
 _MAX_REACH = 1 << 30

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from arenac.plan.buffers import ALIGNMENT, Buffer, Lifetime, Role
 from arenac.plan.lifetimes import FAR, Lifetimes, live_bytes
 from arenac.plan.packing import Distances, Packer
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 _REPAIRS = 24
 _PLACEMENTS = 12_000

@@ -9,7 +9,7 @@ from arenac.board import Board
 from arenac.graph import Array, Tensor
 from arenac.kernels import Constant
 from arenac.ops import State
-from arenac.rules import Caching
+from arenac.plan.rules import Caching
 
 ALIGNMENT = 16
 GUARD_BYTES = ALIGNMENT

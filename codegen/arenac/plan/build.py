@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from arenac.board import Board
-from arenac.errors import OptionError
-from arenac.frame import band_count
 from arenac.graph import Tensor
 from arenac.kernels import Kernel
 from arenac.kernels.cost import code_bytes
 from arenac.ops import Model
-from arenac.options import Options
+from arenac.passes.frame import band_count
 from arenac.plan.buffers import ALIGNMENT, GUARD_BYTES, NoRoomError
 from arenac.plan.channels import Channels, choose_channels, require_apart_from_slots
 from arenac.plan.code import place_code
@@ -23,7 +21,9 @@ from arenac.plan.model import Plan, Port
 from arenac.plan.movement import Movement
 from arenac.plan.mpu import Protection, fixed_regions
 from arenac.plan.place import Placement, Wishes, place
+from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.schedule import Schedule, make_schedule
+from arenac.plan.settings import PlanSettings
 from arenac.plan.stages import Stage
 from arenac.plan.steps import Compute
 from arenac.plan.storage import Storage
@@ -31,35 +31,35 @@ from arenac.plan.tensors import Edges
 from arenac.plan.tiling import choose_tiling
 from arenac.plan.weights import WeightUse, choose_weight_uses, make_image
 from arenac.plan.zones import bus_masters, zone_choices
-from arenac.rules import Rules, WeightMode
-from arenac.units import round_up
+from arenac.support.errors import OptionError
+from arenac.support.units import round_up
 
 _SHARES_FOR_TILES = (1, 0.9, 0.7, 0.4, 0.2)
 """Of the room that seems free. Packing and MPU regions can take some of it."""
 
 
-def flash_limit(board: Board, options: Options) -> int:
+def flash_limit(board: Board, options: PlanSettings) -> int:
     available = board.memories[board.flash].available
     return available if options.flash is None else min(available, options.flash)
 
 
-def edges_of(model: Model, board: Board, options: Options) -> Edges:
+def edges_of(model: Model, board: Board, options: PlanSettings) -> Edges:
     has_slots = choose_channels(board, options).fill is not None
     return Edges(has_slots, options.keep_inputs, options.share_io, band_count(model, options))
 
 
-def shows_layers(board: Board, options: Options) -> bool:
+def shows_layers(board: Board, options: PlanSettings) -> bool:
     return options.coherency == "every-layer" and bool(board.cache or board.second_core)
 
 
 def weight_uses(
-    storage: Storage, stages: Sequence[Stage], board: Board, options: Options, rules: Rules
+    storage: Storage, stages: Sequence[Stage], board: Board, options: PlanSettings, rules: Rules
 ) -> Mapping[Kernel, WeightUse]:
     return _Planner(storage, tuple(stages), board, options, rules, 0).first_movement().weights
 
 
 def make_plan(
-    storage: Storage, stages: Sequence[Stage], board: Board, options: Options, rules: Rules, effort: int = 0
+    storage: Storage, stages: Sequence[Stage], board: Board, options: PlanSettings, rules: Rules, effort: int = 0
 ) -> Plan:
     """Its steps are not rolled into loops yet. Raises NoRoomError if the board's memories are too small."""
     planner = _Planner(storage, tuple(stages), board, options, rules, effort)
@@ -84,7 +84,7 @@ class _Planner:
     storage: Storage
     stages: tuple[Stage, ...]
     board: Board
-    options: Options
+    options: PlanSettings
     rules: Rules
     effort: int
 

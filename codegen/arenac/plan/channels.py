@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from arenac.board import Board
-from arenac.errors import OptionError, suggestion
-from arenac.options import RUN_CHANNELS, Options, flag
 from arenac.plan.model import Plan
+from arenac.plan.settings import RUN_CHANNELS, ChannelSettings
 from arenac.plan.steps import Channel
+from arenac.support.errors import OptionError, suggestion
+from arenac.support.schema import flag
 
 _INPUT_MAILBOX, _OUTPUT_MAILBOX, _LAYER_MAILBOX = range(3)
 
@@ -25,7 +26,7 @@ class Channels:
     watcher: Channel | None = None
 
 
-def choose_channels(board: Board, options: Options) -> Channels:
+def choose_channels(board: Board, options: ChannelSettings) -> Channels:
     fill, drain = _slot_channels(board, options)
     named = {key: _channel(board, key, text) for key in RUN_CHANNELS if (text := getattr(options, key))}
     spare = [channel for channel in _copying_channels(board) if channel not in (fill, drain, *named.values())]
@@ -36,7 +37,7 @@ def choose_channels(board: Board, options: Options) -> Channels:
     return Channels(fill, drain, weights, load, store, watcher)
 
 
-def defaults_beside(earlier: Sequence[Plan], board: Board, options: Options) -> dict[str, object]:
+def defaults_beside(earlier: Sequence[Plan], board: Board, options: ChannelSettings) -> dict[str, object]:
     """Channels and MPU regions that other models of the same firmware do not use."""
     used, usual = {channel for plan in earlier for channel in plan.channels}, choose_channels(board, options)
     wanted = {"input_dma": usual.fill, "output_dma": usual.drain}
@@ -66,7 +67,7 @@ def _copying_channels(board: Board) -> list[Channel]:
     return [Channel(name, number) for name, count in controllers for number in reversed(range(count))]
 
 
-def _slot_channels(board: Board, options: Options) -> tuple[Channel, Channel] | tuple[None, None]:
+def _slot_channels(board: Board, options: ChannelSettings) -> tuple[Channel, Channel] | tuple[None, None]:
     spare = _copying_channels(board)
     wish = next((flag(key) for key in ("input_source", "output_sink") if getattr(options, key)), None)
     if options.share_io and (wish or options.io == "slots"):

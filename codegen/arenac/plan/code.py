@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from arenac.asm import Routine
 from arenac.board import Board
-from arenac.errors import OptionError
 from arenac.kernels import Kernel
-from arenac.rules import Rules
+from arenac.plan.rules import Rules
+from arenac.support.errors import OptionError
 
 _LONGEST_INSTRUCTION = 4
 

@@ -20,7 +20,7 @@ from arenac.graph import Array
 from arenac.plan.buffers import ALIGNMENT, Address, Buffer, Home, Zone
 from arenac.plan.schedule import Schedule
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, Show
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _LINE = 32
 _GRAIN = ALIGNMENT

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from arenac.board import Board
-from arenac.errors import OptionError
 from arenac.plan.buffers import Address, Buffer, Role
 from arenac.plan.model import Handoff
 from arenac.plan.steps import Action, Channel, Clean, Compute, DmaStart, DmaWait, Invalidate
-from arenac.units import format_bytes, round_up
+from arenac.support.errors import OptionError
+from arenac.support.units import format_bytes, round_up
 
 _MOST_ITEMS = 65535
 _USUAL_CHUNKS = 8

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from arenac.kernels import Kernel
 from arenac.plan.buffers import ALIGNMENT
 from arenac.plan.channels import Channels
+from arenac.plan.rules import WeightMode
 from arenac.plan.tensors import Edges
 from arenac.plan.tiling import Tiling
 from arenac.plan.weights import WeightUse
-from arenac.rules import WeightMode
 
 
 @dataclass(frozen=True)

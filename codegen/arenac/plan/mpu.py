@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 
 from arenac.board import Board
 from arenac.board.schema import MAILBOX_BYTES
-from arenac.errors import OptionError
-from arenac.options import Options
 from arenac.plan.allocate import extent
 from arenac.plan.buffers import Arena, Buffer, Image, MpuRegion, Zone
-from arenac.rules import Caching
-from arenac.units import round_up
+from arenac.plan.rules import Caching
+from arenac.plan.settings import CacheSettings
+from arenac.support.errors import OptionError
+from arenac.support.units import round_up
 
 _GRANULE = 32
 _SMALLEST_WITH_SUBREGIONS = 256
@@ -29,7 +29,7 @@ _SPECULATED = range(0x6000_0000, 0xA000_0000)
 Offsets = Mapping[Buffer, int]
 
 
-def fixed_regions(board: Board, options: Options, cores: Collection[str], image: Image | None) -> list[MpuRegion]:
+def fixed_regions(board: Board, options: CacheSettings, cores: Collection[str], image: Image | None) -> list[MpuRegion]:
     """Those at addresses of the board, lowest priority first. They have no numbers yet."""
     if board.mpu is None and (options.mpu_guard == "on" or (options.coherency == "uncached" and board.cache)):
         asked = "--mpu-guard on" if options.mpu_guard == "on" else "--coherency uncached"

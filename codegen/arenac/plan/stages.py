@@ -14,7 +14,7 @@ from arenac.graph import Tensor
 from arenac.kernels import Kernel, Operand, Slice
 from arenac.plan.buffers import ALIGNMENT
 from arenac.plan.storage import Storage
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 from arenac.graph import Tensor
 from arenac.kernels import Layout
 from arenac.ops import Model, Operator, Reshape
-from arenac.simplify import origins
+from arenac.passes import origins
 
 
 @dataclass(frozen=True)

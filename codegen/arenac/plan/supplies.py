@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from arenac.kernels import Constant, Kernel, Operand
 from arenac.plan.buffers import ALIGNMENT, Address, Buffer, Role
 from arenac.plan.movement import Movement
+from arenac.plan.rules import WeightMode
 from arenac.plan.steps import Action, CpuCopy, DmaStart, DmaWait
 from arenac.plan.tensors import constant_buffer, layer_name
 from arenac.plan.tiling import Tiling, half_bytes
 from arenac.plan.weights import channel_groups, largest_slice, weight_bytes
-from arenac.rules import WeightMode
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 
 def half_of(buffer: Buffer, turn: int) -> Address:

@@ -8,7 +8,7 @@ from arenac.graph import Tensor
 from arenac.kernels import Constant, Kernel
 from arenac.plan.buffers import ALIGNMENT, Buffer, Role
 from arenac.plan.storage import Storage
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 
 def layer_name(kernel: Kernel) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Operand
 from arenac.plan.weights import weight_bytes
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _BYTES_PER_START = 512
 """What could have been moved in the time that it takes to set up a transfer: an estimate."""

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from arenac.board import Board
-from arenac.errors import OptionError
 from arenac.kernels import Kernel
 from arenac.plan.buffers import ALIGNMENT, Buffer, Image, NoRoomError
 from arenac.plan.mpu import fit_region
+from arenac.plan.rules import Caching, Rules, WeightMode
 from arenac.plan.steps import Channel
-from arenac.rules import Caching, Rules, WeightMode
-from arenac.units import divide_up, round_up
+from arenac.support.errors import OptionError
+from arenac.support.units import divide_up, round_up
 
 _IMAGE_HEADER_BYTES = ALIGNMENT
 _SECTOR = 4096

@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from arenac.board import Board
-from arenac.errors import OptionError
 from arenac.graph import Tensor
-from arenac.options import Options
 from arenac.plan.buffers import Buffer, Role, Zone
 from arenac.plan.channels import Channels
+from arenac.plan.rules import Caching, Pin, Rules
 from arenac.plan.schedule import Schedule
+from arenac.plan.settings import PlanSettings
 from arenac.plan.steps import DmaStart, Show, addresses
-from arenac.rules import Caching, Pin, Rules
+from arenac.support.errors import OptionError
 
 
 def bus_masters(schedule: Schedule, channels: Channels) -> dict[Buffer, set[str]]:
@@ -34,7 +34,7 @@ def zone_choices(
     board: Board,
     rules: Rules,
     masters: Mapping[Buffer, Collection[str]],
-    options: Options,
+    options: PlanSettings,
     settled: Mapping[Tensor, str],
 ) -> dict[Buffer, list[Zone]]:
     """`settled` has the memories of tensors that were placed before their layers were tiled."""

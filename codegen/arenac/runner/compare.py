@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.emit import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.golden import GoldenVector, Reference
 from arenac.graph import Array
 from arenac.ops import Model, sample_inputs

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Literal
 
 from arenac.board import Board
-from arenac.emit import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.manifest import qemu_arguments
-from arenac.errors import OptionError, ToolError
 from arenac.graph import Array
 from arenac.runner.target import Execution, Kind, Layer, Record, has_state
 from arenac.runner.tools import build, call, time_limit, work
+from arenac.support.errors import OptionError, ToolError
 
 Platform = Literal["host", "qemu", "renode"]
 _WORK_PER_BATCH = 100_000_000

@@ -13,18 +13,18 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from arenac.emit import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.c_text import printable
 from arenac.emit.golden import Reference
 from arenac.emit.ports import quantization
-from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.runner.compare import Verification, difference, verdict
 from arenac.runner.saving import save
 from arenac.runner.target import has_state
 from arenac.samples import Samples
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError
+from arenac.support.units import format_shape
 
 FORMAT = 1
 _INDEX = "arenac_golden.json"

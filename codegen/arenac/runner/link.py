@@ -7,7 +7,7 @@ import zlib
 from collections import deque
 from dataclasses import dataclass
 
-from arenac.errors import OptionError, ToolError
+from arenac.support.errors import OptionError, ToolError
 
 DEFAULT_BAUD = 115_200
 _MAX_BAUD = 100_000_000

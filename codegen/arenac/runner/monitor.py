@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from enum import IntEnum
 
-from arenac.emit import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.c_text import printable
-from arenac.errors import ToolError
 from arenac.graph import Array
 from arenac.runner.link import Link, SerialPort
 from arenac.runner.target import Execution, Kind, Layer, Record, has_state
-from arenac.units import format_shape
+from arenac.support.errors import ToolError
+from arenac.support.units import format_shape
 
 VERSION = 1
 HEADER = struct.Struct("<BBIHIH")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arenac.errors import ToolError
 from arenac.graph import Array, Tensor
-from arenac.progress import counter
 from arenac.runner.accuracy import Accuracy
 from arenac.runner.target import Execution, Kind, Target
 from arenac.samples import Samples
+from arenac.support.errors import ToolError
+from arenac.support.progress import counter
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from arenac.emit import Compilation
-from arenac.errors import OptionError, ToolError
-from arenac.options import flag
+from arenac.compilation import Compilation
 from arenac.plan import Plan
 from arenac.runner.compare import Verification
 from arenac.runner.tools import build, call, time_limit
+from arenac.support.errors import OptionError, ToolError
+from arenac.support.schema import flag
 
 _PASSED = "self-test passed: "
 _PASSES = 4

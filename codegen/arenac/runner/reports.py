@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 import numpy as np
 
 from arenac.emit.c_text import printable
-from arenac.emit.seal import BLANK_SEAL, is_edited, sealed
-from arenac.errors import ArenacError
 from arenac.graph import Array
+from arenac.project.seal import BLANK_SEAL, is_edited, sealed
 from arenac.runner.compare import SampleResult, Verification
 from arenac.runner.profile import RunResult
+from arenac.support.errors import ArenacError
 
 _MARK = "arenac verify"
 _OUR_START = re.compile(rb'(?:\{\s*"report": |<\?xml[^>]*>\s*<testsuites name=)"%b"' % _MARK.encode())

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from arenac.emit.writing import write_file
-from arenac.errors import ArenacError
+from arenac.project.writing import write_file
+from arenac.support.errors import ArenacError
 
 
 def require_writable(path: Path) -> None:

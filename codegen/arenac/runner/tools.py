@@ -6,9 +6,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from arenac.emit import Compilation
+from arenac.compilation import Compilation
 from arenac.emit.manifest import library_functions
-from arenac.errors import OptionError, ToolError
+from arenac.support.errors import OptionError, ToolError
 
 _SECONDS_TO_START = 60
 _SLOWEST_MACS_PER_SECOND = 100_000

@@ -9,12 +9,12 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.samples.opening import decoding, require_within_limit
 from arenac.samples.part import Part
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError
+from arenac.support.units import format_shape
 
 
 def read_array(origin: str, array: Array | StoredArray, tensor: Tensor) -> Part:

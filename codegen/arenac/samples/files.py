@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from arenac.errors import ArenacError
 from arenac.graph import Tensor
-from arenac.paths import real_path, user_path
 from arenac.samples.arrays import read_array, read_npz, read_raw
 from arenac.samples.opening import decoding
 from arenac.samples.part import Part
@@ -18,6 +16,8 @@ from arenac.samples.pictures import PICTURE_SUFFIXES, read_picture
 from arenac.samples.sounds import SOUND_SUFFIXES, read_sound
 from arenac.samples.stored import open_npy
 from arenac.samples.table import read_table
+from arenac.support.errors import ArenacError
+from arenac.support.paths import real_path, user_path
 
 MAX_FILES = 1_000_000
 _TABLE_SUFFIXES, _RAW_SUFFIXES = (".csv", ".tsv", ".txt"), (".bin", ".raw", ".dat")

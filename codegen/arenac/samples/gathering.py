@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.ops import Model
-from arenac.paths import real_path
-from arenac.progress import counter
 from arenac.samples.arrays import read_array
 from arenac.samples.files import File, find_files, read_file
 from arenac.samples.opening import require_within_limit
 from arenac.samples.part import Part
 from arenac.samples.scaling import Scaling, convert
+from arenac.support.errors import ArenacError
+from arenac.support.paths import real_path
+from arenac.support.progress import counter
 
 Source = str | Path | Array
 Inputs = Source | Sequence[Source | Sequence[Source]]

@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from arenac.errors import ArenacError
 from arenac.graph import Array
 from arenac.samples.arrays import is_label_key
 from arenac.samples.files import split_key
 from arenac.samples.gathering import Samples
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member, open_npy
 from arenac.samples.text import INDEX_HEADING, LABEL_HEADINGS, Row, identifies_rows, read_rows
+from arenac.support.errors import ArenacError
 
 LabelSource = str | Path | Array | Sequence[int] | Sequence[str]
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError, suggestion
 from arenac.graph import Tensor
 from arenac.ops.base import has_one_scale
-from arenac.paths import user_path
 from arenac.samples.gathering import Samples
 from arenac.samples.label_files import LabelSource, folded, labels_from, labels_with
 from arenac.samples.text import number, read_lines
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError, suggestion
+from arenac.support.paths import user_path
+from arenac.support.units import format_shape
 
 ClassSource = str | Path | Sequence[str]
 

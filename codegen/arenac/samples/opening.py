@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from arenac.errors import ArenacError
-from arenac.units import format_bytes
+from arenac.support.errors import ArenacError
+from arenac.support.units import format_bytes
 
 MAX_BYTES = 1 << 30
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.errors import ArenacError
 from arenac.graph import Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.opening import decoding
 from arenac.samples.part import Part
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError
+from arenac.support.units import format_shape
 
 PICTURE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".avif"),

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenac.emit.ports import quantization
-from arenac.errors import ArenacError, OptionError
 from arenac.graph import Array, Tensor
 from arenac.ops.fixed_point import round_half_away
 from arenac.samples.part import Part
+from arenac.support.errors import ArenacError, OptionError
 
 _USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 _LARGEST = float(np.finfo(np.float32).max)

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from arenac.errors import ArenacError, ToolError
 from arenac.graph import Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.opening import decoding
 from arenac.samples.part import Part
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError, ToolError
+from arenac.support.units import format_shape
 
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
 

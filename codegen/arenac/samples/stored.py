@@ -11,9 +11,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
-from arenac.errors import ArenacError, suggestion
 from arenac.graph import Array
 from arenac.samples.opening import decoding, require_within_limit
+from arenac.support.errors import ArenacError, suggestion
 
 _LONGEST_HEADER = 10_000
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.errors import ArenacError
 from arenac.graph import Array, Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.part import Part
 from arenac.samples.text import LABEL_HEADINGS, TIME_HEADING, Row, identifies_rows, number, read_rows
-from arenac.units import format_shape
+from arenac.support.errors import ArenacError
+from arenac.support.units import format_shape
 
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _MISSING = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|null|None")

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.errors import ArenacError
-from arenac.paths import read_at_most
+from arenac.support.errors import ArenacError
+from arenac.support.paths import read_at_most
 
 MAX_TEXT_BYTES = 256 << 20
 LABEL_HEADINGS = ("label", "labels", "class", "target", "category")

@@ -7,7 +7,7 @@ from arenac.board import Core
 from arenac.ops import Depthwise, Pool
 from arenac.ops.general import GeneralSum
 from arenac.ops.pooling import TypedPool
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 _HELIUM_CHANNEL_BLOCK = 124
 

@@ -1,7 +1,7 @@
 """arenac's own kernels. A module here registers those of its operators with families.kernels."""
 
 from arenac.kernels.native.families import Request, kernels
-from arenac.resources import modules_of
+from arenac.support.resources import modules_of
 
 modules_of(__name__)
 

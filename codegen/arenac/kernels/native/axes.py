@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from arenac.c_literals import c_float
 from arenac.graph import Tensor
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
@@ -27,6 +26,7 @@ from arenac.ops.softmax import (
     Softmax16,
 )
 from arenac.ops.top_k import TopPositions
+from arenac.support.c_literals import c_float
 
 _INTEGERS, _FLOATS, _NORMALIZING = "arenac_reduce_integers.c", "arenac_reduce_float.c", "arenac_normalize.c"
 _CYCLES_PER_CALL = 70

@@ -13,7 +13,7 @@ from arenac.kernels.native.jobs import Multiplication, MultiplyJob
 from arenac.kernels.native.packing import Packing, pack_matrix, prepare
 from arenac.kernels.views import View
 from arenac.ops import Convolution
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _CHUNKS = (1, 2, 4, 6, 8, 12, 16, 20, 24, 32)
 _CYCLES_PER_CHUNK = 45

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from arenac.c_literals import c_finite_float, c_string
 from arenac.graph import Tensor
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
 from arenac.kernels.native.copying import declaring, in_rows, input_list
 from arenac.kernels.native.families import Request, kernels
 from arenac.ops.base import has_one_scale
 from arenac.ops.custom import Custom
-from arenac.units import round_up
+from arenac.support.c_literals import c_finite_float, c_string
+from arenac.support.units import round_up
 
 _CYCLES_PER_ELEMENT = 20
 """A guess, since the code is the user's."""

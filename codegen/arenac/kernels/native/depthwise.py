@@ -11,7 +11,7 @@ from arenac.kernels.native.jobs import FilterJob, Style
 from arenac.kernels.native.packing import Filters, pack_depthwise, pack_sliding, prepare
 from arenac.kernels.views import Operand
 from arenac.ops import Depthwise
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _CYCLES_PER_PIXEL, _CYCLES_PER_AIMED_TAP = 25, 10
 _BYTES_PER_COLUMN, _BYTES_PER_PIXEL = 16, 42

@@ -15,7 +15,7 @@ from arenac.kernels.views import Layouts, Operand, operand
 from arenac.ops import Axis
 from arenac.ops.arithmetic import FloatArithmetic, IntegerArithmetic, Rounding
 from arenac.ops.general import GeneralDepthwise, GeneralSum, TransposedConvolution, phases
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _HEADER = "arenac_general.h"
 _POINTER_BYTES = 8

@@ -23,7 +23,7 @@ from arenac.kernels.native.jobs import (
     unrolling,
 )
 from arenac.kernels.native.packing import Order, Packing, Scaling
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 __all__ = ["addition", "copy", "filtering", "multiplications", "pooling"]
 

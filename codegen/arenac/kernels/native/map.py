@@ -5,7 +5,6 @@ from functools import singledispatch
 
 import numpy as np
 
-from arenac.c_literals import c_float
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
@@ -16,6 +15,7 @@ from arenac.ops.activation import Sigmoid16, TwoSlopes, sigmoid_table
 from arenac.ops.convert import Cast
 from arenac.ops.functions import FloatFunction
 from arenac.ops.lookup import Interpolation, Lookup, every_byte
+from arenac.support.c_literals import c_float
 
 _DRIVER, _INTEGERS, _CONVERSIONS = "arenac_map.c", "arenac_map_integers.c", "arenac_float.c"
 _FLOAT_CYCLES = {"ABS": 7, "NEG": 7, "SQUARE": 7, "CLAMP": 16, "LEAKY_RELU": 13, "SIGN": 18, "HARD_SWISH": 35}

@@ -8,7 +8,7 @@ from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.jobs import PoolJob
 from arenac.kernels.views import operand
 from arenac.ops import Pool
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 _MOST_SUMMED_IN_16_BITS = 256
 _CYCLES_PER_ROW = 100

@@ -2,7 +2,7 @@
 
 from arenac.kernels.native.jobs import CopyJob, Filtering, FilterJob, Multiplication, MultiplyJob, PoolJob, Style
 from arenac.kernels.native.packing import Order, Packing, Scaling
-from arenac.units import round_up
+from arenac.support.units import round_up
 
 _CYCLES_PER_PRODUCT = 7
 _CYCLES_PER_OUTPUT = 60

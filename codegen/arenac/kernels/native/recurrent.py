@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from arenac.board import Core
-from arenac.c_literals import c_finite_float
 from arenac.graph import Array
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
@@ -18,7 +17,8 @@ from arenac.ops.activation import sigmoid_table
 from arenac.ops.lstm import FloatLstm, IntegerLstm, Product
 from arenac.ops.recurrent import ACTIVATION_BOUNDS, Recurrent, Rnn
 from arenac.ops.svdf import FloatSvdf, IntegerSvdf, Svdf
-from arenac.units import round_up
+from arenac.support.c_literals import c_finite_float
+from arenac.support.units import round_up
 
 _GROUP, _LANES = 8, 4
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from arenac.board import Core
-from arenac.c_literals import c_float
 from arenac.graph import Tensor
 from arenac.kernels.interface import Call, Constant, Declaration
+from arenac.support.c_literals import c_float
 
 _WITHOUT_LONG_MULTIPLY, _WITHOUT_FPU = 3, 12
 

@@ -2,12 +2,12 @@
 
 from itertools import chain
 
-from arenac.errors import PlanError
 from arenac.plan.check.layout import layout_problems
 from arenac.plan.check.replay import replay
 from arenac.plan.check.space import ViolationError
 from arenac.plan.check.states import state_problems
 from arenac.plan.model import Plan
+from arenac.support.errors import PlanError
 
 
 def check(plan: Plan) -> None:

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 from arenac.board.schema import MAILBOX_BYTES
 from arenac.plan.buffers import Buffer, Home, MpuRegion
 from arenac.plan.model import Plan
-from arenac.rules import Caching
+from arenac.plan.rules import Caching
 
 
 def layout_problems(plan: Plan) -> Iterator[str]:

@@ -14,8 +14,8 @@ from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
 from arenac.plan.check.numbering import Numbering
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
 from arenac.plan.model import Plan
+from arenac.plan.rules import Caching
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
-from arenac.rules import Caching
 
 
 @contextmanager

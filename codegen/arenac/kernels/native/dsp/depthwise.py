@@ -14,7 +14,7 @@ from arenac.kernels.native.dsp.pieces import (
 )
 from arenac.kernels.native.jobs import FILTER_PARAMETERS, SLIDE_PARAMETERS, Filtering, FilterJob, Style, unrolling
 from arenac.kernels.native.packing import RECORD_BYTES, Order, Packing, Scaling
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 _PAIR_BYTES = 72
 

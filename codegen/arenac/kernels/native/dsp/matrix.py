@@ -13,7 +13,7 @@ from arenac.kernels.native.dsp.moving import widen_band, widen_pairs
 from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, store
 from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
 from arenac.kernels.native.packing import Order, Packing, can_merge
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _FURTHEST_NEIGHBOUR = 1800
 _TILE_STEP_BYTES, _DOT_STEP_BYTES = 50, 68

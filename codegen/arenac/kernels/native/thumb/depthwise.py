@@ -4,7 +4,7 @@ from arenac.asm import Assembler, Label, Memory, Register, StackSlot
 from arenac.kernels.native.jobs import FILTER_PARAMETERS, Filtering, FilterJob, Style, unrolling
 from arenac.kernels.native.packing import RECORD_BYTES, Order, Packing, Scaling
 from arenac.kernels.native.thumb.pieces import can_requantize, finish, multiply, signed_bytes
-from arenac.units import divide_up
+from arenac.support.units import divide_up
 
 _TAP_BYTES = 44
 

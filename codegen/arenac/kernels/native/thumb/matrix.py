@@ -11,7 +11,7 @@ from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, Mult
 from arenac.kernels.native.packing import Order, Packing, Scaling
 from arenac.kernels.native.thumb.moving import pack, pack_neighbours
 from arenac.kernels.native.thumb.pieces import can_requantize, finish, load_factor, multiply, requantize, signed_bytes
-from arenac.units import divide_up, round_up
+from arenac.support.units import divide_up, round_up
 
 _PAIR_BYTES, _INPUT_BYTES, _QUAD_BYTES = 36, 32, 30
 

@@ -1,0 +1,44 @@
+"""Joins element-wise layers that all depend on one 8-bit tensor into one table."""
+
+from dataclasses import replace
+
+from arenac.graph import Array, Tensor
+from arenac.ops import Model, Operator
+from arenac.ops.lookup import Lookup, every_byte, only_value
+from arenac.passes.kinds import is_elementwise
+from arenac.passes.wiring import Wiring
+
+
+def join_tables(model: Model) -> Model:
+    """Such as x * LOGISTIC(x), or a function that the converter left in float32 between two conversions."""
+    known: dict[Tensor, tuple[Tensor, Array]] = {}
+    nodes, wiring = [], Wiring(model)
+    for op in model.nodes:
+        if derived := _derived(op, known):
+            root, table = derived
+            if op.output.item_size == 1 and any(tensor in known for tensor in op.inputs):
+                op = Lookup(op.index, op.name, (root,), op.output, table, part=op.part)
+            # To go round a tensor that is needed anyway would only keep the root alive for longer.
+            if op.output not in wiring.outputs and all(map(is_elementwise, wiring.readers[op.output])):
+                known[op.output] = derived
+        nodes.append(op)
+    return replace(model, nodes=tuple(nodes))
+
+
+def _derived(op: Operator, known: dict[Tensor, tuple[Tensor, Array]]) -> tuple[Tensor, Array] | None:
+    """The one tensor of bytes that its output depends on, and the output for each byte."""
+    if not is_elementwise(op):
+        return None
+    roots, columns = set(), []
+    for tensor in op.inputs:
+        if (value := only_value(tensor)) is not None:
+            columns.append(value)
+        elif tensor.data is None and tensor.shape == op.output.shape and (tensor in known or tensor.item_size == 1):
+            root, column = known.get(tensor) or (tensor, every_byte(tensor))
+            roots.add(root)
+            columns.append(column)
+        else:
+            return None
+    if len(roots) != 1:
+        return None
+    return roots.pop(), op.evaluate(*columns).astype(op.output.type)

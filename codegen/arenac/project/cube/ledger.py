@@ -1,0 +1,52 @@
+"""The record of the models in a project, so that one can be added or replaced without the others' files."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from arenac.project.cube import text as files
+from arenac.project.folder import stays_inside
+from arenac.project.writing import LEDGER
+from arenac.support.errors import ArenacError
+
+
+def _inside(path: str) -> str:
+    if not stays_inside(path):
+        raise ValueError("it leaves the folder")
+    return path
+
+
+class Resident(BaseModel):
+    position: Annotated[int, Field(ge=0, le=1000)]
+    channels: list[str]
+    mpu_regions: list[int]
+    arenas: dict[str, dict[str, int]]
+    """For each memory, the bytes of each symbol."""
+    include_dirs: list[str]
+    """Relative to the project."""
+    linker_regions: dict[str, tuple[int, int]]
+    """The address and size of each that the model needs."""
+    linker_sections: list[str]
+    files: dict[Annotated[str, AfterValidator(_inside)], str]
+    """With their digests. The runtime's are in every model's list."""
+
+
+class Ledger(BaseModel):
+    models: dict[str, Resident]
+    lists: dict[str, str] = Field(default_factory=dict)
+    """The digests of the files that list the sources of all models."""
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {path: digest for model in self.models.values() for path, digest in model.files.items()}
+
+
+def read_ledger(folder: Path) -> Ledger:
+    path = folder / LEDGER
+    try:
+        return Ledger.model_validate_json(files.read(path).lstrip("\ufeff")) if path.exists() else Ledger(models={})
+    except ValidationError as error:
+        raise ArenacError(
+            f"{path} is damaged, or is not a drop-in's. Move {folder} away, and generate each model again"
+        ) from error

@@ -1,0 +1,145 @@
+"""Opens a project, and works out the board and the options that suit it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from arenac.board import Board, load_board
+from arenac.kernels.cmsis_nn.library import Library, LibraryError
+from arenac.options import resolve_options
+from arenac.project.cube.allot import channel_options, first_region, preferring_free_streams
+from arenac.project.cube.layout import Layout, find_layout
+from arenac.project.cube.ledger import Ledger, Resident, read_ledger
+from arenac.project.cube.memories import fit_memories, second_core_board
+from arenac.project.cube.script import Script, read_script
+from arenac.project.cube.text import FOLDER
+from arenac.project.cube.usage import Usage, find_usage
+from arenac.support.errors import ArenacError, BoardError
+from arenac.support.schema import given
+
+
+@dataclass(frozen=True)
+class CubeProject:
+    layout: Layout
+    scripts: list[Script]
+    usage: Usage
+    ledger: Ledger
+    chip: Board
+    """Fitted to the first linker script, with its defaults as they were."""
+    notes: list[str]
+
+    @property
+    def folder(self) -> Path:
+        """Where the models go."""
+        return self.layout.folder / FOLDER
+
+    @cached_property
+    def board(self) -> Board:
+        return self.chip.model_copy(update={"defaults": self.chip.defaults | self._resources(0)})
+
+    @property
+    def residents(self) -> dict[str, Resident]:
+        """The models that are there. Deleting one's header removes it."""
+        return {name: model for name, model in self.ledger.models.items() if (self.folder / f"{name}.h").exists()}
+
+    def positions(self, names: Sequence[str | None]) -> list[int]:
+        """For the models with these --name options. Each that is there keeps its own, and others get free ones."""
+        taken = {name: model.position for name, model in self.residents.items()}
+        free = (position for position in count() if position not in taken.values())
+        c_names = [resolve_options(self.chip, {"name": name}).name for name in names]
+        return [taken[name] if name in taken else next(free) for name in c_names]
+
+    def defaults(self, position: int) -> dict[str, Any]:
+        """Compile options for the model at that position."""
+        options = self._resources(position)
+        if self.library and not {"cmsis_nn", "kernels"} & {*self.chip.defaults}:
+            options["kernels"] = "native"
+        if self.library and "cmsis_nn" not in self.chip.defaults:
+            options["cmsis_nn"] = self.library.root
+        return options
+
+    def options(self, position: int, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """The user's options over the defaults. Naming a copy of CMSIS-NN still selects that back end."""
+        chosen = given(asked)
+        options = self.defaults(position)
+        if "cmsis_nn" in chosen:
+            options.pop("kernels", None)
+        if chosen.keys() & {"input_source", "output_sink", "input_dma", "output_dma"}:
+            options |= {"io": "slots"} if "io" in options else {}
+        elif "reserve" not in chosen and not _dma_reaches_free_ram(self.chip, options.get("input_dma")):
+            options["io"] = "direct"
+        for side, key in (("input_source", "input_dma"), ("output_sink", "output_dma")):
+            peripheral = self.chip.peripherals.get(str(chosen.get(side, "")).lower().replace("-", "_"))
+            if peripheral and peripheral.streams:
+                options[key] = peripheral.streams[0]
+        return options | chosen
+
+    @property
+    def library(self) -> Library | None:
+        """The project's own CMSIS-NN, if arenac can use it."""
+        return next((each for each in self.libraries if isinstance(each, Library)), None)
+
+    @cached_property
+    def libraries(self) -> list[Library | LibraryError]:
+        found: list[Library | LibraryError] = []
+        for folder in self.usage.cmsis_nn:
+            try:
+                found.append(Library(folder))
+            except LibraryError as error:
+                found.append(error)
+        return found
+
+    def _resources(self, position: int) -> dict[str, Any]:
+        """Those of the position, unless another model was given them by an option."""
+        others = [model for model in self.residents.values() if model.position != position]
+        channels = [channel for model in others for channel in model.channels]
+        numbers = [number for model in others for number in model.mpu_regions]
+        options = channel_options(self.chip, self.usage.channels, position)
+        if any(value in channels for value in options.values()):
+            options = channel_options(self.chip, [*self.usage.channels, *channels], 0)
+        if (region := first_region(self.chip, self.usage.regions, position)) in numbers:
+            region = first_region(self.chip, [*self.usage.regions, *numbers], 0)
+        if region is not None:
+            options["mpu_region"] = region
+        if position > 0:
+            options["mpu_guard"] = "off"
+        return options
+
+
+def open_project(path: Path, board: str | Path | None) -> CubeProject:
+    """`board` replaces the chip that the project names, as for external memories."""
+    try:
+        layout = find_layout(Path(path))
+        scripts = [read_script(each) for each in layout.scripts]
+        others = [read_script(each) for each in dict.fromkeys(layout.other_cores_scripts)]
+        usage, ledger = find_usage(layout), read_ledger(layout.folder / FOLDER)
+    except OSError as error:
+        raise ArenacError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    scripts.sort(key=lambda script: script.code == script.data)
+    chip = load_board(board) if board else _chip(layout, scripts[0])
+    if not chip.cpu.is_arm:
+        raise BoardError(f"--board {board} is no microcontroller. Leave it out, to take the chip from the project")
+    region = resolve_options(chip, {}).mpu_region
+    chip = chip.model_copy(update={"defaults": given(chip.defaults | {"mpu_region": region})})
+    chip, notes = fit_memories(chip, scripts[0], usage, others) if chip.has_sections or not board else (chip, [])
+    return CubeProject(layout, scripts, usage, ledger, preferring_free_streams(chip, usage.channels), notes)
+
+
+def _chip(layout: Layout, script: Script) -> Board:
+    if layout.chip is None:
+        raise BoardError(f"{layout.root} has no .ioc file that names the chip. Name it with --board")
+    if layout.is_second_core:
+        return second_core_board(layout.chip, script)
+    try:
+        return load_board(layout.chip)
+    except BoardError as error:
+        raise BoardError(f"the project's chip is {layout.chip}: name a board for it with --board.\n{error}") from error
+
+
+def _dma_reaches_free_ram(board: Board, channel: str | None) -> bool:
+    """True too where there is no DMA to worry about."""
+    controller = board.dma.get((channel or "").partition(":")[0])
+    return not controller or any(ram.available for name, ram in board.rams.items() if name in controller.reaches)

@@ -1,0 +1,1 @@
+"""A compilation becomes a text table or an HTML page, in memory."""

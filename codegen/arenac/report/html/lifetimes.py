@@ -1,0 +1,195 @@
+"""Draws each arena's buffers over time and address."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from arenac.emit.names import Names
+from arenac.kernels import Kernel
+from arenac.plan import Plan
+from arenac.plan.buffers import Arena, Buffer, Lifetime, Role
+from arenac.plan.stages import Stage
+from arenac.plan.steps import Compute
+from arenac.report.html.parts import Box, Chart, Tick, plain, stage_numbers, stage_shapes, stage_title
+from arenac.report.usage import Peak, bytes_at_steps, name_layers, peak, residents, step_layers
+from arenac.support.units import divide_up, format_bytes, format_shape
+
+ROLES = {
+    Role.INPUT: "input",
+    Role.OUTPUT: "output",
+    Role.ACTIVATION: "activation",
+    Role.SCRATCH: "scratch",
+    Role.STATE: "state",
+    Role.TILE: "tile of a tensor",
+    Role.SLICE: "streamed weights",
+    Role.WEIGHT: "weights",
+}
+_CALL_WIDTH = 10
+"""Within a layer's column, a kernel call is this much wider than any other step."""
+_MOST_NAMED = 4
+_MOST_CORNERS = 48
+_TALLEST, _LOWEST, _PIXELS_PER_BUFFER = 300, 96, 40
+
+
+@dataclass(frozen=True)
+class ArenaMap:
+    memory: str
+    symbol: str
+    size: int
+    facts: str
+    peak: str
+    chart: Chart
+
+
+class Columns:
+    """The axis of time: a column for each stage, between a narrow one for before the run and one for after it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.layers = step_layers(plan)
+        stage_of = {kernel: stage for stage in plan.stages for kernel in stage.kernels}
+        by_stage = groupby(range(len(self.layers)), key=lambda step: stage_of[self.layers[step]])
+        self.columns = [(stage, list(steps)) for stage, steps in by_stage]
+        margin = 0.03
+        self._edges = [0.0, margin]
+        for stage, steps in self.columns:
+            widths = [_CALL_WIDTH if isinstance(plan.actions[step], Compute) else 1 for step in steps]
+            unit = (1 - 2 * margin) * len(stage.kernels) / len(plan.kernels) / sum(widths)
+            for width in widths:
+                self._edges.append(self._edges[-1] + width * unit)
+        self._edges.append(1.0)
+
+    def span(self, first: int, last: int) -> tuple[float, float]:
+        return self._edges[first + 1], self._edges[last + 2]
+
+    def ticks(self) -> list[Tick]:
+        return [Tick(sum(self.span(steps[0], steps[-1])) / 2, stage_numbers(stage)) for stage, steps in self.columns]
+
+    def life(self, first: int, last: int) -> str:
+        if first < 0 and last == len(self.layers):
+            return "always"
+        return " to ".join(dict.fromkeys(map(self._moment, (first, last))))
+
+    def _moment(self, step: int) -> str:
+        if step < 0:
+            return "before the run"
+        return "after the run" if step == len(self.layers) else f"layer {self.layers[step].op.index}"
+
+
+def arena_maps(names: Names, columns: Columns) -> list[ArenaMap]:
+    return [_arena_map(names, arena, columns) for arena in names.plan.arenas]
+
+
+def _arena_map(names: Names, arena: Arena, columns: Columns) -> ArenaMap:
+    plan, zone = names.plan, arena.zone
+    buffers = residents(plan, zone)
+    most = peak(plan, buffers, columns.layers)
+    boxes = [box for buffer in buffers for box in _buffer_boxes(names, buffer, arena, columns)]
+    # Small buffers are drawn larger than they are, so they go on top.
+    boxes.sort(key=lambda box: box.bottom - box.top)
+    marks = [
+        Box("peak-mark", *columns.span(s[0], s[-1]))
+        for stage, s in columns.columns
+        if set(stage.kernels) & set(most.layers)
+    ]
+    is_constant = all(buffer.is_permanent for buffer in buffers)
+    height = min(_TALLEST, max(_LOWEST, _PIXELS_PER_BUFFER * len(buffers)))
+    caching = [zone.caching.value] if plan.board.is_cached(zone.memory) else []
+    facts = ", ".join([f"aligned to {arena.alignment}", *caching])
+    text = f"Always in use: {_sum(most)}." if is_constant else peak_text(most)
+    if arena.size > most.size:
+        text += f" The other {format_bytes(arena.size - most.size)} are gaps and padding."
+    chart = Chart(height, boxes if is_constant else marks + boxes, columns.ticks(), _offsets(arena.size, height))
+    return ArenaMap(zone.memory, names.arena(zone), arena.size, facts, text, chart)
+
+
+def peak_text(most: Peak) -> str:
+    first, *others = most.layers
+    again = f" Also at {name_layers([kernel.op.index for kernel in others])}." if others else ""
+    return f"Peak at layer {first.op.index}, {first.op.name}: {_sum(most)}.{again}"
+
+
+def _sum(most: Peak) -> str:
+    terms = [f"{buffer.name} ({size:,})" for buffer, size in most.buffers.items()][:_MOST_NAMED]
+    if rest := list(most.buffers.values())[_MOST_NAMED:]:
+        terms.append(f"{len(rest):,} more ({sum(rest):,})")
+    return f"{format_bytes(most.size)} = {' + '.join(terms) or 'nothing'}"
+
+
+def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) -> Iterator[Box]:
+    life = names.plan.lifetimes[buffer]
+    held = [f"{plain(tensor.name)}: {tensor.type} {format_shape(tensor.shape)}" for tensor in buffer.tensors]
+    if len(held) > _MOST_NAMED:
+        held[_MOST_NAMED:] = [f"and {len(held) - _MOST_NAMED:,} more tensors in turn"]
+    for slot in range(buffer.slots):
+        start = names.plan.homes[buffer].offset + slot * buffer.size
+        label = buffer.name + (f", slot {slot}" if buffer.slots > 1 else "")
+        tip = [
+            label,
+            f"{ROLES[buffer.role]}, {format_bytes(buffer.size)}"
+            + ", in two halves" * (buffer.halves == 2)
+            + ", a few rows at a time" * buffer.is_partial,
+            f"{names.arena(arena.zone)} + {start:#06x} to {start + buffer.size - 1:#06x}",
+            f"alive: {columns.life(life.first, life.last)}",
+            *held,
+        ]
+        place = (*columns.span(life.first, life.last), start / arena.size, (start + buffer.size) / arena.size)
+        outline = _outline(buffer, life, columns)
+        yield Box(
+            f"buffer {buffer.role.value}" + " shaded" * bool(outline and sum(buffer.owners[:1]) % 2),
+            *place,
+            label if _covers_its_middle(outline) else "",
+            format_bytes(buffer.size),
+            tip,
+            outline,
+        )
+
+
+def _covers_its_middle(outline: Sequence[tuple[float, float]]) -> bool:
+    """Else a label there would be cut off."""
+    lower, upper = outline[: len(outline) // 2], outline[len(outline) // 2 :]
+    return all(y > 0.6 for x, y in lower if 0.3 < x < 0.6) and all(y < 0.4 for x, y in upper if 0.3 < x < 0.6)
+
+
+def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:
+    """The bytes in use, step by step. Where there are many steps, neighbours are drawn as their hull."""
+    if life.bounds is None:
+        return []
+    left, right = columns.span(life.first, life.last)
+    lower, upper, size = [], [], divide_up(len(life.bounds), _MOST_CORNERS)
+    for first in range(0, len(life.bounds), size):
+        steps = life.bounds[first : first + size]
+        start, end = int(steps[:, 0].min()), int(steps[:, 1].max())
+        for edge in columns.span(life.first + first, life.first + first + len(steps) - 1):
+            x = (edge - left) / (right - left)
+            lower.append((x, 1 - start / buffer.size if start < end else 1))
+            upper.append((x, 1 - end / buffer.size if start < end else 1))
+    return lower + upper[::-1]
+
+
+def _offsets(size: int, height: int) -> list[Tick]:
+    """Powers of two apart, and the arena's end."""
+    least = size * 30 // height
+    step = 1 << least.bit_length()
+    return [Tick(offset / size, f"{offset:#06x}") for offset in (*range(0, size - least // 2, step), size)]
+
+
+def layer_peaks(plan: Plan, columns: Columns) -> dict[Kernel, int]:
+    """The most bytes alive, in all arenas together, during each layer."""
+    most: dict[Kernel, int] = {}
+    for kernel, count in zip(columns.layers, bytes_at_steps(plan, residents(plan)), strict=True):
+        most[kernel] = max(most.get(kernel, 0), count)
+    return most
+
+
+def alive_chart(columns: Columns, alive: dict[Kernel, int]) -> Chart:
+    most = max(alive.values(), default=0)
+
+    def bar(stage: Stage, steps: Sequence[int]) -> Box:
+        kernel = max(stage.kernels, key=alive.__getitem__)
+        size, label = format_bytes(alive[kernel]), "depth first" if len(stage.kernels) > 1 else kernel.op.name
+        tip = [stage_title(stage), stage_shapes(stage), f"{size} alive"]
+        kind = "alive at-peak" if alive[kernel] == most else "alive"
+        return Box(kind, *columns.span(steps[0], steps[-1]), 0, alive[kernel] / most, label, size, tip)
+
+    bars = [bar(stage, steps) for stage, steps in columns.columns]
+    return Chart(_LOWEST, bars, columns.ticks(), [Tick(0, "0"), Tick(1, format_bytes(most))])

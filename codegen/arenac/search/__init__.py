@@ -1,5 +1,0 @@
-"""The search above the stages: picks an order, kernels and stages, so that the plan fits and suits the objective."""
-
-from arenac.search.choose import Point, Search, flash_bytes
-
-__all__ = ["Point", "Search", "flash_bytes"]

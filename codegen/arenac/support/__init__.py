@@ -1,0 +1,1 @@
+"""Errors, units, paths, YAML and resources. Nothing here knows of networks."""
