@@ -10,7 +10,7 @@ import nets_habits
 import nets_movement
 import nets_state
 import nets_weighted
-from arenac.ops.parsing import parsers
+from arenac.readers.tflite.operators import READINGS
 from nets_math import KINDS, MathNet
 from nets_mixed import MixedNet
 from nets_movement import integers
@@ -21,7 +21,7 @@ _NUMBERS = (0, 0, 1, -1, -1, 2, 3, 7, -7, 255, 4096, 32767, 65536, 2**20, 2**26,
 _SCALES = (0, -1, np.nan, np.inf, 1e-45, 1e-38, 1e-20, 1e-9, 1e9, 1e20, 3e38)
 _TYPES = ("int8", "uint8", "int16", "int32", "int64", "float32", "bool", "float16", "float64", "uint32", "complex64")
 _TYPES_WITHOUT_DATA = ("int4", "string", "resource", "variant")
-_OPERATORS = sorted(name for name in parsers() if hasattr(tflite.BuiltinOperator, name))
+_OPERATORS = sorted(name for name in READINGS if hasattr(tflite.BuiltinOperator, name))
 
 
 def _one_of(net, families):

@@ -27,8 +27,8 @@ from hypothesis import strategies as st
 
 import arenac
 from arenac.compiler import compile_model
-from arenac.graph import read_model
-from arenac.ops import sample_inputs, validate
+from arenac.readers import read_model
+from arenac.reference import sample_inputs
 from arenac.runner import execute
 from quick_build import quick_build
 from random_cases import draw_case
@@ -94,7 +94,7 @@ def within_budget(verify, path, board, options, shares):
 
 
 def compare(graph, board, options, shares, level):
-    model = validate(read_model(graph.path))
+    model = read_model(graph.path)
     options = {**options, "lstm_state": "keep"}  # as the interpreters do
     vectors = [graph.vector] if graph.vector else [sample_inputs(model, number) for number in range(2)]
     expected = interpreted(graph, vectors, len(model.outputs))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arenac.graph import read_model
-from arenac.ops import evaluate, validate
 from arenac.passes import simplify
+from arenac.readers import read_model
+from arenac.reference import evaluate
 from sequences import litert_sequence, micro_sequence
 
 
@@ -36,7 +36,7 @@ def outputs_of(model, inputs):
 
 def assert_agrees(interpreter, path, inputs, tolerance=0.0):
     """The model as read and as simplified, which it returns, both give the interpreter's outputs."""
-    as_read = validate(read_model(path))
+    as_read = read_model(path)
     simplified = simplify(as_read)
     expected = interpreter(path, inputs, len(as_read.outputs))
     for model in (as_read, simplified):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.graph import read_model
-from arenac.ops import evaluate, validate
+from arenac.readers import read_model
+from arenac.reference import evaluate
 from tflite_writer import Writer, listed
 
 QUANTIZED = ("int8", "uint8", "int16")
@@ -35,7 +35,7 @@ def float_twin(net, path, outputs):
 
 
 def _runs(path, vectors):
-    model, memory = validate(read_model(path)), {}
+    model, memory = read_model(path), {}
     return [[values[tensor] for tensor in model.outputs] for values in (evaluate(model, v, memory) for v in vectors)]
 
 

@@ -5,10 +5,9 @@ import pytest
 
 import arenac
 from arenac.compiler import compile_model
-from arenac.graph import read_model
-from arenac.ops import validate
 from arenac.plan.search import Search
 from arenac.plan.search.choose import MOST_CALLS
+from arenac.readers import read_model
 from nets import Net
 from nets_movement import MovementNet, integers
 from support import DIGITS, assert_matches
@@ -39,7 +38,7 @@ def test_a_stored_shape_that_is_wrong_is_inferred(tmp_path):
     net = Net()
     output = net.conv(net.input(1, 4, 4, 2), 2)
     output.shape = (1, 5, 4, 2)
-    assert validate(read_model(net.save(tmp_path / "m.tflite", output))).outputs[0].shape == (1, 4, 4, 2)
+    assert read_model(net.save(tmp_path / "m.tflite", output)).outputs[0].shape == (1, 4, 4, 2)
 
 
 def test_layers_out_of_order(tmp_path):
@@ -82,7 +81,7 @@ def test_constants_beyond_what_the_file_can_justify(tmp_path):
     net, shape = MovementNet(), (1, 1024, 1024, 1)
     x = net.input(1, 1, 1, 1)
     constant = net.moved("BROADCAST_TO", net.constant(1), [integers(shape)], shape)
-    assert validate(read_model(net.save(tmp_path / "m.tflite", net.add(x, constant)))).outputs[0].shape == shape
+    assert read_model(net.save(tmp_path / "m.tflite", net.add(x, constant))).outputs[0].shape == shape
     pooled = net.pool(constant, size=(99, 99))
     assert "MAX_POOL_2D, makes a constant of 1x463x463x1" in refusal(
         net.save(tmp_path / "m.tflite", net.add(x, pooled))

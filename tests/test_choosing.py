@@ -11,8 +11,7 @@ import tflite
 import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
-from arenac.graph import read_model
-from arenac.graph.choosing import cut_at
+from arenac.readers import ModelSettings, read_model
 from interpreters import assert_agrees, litert, outputs_of, random_inputs
 from nets_movement import MovementNet, integers
 from support import DIGITS, need
@@ -156,11 +155,8 @@ def test_cutting(unfinished):
 
 
 def test_cutting_keeps_the_variables_that_are_read(models):
-    graph = cut_at(read_model(models / "micro_wake_word.tflite"), ["14"])
-    assert [(node.index, node.once) for node in graph.nodes if node.operator == "ASSIGN_VARIABLE"] == [
-        (0, True),
-        (13, False),
-    ]
+    graph = read_model(models / "micro_wake_word.tflite", ModelSettings(cut_at=["14"]))
+    assert [op.index for op in graph.nodes if op.states] == [10, 13]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.graph import read_model
-from arenac.ops import validate
+from arenac.readers import read_model
 from interpreters import litert, micro, outputs_of
 from nets_math import MathNet
 from support import assert_matches
@@ -59,7 +58,7 @@ def test_the_reference_equals_the_interpreter(interpreter, settings, tmp_path):
     for seed in range(25):
         net = MathNet(seed)
         path = net.save(tmp_path / "m.tflite", *detection(net, **settings))
-        *found, count = outputs_of(validate(read_model(path)), net.values)
+        *found, count = outputs_of(read_model(path), net.values)
         *wanted, wanted_count = interpreter(path, net.values, 4)
         assert count == wanted_count
         used = int(count[0]) * settings.get("max_classes_per_detection", 1)  # the interpreters leave the rest unset

@@ -1,4 +1,4 @@
-from arenac.ops.fixed_point import Multiplier
+from arenac.graph.fixed_point import Multiplier
 from differential import try_graphs
 
 

@@ -11,9 +11,8 @@ import pytest
 import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
-from arenac.graph import read_model
-from arenac.ops import validate
 from arenac.plan.check import check
+from arenac.readers import read_model
 from cproject_builder import Configuration
 from cube_projects import drop, make_project
 from interpreters import assert_agrees, litert, micro, random_inputs
@@ -218,7 +217,7 @@ def test_shape_arithmetic_before_a_reshape_costs_nothing(tmp_path):
     sizes = [batch, integers(50), integers(2)]
     packed = net.node("PACK", sizes, Tensor((3,), "int32"), table="PackOptions", values_count=3)
     path = net.save(tmp_path / "m.tflite", net.node("RESHAPE", [x, packed], net.like(x, (1, 50, 2))))
-    assert validate(read_model(path)).outputs[0].shape == (1, 50, 2)
+    assert read_model(path).outputs[0].shape == (1, 50, 2)
     arenac.generate(path, "host", tmp_path / "out")
     run = (tmp_path / "out/net.c").read_text().partition("int net_run(void)")[2]
     assert re.findall(r"^ +(\w+)\(", run, re.MULTILINE) == ["net_conv_0"]

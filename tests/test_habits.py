@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.graph import read_model
-from arenac.ops import Reshape, validate
-from arenac.ops.movement import Concatenate, Pad, Rearrange
+from arenac.graph.movement import Concatenate, Pad, Rearrange, Reshape
 from arenac.passes import simplify
 from arenac.plan import work
+from arenac.readers import read_model
 from interpreters import assert_agrees, litert, micro, outputs_of, random_inputs
 from nets_habits import ExportedNet, branching, channels_first, dilated, padded_window, recurrent, shuffled
 from nets_movement import integers
@@ -28,7 +27,7 @@ def tolerance(type):
 
 
 def assert_same_outputs(path, net):
-    as_read, inputs = validate(read_model(path)), random_inputs(net.inputs)
+    as_read, inputs = read_model(path), random_inputs(net.inputs)
     simplified = simplify(as_read, for_library=False)
     for old, new in zip(outputs_of(as_read, inputs), outputs_of(simplified, inputs), strict=True):
         np.testing.assert_allclose(new, old, 1e-5, 1e-5)
@@ -155,8 +154,6 @@ def test_a_composite_is_replaced_by_its_decomposition(tmp_path):
     x, y = (graph.start((2, 3), "float32") for graph in (net, inner))
     inner.outputs = [inner.relu(y)]
     options = {"table": "StableHLOCompositeOptions", "name": "odml.relu", "decomposition_subgraph_index": inner}
-    model = validate(
-        read_model(net.save(tmp_path / "m.tflite", net.moved("STABLEHLO_COMPOSITE", x, [], (), **options)))
-    )
+    model = read_model(net.save(tmp_path / "m.tflite", net.moved("STABLEHLO_COMPOSITE", x, [], (), **options)))
     inputs = random_inputs(net.inputs)
     np.testing.assert_array_equal(outputs_of(model, inputs), np.maximum(inputs, 0))

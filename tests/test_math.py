@@ -8,11 +8,11 @@ import pytest
 
 import arenac
 from arenac.board.cores import CORES
-from arenac.graph import read_model
 from arenac.kernels import Slice
 from arenac.kernels.select import Target, candidates
-from arenac.ops import evaluate, validate
 from arenac.plan import work
+from arenac.readers import read_model
+from arenac.reference import evaluate
 from interpreters import assert_agrees, litert, micro, outputs_of
 from nets_math import COMPARISONS, KINDS, MathNet, chained_graph, math_zoo, unary
 from support import SANITIZERS, assert_matches, scons, succeed
@@ -39,7 +39,7 @@ def test_the_reference_equals_the_interpreter(operator, tmp_path):
         path, inputs = math_zoo(
             tmp_path / "zoo.tflite", [kind], 10, seed=1, most_dimensions=most_dimensions, suits_interpreters=True
         )
-        model = validate(read_model(path))
+        model = read_model(path)
         found, wanted = outputs_of(model, inputs), _JUDGES[judge](path, inputs, len(model.outputs))
         assert [each.shape for each in found] == [each.shape for each in wanted], kind
         if kind in ("DIV int8", "DIV uint8", "DIV int16"):
@@ -115,7 +115,7 @@ def test_what_c_leaves_undefined_has_a_fixed_result(tmp_path):
     outputs.append(net.node("CAST", [given("float32", np.nan, -1.9, 2**31, -np.inf)], Tensor((4,), "int32")))
     path = net.save(tmp_path / "m.tflite", *outputs)
     expected = [[0, low, -3, 0], [0, low, -4, -1], [0, 0, 1, -1], [1, 0, 49, 0], [0, -1, low, 0]]
-    assert [each.tolist() for each in outputs_of(validate(read_model(path)), net.values)] == expected
+    assert [each.tolist() for each in outputs_of(read_model(path), net.values)] == expected
     assert [each.tolist() for each in arenac.run(path, "host", net.values).outputs[0]] == expected
 
 
@@ -124,7 +124,7 @@ def test_a_small_quotient_is_small(tmp_path):
     a = net.holding(Tensor((3,), "int8", 0.03), np.array([0, 1, -1], np.int8))
     b = net.holding(Tensor((3,), "int8", 0.03), np.array([100, 100, 100], np.int8))
     path = net.save(tmp_path / "m.tflite", net.node("DIV", [a, b], Tensor((3,), "int8", 0.1, 5)))
-    assert outputs_of(validate(read_model(path)), net.values)[0].tolist() == [5, 5, 5]
+    assert outputs_of(read_model(path), net.values)[0].tolist() == [5, 5, 5]
 
 
 def kernels_of(path, **options):
@@ -161,7 +161,7 @@ def test_layer_norm_and_upsampling_read_only_the_rows_they_need(tmp_path):
     x = net.source((1, 8, 6, 4), "int8")
     options = {"table": "ResizeBilinearOptions", "half_pixel_centers": True}
     outputs = net.mean(x, [3], True), net.node("RESIZE_BILINEAR", [x, size], net.like(x, (1, 16, 12, 4)), **options)
-    model = validate(read_model(net.save(tmp_path / "m.tflite", *outputs)))
+    model = read_model(net.save(tmp_path / "m.tflite", *outputs))
     found = [candidates(op, Target(CORES["cortex-m4"]))[0] for op in model.nodes]
     assert [kernel.inputs[0].part(Slice(0, 3, 1, 0, 1)).rows for kernel in found] == [range(3, 4), range(2, 5)]
 
@@ -192,7 +192,7 @@ def test_cmsis_nn(cmsis_nn, tmp_path, monkeypatch):
         ("MUL", Tensor((2,), "float32"), Tensor((2,), "int32"), "found float32 and int32"),
         ("SUB", Tensor((2,), "int16", 0.1, 3), Tensor((2,), "int16", 0.1), "int16 with a zero point of 3"),
         ("SUM", Tensor((2,), "float32"), Tensor((1,), "int32", data=[1]), r"has no axes \[1\]"),
-        ("RESIZE_BILINEAR", Tensor((1, 2, 2, 1), "float32"), Tensor((2,), "int32"), "must be a constant"),
+        ("RESIZE_BILINEAR", Tensor((1, 2, 2, 1), "float32"), Tensor((2,), "int32"), "do not depend on the data"),
     ],
 )
 def test_refusals_name_the_cause(name, first, second, words, tmp_path):
@@ -235,6 +235,6 @@ def test_no_scale_makes_a_function_warn(kind, tmp_path):
         output = unary(name, kind, net)
         net.inputs[0].scale, output.scale = scales
         with suppress(arenac.ModelError):
-            outputs_of(validate(read_model(net.save(tmp_path / "m.tflite", output))), net.values)
+            outputs_of(read_model(net.save(tmp_path / "m.tflite", output)), net.values)
             accepted += 1
     assert accepted > 5 * len(names)

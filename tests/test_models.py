@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.graph import read_model
-from arenac.ops import sample_inputs, validate
+from arenac.readers import read_model
+from arenac.reference import sample_inputs
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import DIGITS, EXTERNAL, assert_matches, scons, sections, succeed
 
@@ -43,7 +43,7 @@ def test_the_lists_have_every_model(tier, names, models):
 @pytest.mark.parametrize("name", WIDE)
 def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
     path, entry = models / f"{name}.tflite", manifest(models)[name]
-    model = validate(read_model(path))
+    model = read_model(path)
     runs = 30 if any(op.states for op in model.nodes) else 1 if path.stat().st_size > 2**20 else 4
     outputs = [sample.outputs for sample in assert_matches(path, "host", vectors=runs, lstm_state="keep").samples]
     interpreter = {"micro": micro_sequence, "litert": litert_sequence}[entry["oracle"]]

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.graph import read_model
 from arenac.kernels.cmsis_nn.library import Library
-from arenac.ops import validate
 from arenac.plan import work
+from arenac.readers import read_model
 from interpreters import assert_agrees, litert, micro, random_inputs
 from nets_movement import FAMILIES, movement_zoo
 from support import SANITIZERS, assert_matches, scons, succeed
@@ -34,7 +33,7 @@ def test_every_shape_is_inferred(tmp_path):
     shapes = [tensor.shape for tensor in outputs]
     for tensor in outputs:
         tensor.shape = net.pick((), (0,), (-1, 1), (1,) * len(tensor.shape))
-    model = validate(read_model(net.save(tmp_path / "m.tflite", *outputs)))
+    model = read_model(net.save(tmp_path / "m.tflite", *outputs))
     assert [tensor.shape for tensor in model.outputs] == shapes
 
 

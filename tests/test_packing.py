@@ -8,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arenac
-from arenac.graph import read_model
-from arenac.ops import validate
 from arenac.plan import allocate as allocator
 from arenac.plan.allocate import allocate, extent
 from arenac.plan.buffers import Buffer, Lifetime, Role
 from arenac.plan.search.order import lifetime_bound, lowest_peak_order
+from arenac.readers import read_model
 from nets import Net
 from nets_deep import Deep
 from support import assert_matches
@@ -74,7 +73,7 @@ def test_branches_are_ordered_for_the_lowest_peak(tmp_path):
     x = net.input(1, 8)
     narrow = [net.dense(wide, 8) for wide in [net.dense(x, 1024) for _ in range(4)]]
     path = net.save(tmp_path / "m.tflite", net.add(net.add(*narrow[:2]), net.add(*narrow[2:])))
-    model = validate(read_model(path))
+    model = read_model(path)
     assert lifetime_bound(model) > 4096
     assert lifetime_bound(lowest_peak_order(model)) == 1024 + 3 * 8
     assert arenac.analyze(path, "host")["ram_bytes"] < 1200

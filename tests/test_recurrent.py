@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.graph import read_model
-from arenac.graph.choosing import cut_at
-from arenac.ops import evaluate, sample_inputs, validate
 from arenac.plan import work
+from arenac.readers import ModelSettings, read_model
+from arenac.reference import evaluate, sample_inputs
 from nets_state import FAMILIES, INTEGER_FAMILIES, MICRO_FAMILIES, StateNet, state_zoo
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import SANITIZERS, assert_matches, scons, succeed
@@ -18,7 +17,7 @@ from tflite_writer import Tensor
 
 
 def reference_sequence(path, runs):
-    model, memory = validate(read_model(path), lstm_state="keep"), {}
+    model, memory = read_model(path, ModelSettings(lstm_state="keep")), {}
     vectors = [sample_inputs(model, number) for number in range(runs)]
     results = (evaluate(model, inputs, memory) for inputs in vectors)
     return vectors, [[values[tensor] for tensor in model.outputs] for values in results]
@@ -62,7 +61,7 @@ def test_an_lstm_over_several_steps_starts_each_run_from_zero(kind, tmp_path):
     net = StateNet(5)
     outputs = [net.lstm(net.source((2, steps, 6), kind), 8) for steps in (3, 1)]
     path = net.save(tmp_path / "m.tflite", *outputs)
-    thrice = [np.stack([each] * 3) for each in sample_inputs(validate(read_model(path)), 1)]
+    thrice = [np.stack([each] * 3) for each in sample_inputs(read_model(path), 1)]
     for choice, repeats in ((None, [True, False]), ("keep", [False, False]), ("reset", [True, True])):
         first, _, last = arenac.run(path, "host", thrice, lstm_state=choice).outputs
         assert list(map(np.array_equal, first, last)) == repeats, choice
@@ -182,7 +181,7 @@ def test_a_cut_keeps_all_that_writes_a_variable_inside_a_branch(tmp_path):
     x = net.source((1,), "float32")
     _start_at_100(net)
     path = net.save(tmp_path / "m.tflite", _call(net, x, _counter(), "first"), _call(net, x, _counter()))
-    model, memory = validate(cut_at(read_model(path), ["first"])), {}
+    model, memory = read_model(path, ModelSettings(cut_at=["first"])), {}
     assert [evaluate(model, [np.ones(1, "f")], memory)[model.outputs[0]].item() for _ in range(2)] == [101, 103]
 
 
@@ -190,14 +189,14 @@ def test_a_cut_keeps_a_later_layer_that_shares_a_state(tmp_path):
     net = StateNet()
     first, second = (net.lstm(net.source((1, 2, 3), "float32"), 4) for _ in range(2))
     net.nodes[1][1][18:20] = net.nodes[0][1][18:20]
-    assert len(cut_at(read_model(net.save(tmp_path / "m.tflite", first, second)), ["0"]).nodes) == 2
+    assert len(read_model(net.save(tmp_path / "m.tflite", first, second), ModelSettings(cut_at=["0"])).nodes) == 2
 
 
 def test_call_once_inside_a_branch_is_refused(tmp_path):
     net = StateNet()
     path = net.save(tmp_path / "m.tflite", _call(net, net.source((1,), "float32"), _counter(starts_itself=True)))
     with pytest.raises(arenac.ModelError, match="must be in the main graph"):
-        validate(read_model(path))
+        read_model(path)
 
 
 @pytest.mark.parametrize("use", ["input", "result", "constant result", "operand"])
@@ -214,4 +213,4 @@ def test_a_state_that_others_write_or_read_is_refused(use, tmp_path):
         source = net.source(cell.shape, "float32") if use == "result" else net.weights(cell.shape, "float32")
         net.nodes.insert(0, ("NEG", [source], cell, {}))
     with pytest.raises(arenac.ModelError, match="before any layer writes it" if use == "operand" else "from outside"):
-        validate(read_model(net.save(tmp_path / "m.tflite", output)))
+        read_model(net.save(tmp_path / "m.tflite", output))

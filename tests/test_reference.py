@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pytest
 
-from arenac.graph import read_model
-from arenac.ops import evaluate, sample_inputs, validate
 from arenac.passes import simplify
+from arenac.readers import read_model
+from arenac.reference import evaluate, sample_inputs
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
 from support import DIGITS, need
 
@@ -17,7 +17,7 @@ def assert_equals_interpreter(path, vectors=2):
     need(importlib.util.find_spec("tflite_micro"), "tflite-micro")
     from tflite_micro.python.tflite_micro import runtime
 
-    model = validate(read_model(path))
+    model = read_model(path)
     interpreter = runtime.Interpreter.from_file(str(path), arena_size=16 << 20)
     for number in range(vectors):
         inputs = sample_inputs(model, number)
@@ -56,7 +56,7 @@ def test_real_models(models):
 
 @pytest.mark.parametrize("family", ["conv", "depthwise", "dense", "add"])
 def test_random_layers_do_not_just_saturate(family, tmp_path):
-    model = validate(read_model(layer_zoo(tmp_path / "zoo.tflite", [family], 40, seed=0)))
+    model = read_model(layer_zoo(tmp_path / "zoo.tflite", [family], 40, seed=0))
     values = evaluate(model, sample_inputs(model, 0))
     assert np.mean([len(np.unique(values[tensor])) > min(10, tensor.size // 4) for tensor in model.outputs]) > 0.6
 
@@ -67,7 +67,7 @@ def test_simplifying_changes_no_output(seed, tmp_path):
         tangled_graph(tmp_path / "a.tflite", seed),
         layer_zoo(tmp_path / "b.tflite", ["padded_conv"], 20, seed),
     ):
-        model = validate(read_model(path))
+        model = read_model(path)
         simpler, inputs = simplify(model), sample_inputs(model, 0)
         before, after = evaluate(model, inputs), evaluate(simpler, inputs)
         for old, new in zip(model.outputs, simpler.outputs, strict=True):
@@ -78,4 +78,4 @@ def test_padding_is_folded_into_a_convolution(tmp_path):
     net = Net()
     padded = net.pad(net.input(1, 8, 8, 3), [(0, 0), (0, 1), (0, 1), (0, 0)])
     path = net.save(tmp_path / "m.tflite", net.conv(padded, 4, stride=(2, 2), padding="VALID"))
-    assert [op.name for op in simplify(validate(read_model(path))).nodes] == ["CONV_2D"]
+    assert [op.name for op in simplify(read_model(path)).nodes] == ["CONV_2D"]

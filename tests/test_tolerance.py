@@ -8,7 +8,7 @@ from arenac.cli import main
 from arenac.cli.running import run_text
 from arenac.compiler import compile_model
 from arenac.emit.golden import Reference
-from arenac.ops import sample_inputs
+from arenac.reference import sample_inputs
 from arenac.runner import verify_project
 from arenac.runner.compare import difference
 from nets_state import StateNet

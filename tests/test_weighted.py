@@ -7,10 +7,10 @@ import pytest
 
 import arenac
 from arenac.board.cores import CORES
-from arenac.graph import read_model
 from arenac.kernels import Slice, Target, candidates
-from arenac.ops import sample_inputs, validate
 from arenac.plan import work
+from arenac.readers import read_model
+from arenac.reference import sample_inputs
 from interpreters import assert_agrees, litert, micro, outputs_of
 from nets_weighted import FAMILIES, TypedNet, product, weighted_zoo
 from support import EXTERNAL, SANITIZERS, assert_matches, call, need_tools, scons, succeed
@@ -32,7 +32,7 @@ def typed(name, seed=0):
 def test_the_reference_equals_the_interpreter(family, tmp_path):
     kind = family.split("-")[1]
     path = weighted_zoo(tmp_path / "zoo.tflite", [family], 20, seed=1)
-    model = validate(read_model(path))
+    model = read_model(path)
     inputs = sample_inputs(model, 0)
     # With int8 weights for floats, LiteRT also rounds the inputs to 8 bits.
     tolerance = {"float32": 2e-5, "halves": 2e-5, "dynamic_range": 0.05}.get(kind, 0)
@@ -113,14 +113,14 @@ def test_int16_sums_beyond_32_bits(arm, tmp_path):
 def test_narrow_weights_for_floats_stay_narrow(kind, optimize, size, tmp_path):
     net = typed(kind)
     path = net.save(tmp_path / "m.tflite", net.layer("FULLY_CONNECTED", net.source(1, 64), (32, 64), 0, (1, 32)))
-    (op,) = validate(read_model(path)).nodes
+    (op,) = read_model(path).nodes
     assert candidates(op, Target(CORES["cortex-m4"], goal=optimize))[0].weights.data.nbytes == size * 32 * 64
 
 
 def test_a_matrix_product_reads_only_the_rows_of_its_slice(tmp_path):
     net = typed("int8")
     output = product(net, net.source(1, 3, 10, 4), net.source(1, 3, 6, 4), adj_y=True)
-    (op,) = validate(read_model(net.save(tmp_path / "m.tflite", output))).nodes
+    (op,) = read_model(net.save(tmp_path / "m.tflite", output)).nodes
     (kernel,) = candidates(op, Target(CORES["host"]))
     assert (kernel.output.batches, kernel.output.view.height) == (1, 30)
     assert [each.part(Slice(0, 8, 5, 0, 6)).rows for each in kernel.inputs] == [range(8, 13), range(18)]
@@ -132,7 +132,7 @@ def test_a_product_with_dynamic_range_weights_is_a_dense_layer(adj_y, tmp_path):
     x, shape = net.source(2, 3, 16), (5, 16) if adj_y else (16, 5)
     weights, _ = net.parameters(x, None, shape, int(not adj_y), per_channel=True)
     path = net.save(tmp_path / "m.tflite", product(net, x, weights, adj_y=adj_y))
-    model = validate(read_model(path))
+    model = read_model(path)
     (values,) = sample_inputs(model, 0)
     real = (weights.data.T if adj_y else weights.data) * weights.scale
     np.testing.assert_allclose(outputs_of(model, [values])[0], values @ real, atol=1e-5)

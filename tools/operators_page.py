@@ -4,20 +4,22 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from arenac.board import load_board
-from arenac.graph import Node, Quantization, Tensor
-from arenac.graph.ir import CUSTOM, MAX_RANK, MAX_TENSOR_ELEMENTS
+from arenac.graph import Operator, Quantization, Tensor
+from arenac.graph.layer import Definition, UnsupportedError
+from arenac.graph.rules import listed
+from arenac.graph.tensor import MAX_RANK, MAX_TENSOR_ELEMENTS
 from arenac.kernels import cmsis_nn
-from arenac.ops import Operator
-from arenac.ops.base import Parser, UnsupportedError
-from arenac.ops.operands import listed
-from arenac.ops.parsing import parse, parsers
-from arenac.ops.validate import CONTROL_FLOW
-from arenac.ops.variables import Variables
+from arenac.readers.tflite.inlining import CONTROL_FLOW
+from arenac.readers.tflite.nodes import CUSTOM, Node
+from arenac.readers.tflite.operators import READINGS
+from arenac.readers.tflite.readings import Reading
+from arenac.readers.tflite.variables import Variables
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "operators.md"
 _INTRODUCTION = f"""\
@@ -72,11 +74,11 @@ def _sample_nodes(name: str, kind: str) -> Iterator[Node]:
         yield Node(0, name, inputs, (_tensor(image.shape, *output),), _SAMPLE_OPTIONS)
 
 
-def _library_calls(parser: Parser, kind: str) -> Iterator[Operator]:
+def _library_calls(name: str, reading: Reading, kind: str) -> Iterator[Operator]:
     core = load_board("qemu-m4").cpu
-    for node in _sample_nodes(parser.name, kind):
+    for node in _sample_nodes(name, kind):
         try:
-            yield from (op for op in parse(Variables().bind(node), [parser])[1] if cmsis_nn.kernel(op, core))
+            yield from (op for op in reading.read(Variables().bind(node))[1] if cmsis_nn.kernel(op, core))
         except UnsupportedError:
             continue
 
@@ -85,22 +87,25 @@ def _title(name: str) -> str:
     return "`" + name.removeprefix(CUSTOM).strip("'") + "`"
 
 
-def _types_and_limits(parser: Parser) -> tuple[list[str], str]:
+def _types_and_limits(definition: Definition, reading: Reading) -> tuple[list[str], str]:
     """A rule that only repeats the types is left out."""
-    types, rules = list(parser.types) or ["any"], list(dict.fromkeys(rule.__doc__ or "" for rule in parser.rules))
+    types, rules = (
+        list(definition.types) or ["any"],
+        list(dict.fromkeys(rule.__doc__ or "" for rule in (*definition.rules, *reading.rules))),
+    )
     if rules and (same := re.fullmatch(rf"Inputs? and output must be (quantised )?{listed(types)}", rules[0])):
         types, rules = [f"{kind}{'*' * bool(same[1])}" for kind in types], rules[1:]
     return types, " ".join(f"{text}." for text in rules)
 
 
-def _rows(named: list[Parser], called: list[Operator]) -> Iterator[str]:
+def _rows(name: str, reading: Reading, called: list[Operator]) -> Iterator[str]:
     by_limits: dict[str, tuple[list[str], list[str]]] = {}
-    for parser in named:
-        types, limits = _types_and_limits(parser)
+    for definition in reading.definitions:
+        types, limits = _types_and_limits(definition, reading)
         all_types, in_library = by_limits.setdefault(limits, ([], []))
         all_types += types
-        for kind in (kind for kind in ("int8", "int16") if kind in parser.types or not parser.types):
-            called += (calls := list(_library_calls(parser, kind)))
+        for kind in (kind for kind in ("int8", "int16") if kind in definition.types or not definition.types):
+            called += (calls := list(_library_calls(name, replace(reading, definitions=[definition]), kind)))
             in_library += [kind] * any(op.output.type == kind for op in calls)
     for limits, (types, in_library) in by_limits.items():
         yield " | ".join([", ".join(types).replace("*", "\\*"), ", ".join(in_library), limits])
@@ -109,8 +114,8 @@ def _rows(named: list[Parser], called: list[Operator]) -> Iterator[str]:
 def page() -> str:
     names_by_rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
     called: list[Operator] = []
-    for name, named in parsers().items():
-        names_by_rows[tuple(_rows(named, called))].append(_title(name))
+    for name, reading in READINGS.items():
+        names_by_rows[tuple(_rows(name, reading, called))].append(_title(name))
     for name, limits in CONTROL_FLOW.items():
         names_by_rows[(f"any |  | {limits}.",)].append(_title(name))
     if missed := [kind for kind in cmsis_nn.kernel.registry if not any(isinstance(op, kind) for op in called)]:

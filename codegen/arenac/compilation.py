@@ -4,9 +4,10 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from arenac.graph import Model
+from arenac.graph.movement import Crop
+from arenac.graph.recurrent import Recurrent
 from arenac.kernels.cmsis_nn.library import Library
-from arenac.ops import Crop, Model
-from arenac.ops.recurrent import Recurrent
 from arenac.options import Options
 from arenac.plan import Plan
 from arenac.plan.budget import Budget

@@ -6,15 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from arenac.bindings import bound_parsers
 from arenac.board import Board, load_board
 from arenac.compilation import Compilation, SharedArena
-from arenac.graph import read_model
-from arenac.graph.choosing import cut_at, with_input_shapes
 from arenac.kernels import Target
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.kernels.cost import stack_bytes
-from arenac.ops import Model, validate
 from arenac.options import Options, resolve_options
 from arenac.passes import simplify
 from arenac.passes.frame import with_frame
@@ -24,6 +20,7 @@ from arenac.plan.check import check
 from arenac.plan.rules import with_reserves
 from arenac.plan.search import Search, flash_bytes
 from arenac.plan.search.refusal import refusal, unless_hopeless
+from arenac.readers import read_model
 from arenac.support import resources
 from arenac.support.errors import ModelError, OptionError, suggestion
 from arenac.support.paths import user_path
@@ -42,7 +39,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     chip = with_reserves(as_described, options)
     taken = as_described.taken if isinstance(as_described, SharedBoard) else {}
     path = model_path(model)
-    as_read = with_frame(_validated(path, options), options)
+    as_read = with_frame(read_model(path, options, options.name), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
     budget = read_budget(chip, options, options.reserve, taken, stack_bytes(options.uses_cmsis_nn, simplified))
     chip = _without(chip, taken)
@@ -58,11 +55,6 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
         as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget, search=search
     )
     return share_arenas([compilation])[0]
-
-
-def _validated(path: Path, options: Options) -> Model:
-    graph = with_input_shapes(read_model(path, options.signature), options.input_shape)
-    return validate(cut_at(graph, options.cut_at), bound_parsers(options, options.name), options.lstm_state)
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

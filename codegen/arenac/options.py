@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationError
 
 from arenac.board import Board
-from arenac.graph.settings import ModelSettings
 from arenac.kernels.select import KernelSettings
 from arenac.plan.settings import BudgetSettings, PlanSettings
+from arenac.readers import ModelSettings
 from arenac.support.errors import OptionError
 from arenac.support.schema import Strict, as_list, flag, given, lower_case, problems
 

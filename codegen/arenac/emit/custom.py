@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from arenac.emit.rendering import render
-from arenac.ops.custom import Binding, Custom
+from arenac.graph.custom import Binding, Custom
 from arenac.plan import Plan
 
 

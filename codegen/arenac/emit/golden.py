@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenac.compilation import Compilation
-from arenac.graph import Array, Tensor
-from arenac.ops import Copy, Model, Operator, State, evaluate, sample_inputs
-from arenac.ops.golden import Values
-from arenac.ops.tolerance import Tolerance, magnitude, tolerances
+from arenac.graph import Array, Model, Operator, State, Tensor
+from arenac.graph.movement import Copy
+from arenac.reference import Values, evaluate, sample_inputs
+from arenac.reference.tolerance import Tolerance, magnitude, tolerances
 from arenac.support.c_literals import c_float
 
 _SELF_TEST_VECTORS = 3

@@ -8,8 +8,8 @@ from arenac.emit.custom import bindings_of
 from arenac.emit.hardware import interrupting_channels, touches_hardware
 from arenac.emit.summary import summary
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
-from arenac.ops.tolerance import only_moves
 from arenac.plan import Plan
+from arenac.reference.tolerance import only_moves
 
 
 def library_functions(plan: Plan) -> list[str]:

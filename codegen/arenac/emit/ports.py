@@ -7,7 +7,7 @@ from arenac.emit.c_text import c_type, initializer
 from arenac.emit.statements import Statements
 from arenac.emit.testbed import transfer_function
 from arenac.graph import Tensor
-from arenac.ops.base import has_one_scale
+from arenac.graph.tensor import has_one_scale
 from arenac.plan import Plan
 from arenac.plan.buffers import Address, Role
 from arenac.plan.model import Port

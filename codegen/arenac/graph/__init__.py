@@ -1,6 +1,10 @@
-"""The graph of tensors and nodes, and the reader that makes one from a .tflite file."""
+"""Tensors, and operators typed by what they mean. No file format is known here.
 
-from arenac.graph.ir import Array, Graph, Node, Quantization, Tensor
-from arenac.graph.reader import read_model
+Each family's module has its operators, and the definitions that turn a layer into them: its rules, its output shape,
+and its parameters in fixed point.
+"""
 
-__all__ = ["Array", "Graph", "Node", "Quantization", "Tensor", "read_model"]
+from arenac.graph.model import Model, Operator, State
+from arenac.graph.tensor import Array, Quantization, Tensor
+
+__all__ = ["Array", "Model", "Operator", "Quantization", "State", "Tensor"]

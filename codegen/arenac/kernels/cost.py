@@ -5,8 +5,11 @@ The figures are rough, and meant for gcc at -O2 on Armv7E-M.
 
 from collections.abc import Sequence
 
+from arenac.graph import Model
+from arenac.graph.convert import Dequantize
+from arenac.graph.convolution import WeightedSum
+from arenac.graph.movement import Copy, Crop, Reshape
 from arenac.kernels.interface import Kernel
-from arenac.ops import Copy, Crop, Dequantize, Model, Reshape, WeightedSum
 
 _BASE = 200
 _DRIVERS = 3000
@@ -19,7 +22,9 @@ _OTHER_LIBRARY_CALL = 2500
 def stack_bytes(calls_library: bool, model: Model) -> int:
     """Above the most that net_run() was seen to take in a Debug build, with the library optimised. Nothing recurses."""
     computing = (op for op in model.nodes if not isinstance(op, Copy | Crop | Dequantize | Reshape))
-    is_int8 = all(isinstance(op, WeightedSum) if op.macs else op.output.item_size == 1 for op in computing)
+    is_int8 = all(
+        isinstance(op, WeightedSum) and op.is_plain_int8 if op.macs else op.output.item_size == 1 for op in computing
+    )
     return 768 if is_int8 and not calls_library else 1024
 
 

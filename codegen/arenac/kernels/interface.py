@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from arenac.asm import Routine
-from arenac.graph import Array
+from arenac.graph import Array, Operator
 from arenac.kernels.views import Operand, Slice
-from arenac.ops import Operator
 from arenac.support.units import divide_up
 
 

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from arenac.board import Core
+from arenac.graph import Operator
 from arenac.kernels import cmsis_nn, native
 from arenac.kernels.cmsis_nn.library import Library
 from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.native.summing import summing_kernel
 from arenac.kernels.views import Layouts
-from arenac.ops import Operator
 from arenac.support.schema import Strict, with_dashes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from arenac.graph import Tensor
-from arenac.ops import Axis
+from arenac.graph.window import Axis
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 A tensor whose contents or order change is a new one.
 """
 
-from arenac.ops import Model
+from arenac.graph import Model
 from arenac.passes.dilation import fold_dilation
 from arenac.passes.lists import join_lists, limit_concatenations
 from arenac.passes.moves import merge_moves

@@ -1,10 +1,11 @@
-"""Turns SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND back into one dilated convolution."""
+"""Turns a move from space to batches, a convolution and the move back into one dilated convolution."""
 
 from dataclasses import replace
 
-from arenac.graph import Tensor
-from arenac.ops import Model, Operator, Reshape, Window
-from arenac.ops.movement import Pad, Rearrange, like
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Pad, Rearrange, Reshape
+from arenac.graph.tensor import like
+from arenac.graph.window import Window
 from arenac.passes.kinds import Convolving, convolves, is_elementwise
 from arenac.passes.wiring import Wiring, reshape, rewritten, without_ones
 
@@ -25,7 +26,7 @@ def _folded(op: Convolving, wiring: Wiring) -> _Changes:
     chain: list[Operator] = [op]
     while (gather := wiring.only_reader(chain[-1].output)) and _acts_on_each_pixel(gather, chain[-1].output):
         chain.append(gather)
-    if not (_is_move(split, "SPACE_TO_BATCH_ND") and _is_move(gather, "BATCH_TO_SPACE_ND")):
+    if not (_is_move(split, "split") and _is_move(gather, "gather")):
         return {}
     assert split is not None
     assert gather is not None
@@ -58,9 +59,8 @@ def _folded(op: Convolving, wiring: Wiring) -> _Changes:
     return {wiring.writers[output]: layers}
 
 
-def _is_move(op: Operator | None, name: str) -> bool:
-    """Not the layer's crop, which is a move of the same name."""
-    return isinstance(op, Rearrange) and op.name == name and op.input.size == op.output.size
+def _is_move(op: Operator | None, direction: str) -> bool:
+    return isinstance(op, Rearrange) and op.blocks == direction
 
 
 def _acts_on_each_pixel(op: Operator, source: Tensor) -> bool:

@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from arenac.graph import Tensor
-from arenac.ops import Crop, Model, Operator, Reshape
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Crop, Reshape
 from arenac.passes.settings import FrameSettings
 from arenac.support.errors import OptionError
 from arenac.support.schema import flag

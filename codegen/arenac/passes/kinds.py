@@ -1,19 +1,17 @@
-"""The kinds of layer that the rewrites can see through."""
+"""The kinds of layer that the passes can see through."""
 
-from arenac.ops import Convolution, Dense, Depthwise, Operator
-from arenac.ops.activation import Sigmoid16, TwoSlopes
-from arenac.ops.convert import Cast, Dequantize, Quantize, Requantize
-from arenac.ops.elementwise import Add, Aligned, Divide, Multiply, Prelu
-from arenac.ops.functions import FloatFunction
-from arenac.ops.general import GeneralConvolution, GeneralDepthwise
-from arenac.ops.lookup import Interpolation, Lookup
-from arenac.ops.plain import Arithmetic
+from arenac.graph import Operator
+from arenac.graph.convert import Cast, Dequantize, Lookup, Quantize, Requantize
+from arenac.graph.convolution import Convolution, Dense, Depthwise
+from arenac.graph.elementwise import Aligned, Divide, Multiply, Prelu
+from arenac.graph.functions import Sigmoid16, TwoSlopes, Unary
+from arenac.graph.plain import Arithmetic
 
-Convolving = Convolution | Depthwise | GeneralConvolution | GeneralDepthwise
+Convolving = Convolution | Depthwise
 
 _ELEMENTWISE = (
-    *(Add, Aligned, Arithmetic, Divide, Multiply, Prelu),
-    *(Cast, Dequantize, FloatFunction, Interpolation, Lookup, Quantize, Requantize, Sigmoid16, TwoSlopes),
+    *(Aligned, Arithmetic, Divide, Multiply, Prelu),
+    *(Cast, Dequantize, Lookup, Quantize, Requantize, Sigmoid16, TwoSlopes, Unary),
 )
 
 

@@ -6,9 +6,9 @@ A loop that collects its results takes its list apart and puts it together in ea
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from arenac.graph import Tensor
-from arenac.ops import Model, Operator, Reshape
-from arenac.ops.movement import Concatenate, Rearrange, dense_strides, joined, like, section, with_extent
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Concatenate, Rearrange, Reshape, joined, section
+from arenac.graph.tensor import dense_strides, like, with_extent
 from arenac.passes.wiring import Wiring, reshape, rewritten
 
 MAX_INPUTS = 16

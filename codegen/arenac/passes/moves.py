@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.graph import Array
-from arenac.graph.ir import MAX_RANK
-from arenac.ops import Dense, Model, Operator, Reshape
-from arenac.ops.general import GeneralDense
-from arenac.ops.movement import Rearrange, dense_strides, strided
+from arenac.graph import Array, Model, Operator
+from arenac.graph.convolution import Dense
+from arenac.graph.movement import Rearrange, Reshape, strided
+from arenac.graph.tensor import MAX_RANK, dense_strides
 from arenac.passes.tidying import drop_unused
 from arenac.passes.wiring import Wiring, origins, reshape, rewritten
+from arenac.reference import compute
 
 
 def composed(first: Rearrange, second: Rearrange) -> Reshape | Rearrange | None:
@@ -37,7 +37,7 @@ def composed(first: Rearrange, second: Rearrange) -> Reshape | Rearrange | None:
     if min(lowest) < 0 or np.greater_equal(highest, first.extents).any() or len(axes) > 2 * MAX_RANK:
         return None
     offset = first.offset + sum(index * stride for index, stride in zip(corner, first.strides, strict=True))
-    layer = first if second.name == "TRANSPOSE" and first.input.size != first.output.size else second
+    layer = first if second.is_transpose and first.input.size != first.output.size else second
     return strided(layer, first.input, second.output, offset, reversed(axes))
 
 
@@ -85,23 +85,18 @@ def fold_into_weights(model: Model) -> Model:
         if found := dense_after(move, wiring):
             op, order = found
             unmoved = replace(op.input)
-            weights = np.take(np.asarray(op.weights), order, 3)
+            weights = np.take(op.weights, order, 3)
             changes[op] = [reshape(op, move.input, unmoved), replace(op, inputs=(unmoved,), weights=weights)]
     return drop_unused(rewritten(model, changes))
 
 
-def dense_after(move: Rearrange, wiring: Wiring) -> tuple[Dense | GeneralDense, Array] | None:
+def dense_after(move: Rearrange, wiring: Wiring) -> tuple[Dense, Array] | None:
     """The layer that alone reads the move, if that only shuffles each of its rows, and the order for its weights."""
     tensor = move.output
     while isinstance(op := wiring.only_reader(tensor), Reshape):
         tensor = op.output
-    if (
-        not isinstance(op, Dense | GeneralDense)
-        or op.weights is None
-        or op.inputs[1:]
-        or move.input.size != tensor.size
-    ):
+    if not isinstance(op, Dense) or not op.weights.size or op.inputs[1:] or move.input.size != tensor.size:
         return None
-    rows = move.evaluate(np.arange(tensor.size, dtype=np.int32)).reshape(-1, op.weights.shape[3])
+    rows = compute(move, np.arange(tensor.size, dtype=np.int32)).reshape(-1, op.weights.shape[3])
     order = np.argsort(rows[0])
     return (op, order) if np.array_equal(rows[:, order].ravel(), np.arange(rows.size)) else None

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.ops import Axis, Model, Operator, Pool, Window
-from arenac.ops.movement import Pad, like
-from arenac.ops.pooling import TypedPool
+from arenac.graph import Model, Operator
+from arenac.graph.movement import Pad
+from arenac.graph.pooling import Pool, Pooling
+from arenac.graph.tensor import like
+from arenac.graph.window import Axis, Window
 from arenac.passes.kinds import Convolving, convolves
 from arenac.passes.wiring import Wiring, reshape, rewritten, without_ones
 
@@ -17,9 +19,9 @@ def fold_padding(model: Model, for_library: bool) -> Model:
     wiring = Wiring(model)
     changes: dict[Operator, list[Operator]] = {}
     for op in model.nodes:
-        if not (convolves(op) or (isinstance(op, Pool | TypedPool) and op.name == "MAX_POOL_2D")):
+        if not (convolves(op) or (isinstance(op, Pool) and op.kind is Pooling.MAXIMUM)):
             continue
-        assert isinstance(op, Convolving | Pool | TypedPool)
+        assert isinstance(op, Convolving | Pool)
         folded = op
         while isinstance(pad := wiring.source(folded.input), Pad) and _is_neutral(pad, folded):
             if not (further := _with_padding(folded, pad, for_library or not convolves(op))):
@@ -39,9 +41,7 @@ def _is_neutral(pad: Pad, op: Operator) -> bool:
     return pad.input.quantization is not None and pad.value == pad.input.zero_point == op.input.zero_point
 
 
-def _with_padding(
-    op: Convolving | Pool | TypedPool, pad: Pad, at_most_same: bool
-) -> tuple[Operator, Convolving | Pool | TypedPool] | None:
+def _with_padding(op: Convolving | Pool, pad: Pad, at_most_same: bool) -> tuple[Operator, Convolving | Pool] | None:
     """The reshape of the unpadded tensor, and the layer on that."""
     amounts = _amounts_over(pad, op.input.shape)
     if amounts is None or any(amounts[0] + amounts[3]):

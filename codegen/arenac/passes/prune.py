@@ -9,9 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.graph import Array, Tensor
-from arenac.ops import Convolution, Depthwise, Model, Operator, Pool, Reshape, WeightedSum
-from arenac.ops.fixed_point import INT32_MAX, Multiplier
+from arenac.graph import Array, Model, Operator, Tensor
+from arenac.graph.accumulation import IntegerArithmetic
+from arenac.graph.convolution import Convolution, Depthwise, WeightedSum
+from arenac.graph.fixed_point import INT32_MAX, Multiplier
+from arenac.graph.movement import Reshape
+from arenac.graph.pooling import Pool
 
 Range = tuple[Array, Array]
 """The lowest and the highest value of each channel."""
@@ -32,12 +35,15 @@ def _channels(tensor: Tensor) -> int:
 
 def _reads_channels(op: Operator) -> bool:
     """A dense layer may instead take several pixels as one row."""
-    return isinstance(op, Convolution) and op.input_image[3] == _channels(op.input)
+    return isinstance(op, Convolution) and op.is_plain_int8 and op.input_image[3] == _channels(op.input)
 
 
 def _passes_channels(op: Operator) -> bool:
     """Each output channel depends on the input channel of its number alone."""
-    return isinstance(op, Depthwise | Pool | Reshape) and _channels(op.input) == _channels(op.output)
+    is_int8 = (
+        op.is_plain_int8 if isinstance(op, Depthwise) else isinstance(op, Pool | Reshape) and op.output.type == "int8"
+    )
+    return is_int8 and _channels(op.input) == _channels(op.output)
 
 
 def _without_constant_products(model: Model) -> Model:
@@ -45,7 +51,7 @@ def _without_constant_products(model: Model) -> Model:
     nodes = []
     for op in model.nodes:
         known = ranges.get(op.input) if op.inputs else None
-        if isinstance(op, WeightedSum) and op.channels == _channels(op.output):
+        if isinstance(op, WeightedSum) and op.is_plain_int8 and op.channels == _channels(op.output):
             count = op.input_image[3]
             fits = known is not None and len(known[0]) == count
             low, high = known if known and fits else (np.full(count, -128), np.full(count, 127))
@@ -86,7 +92,7 @@ def _kept_channels(model: Model) -> dict[Tensor, Array]:
     for op in model.nodes:
         for tensor in op.inputs:
             readers[tensor].append(op)
-        if isinstance(op, Convolution) and op.channels == _channels(op.output):
+        if isinstance(op, Convolution) and op.is_plain_int8 and op.channels == _channels(op.output):
             source[op.output] = op.output
         elif _passes_channels(op) and op.input in source:
             source[op.output] = source[op.input]
@@ -117,10 +123,11 @@ def _rewritten(op: Operator, kept: dict[Tensor, Array], narrowed: dict[Tensor, T
     if isinstance(op, Convolution) and op.input in kept:
         op = replace(op, weights=op.weights[..., kept[op.input]])
     if isinstance(op, WeightedSum) and op.output in kept:
-        channels, factor = kept[op.output], op.requantization.multiplier
-        scaling = replace(
-            op.requantization, multiplier=Multiplier(factor.mantissa[channels], factor.exponent[channels])
-        )
-        op = replace(op, weights=op.weights[channels], bias=op.bias[channels], requantization=scaling)
+        assert isinstance(op.arithmetic, IntegerArithmetic)
+        channels = kept[op.output]
+        factors = np.broadcast_to(op.arithmetic.factors, op.channels)[channels]
+        scaling = replace(op.arithmetic, factors=factors, multiplier=Multiplier.from_real(factors))
+        groups = len(channels) if isinstance(op, Depthwise) else 1
+        op = replace(op, weights=op.weights[channels], bias=op.bias[channels], arithmetic=scaling, groups=groups)
     inputs = tuple(narrowed.get(tensor, tensor) for tensor in op.inputs)
     return replace(op, inputs=inputs, output=narrowed.get(op.output, op.output))

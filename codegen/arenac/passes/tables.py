@@ -1,12 +1,13 @@
-"""Joins element-wise layers that all depend on one 8-bit tensor into one table."""
+"""Turns the element-wise layers that depend on one 8-bit tensor, and end in one, into a table."""
 
 from dataclasses import replace
 
-from arenac.graph import Array, Tensor
-from arenac.ops import Model, Operator
-from arenac.ops.lookup import Lookup, every_byte, only_value
+from arenac.graph import Array, Model, Operator, Tensor
+from arenac.graph.convert import Lookup
+from arenac.graph.tensor import every_byte, only_value
 from arenac.passes.kinds import is_elementwise
 from arenac.passes.wiring import Wiring
+from arenac.reference import compute
 
 
 def join_tables(model: Model) -> Model:
@@ -16,7 +17,7 @@ def join_tables(model: Model) -> Model:
     for op in model.nodes:
         if derived := _derived(op, known):
             root, table = derived
-            if op.output.item_size == 1 and any(tensor in known for tensor in op.inputs):
+            if op.output.item_size == 1:
                 op = Lookup(op.index, op.name, (root,), op.output, table, part=op.part)
             # To go round a tensor that is needed anyway would only keep the root alive for longer.
             if op.output not in wiring.outputs and all(map(is_elementwise, wiring.readers[op.output])):
@@ -33,7 +34,7 @@ def _derived(op: Operator, known: dict[Tensor, tuple[Tensor, Array]]) -> tuple[T
     for tensor in op.inputs:
         if (value := only_value(tensor)) is not None:
             columns.append(value)
-        elif tensor.data is None and tensor.shape == op.output.shape and (tensor in known or tensor.item_size == 1):
+        elif tensor.data is None and tensor.size == op.output.size and (tensor in known or tensor.item_size == 1):
             root, column = known.get(tensor) or (tensor, every_byte(tensor))
             roots.add(root)
             columns.append(column)
@@ -41,4 +42,4 @@ def _derived(op: Operator, known: dict[Tensor, tuple[Tensor, Array]]) -> tuple[T
             return None
     if len(roots) != 1:
         return None
-    return roots.pop(), op.evaluate(*columns).astype(op.output.type)
+    return roots.pop(), compute(op, *columns).astype(op.output.type)

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from arenac.graph import Tensor
-from arenac.ops import Copy, Model, Reshape
-from arenac.ops.golden import Values, evaluate_layer
+from arenac.graph import Model, Tensor
+from arenac.graph.movement import Copy, Reshape
 from arenac.passes.wiring import origins
+from arenac.reference import Values
+from arenac.reference.evaluation import evaluate_layer
 
 
 def fold_constants(model: Model) -> Model:

@@ -7,10 +7,10 @@ other side of one of its transposes, it gets that order and a transpose on each 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from arenac.graph import Tensor
-from arenac.ops import Model, Operator, Reshape
-from arenac.ops.movement import Concatenate, MirrorPad, Pad, Rearrange, dense_strides, like, strided
-from arenac.ops.reduce import AlongAxes, Mean, QuantizedSum, RunningSum
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Concatenate, MirrorPad, Pad, Rearrange, Reshape, strided
+from arenac.graph.reduce import AlongAxes, QuantizedSum, RunningSum
+from arenac.graph.tensor import dense_strides, like
 from arenac.passes.kinds import is_elementwise
 from arenac.passes.moves import dense_after, fold_into_weights, merge_moves, merged
 from arenac.passes.tidying import drop_unused, fold_constants, skip_renames
@@ -146,7 +146,7 @@ def _order(move: Rearrange, shape: tuple[int, ...]) -> _Order | None:
 def _allows(region: _Region, order: _Order) -> bool:
     """Only a sum of integers gives the same bits in any order."""
     for op in region.layers:
-        if isinstance(op, AlongAxes) and not isinstance(op, Mean | QuantizedSum):
+        if isinstance(op, AlongAxes) and not isinstance(op, QuantizedSum):
             axes = [axis for axis in order if axis in op.axes and op.input.shape[axis] > 1]
             if axes != sorted(axes):
                 return False

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from arenac.graph import Tensor
-from arenac.ops import Model, Operator, Reshape
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Reshape
 
 
 class Wiring:

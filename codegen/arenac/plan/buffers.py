@@ -6,9 +6,8 @@ from enum import Enum
 from typing import Literal
 
 from arenac.board import Board
-from arenac.graph import Array, Tensor
+from arenac.graph import Array, State, Tensor
 from arenac.kernels import Constant
-from arenac.ops import State
 from arenac.plan.rules import Caching
 
 ALIGNMENT = 16

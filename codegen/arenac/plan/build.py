@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from arenac.board import Board
-from arenac.graph import Tensor
+from arenac.graph import Model, Tensor
 from arenac.kernels import Kernel
 from arenac.kernels.cost import code_bytes
-from arenac.ops import Model
 from arenac.passes.frame import band_count
 from arenac.plan.buffers import ALIGNMENT, GUARD_BYTES, NoRoomError
 from arenac.plan.channels import Channels, choose_channels, require_apart_from_slots

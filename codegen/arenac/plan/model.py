@@ -6,10 +6,9 @@ from functools import cached_property
 
 from arenac.asm import Routine
 from arenac.board import Board
-from arenac.graph import Tensor
+from arenac.graph import Model, Tensor
 from arenac.kernels import Constant, Kernel
 from arenac.kernels.cost import call_cycles, shift_cycles
-from arenac.ops import Model
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion
 from arenac.plan.stages import Stage
 from arenac.plan.steps import Action, Channel, Compute, CpuCopy, Step, channel_of, unrolled

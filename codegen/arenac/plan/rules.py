@@ -7,7 +7,7 @@ from enum import Enum
 
 from arenac.board import Board
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
-from arenac.ops import Model
+from arenac.graph import Model
 from arenac.plan.settings import MemorySettings
 from arenac.support.errors import OptionError, suggestion
 from arenac.support.schema import dashed, normal_key

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from arenac.graph import Tensor
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Reshape
 from arenac.kernels import Layout
-from arenac.ops import Model, Operator, Reshape
 from arenac.passes import origins
 
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import yaml
 from pydantic import Field, ValidationError
 
-from arenac.bindings import with_paths
 from arenac.board import is_board_path
 from arenac.compiler import EXAMPLE
 from arenac.options import Options, merge_options, validated_options
+from arenac.readers.bindings import with_paths
 from arenac.support.errors import OptionError, suggestion
 from arenac.support.paths import real_path, user_path
 from arenac.support.schema import Strict, flag, given, invalid

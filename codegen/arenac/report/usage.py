@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from arenac.emit.names import Names
 from arenac.emit.summary import Data
+from arenac.graph import Model
 from arenac.kernels import Kernel
-from arenac.ops import Model
 from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, Role, Zone
 from arenac.plan.lifetimes import bytes_at, live_bytes

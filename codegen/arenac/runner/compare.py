@@ -8,8 +8,8 @@ import numpy as np
 
 from arenac.compilation import Compilation
 from arenac.emit.golden import GoldenVector, Reference
-from arenac.graph import Array
-from arenac.ops import Model, sample_inputs
+from arenac.graph import Array, Model
+from arenac.reference import sample_inputs
 from arenac.runner.execute import Platform, Program
 from arenac.runner.profile import LayerCost, Stopwatch, batches, outputs_of
 from arenac.runner.target import Execution, Kind, Target, state_notes

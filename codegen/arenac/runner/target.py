@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
 
-from arenac.graph import Array
-from arenac.ops import Model
-from arenac.ops.recurrent import Recurrent
+from arenac.graph import Array, Model
+from arenac.graph.recurrent import Recurrent
 
 
 def has_state(model: Model) -> bool:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arenac.graph import Array, Tensor
-from arenac.ops import Model
+from arenac.graph import Array, Model, Tensor
 from arenac.samples.arrays import read_array
 from arenac.samples.files import File, find_files, read_file
 from arenac.samples.opening import require_within_limit

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arenac.graph import Tensor
-from arenac.ops.base import has_one_scale
+from arenac.graph.tensor import has_one_scale
 from arenac.samples.gathering import Samples
 from arenac.samples.label_files import LabelSource, folded, labels_from, labels_with
 from arenac.samples.text import number, read_lines

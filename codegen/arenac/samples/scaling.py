@@ -7,7 +7,7 @@ import numpy as np
 
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
-from arenac.ops.fixed_point import round_half_away
+from arenac.graph.fixed_point import round_half_away
 from arenac.samples.part import Part
 from arenac.support.errors import ArenacError, OptionError
 

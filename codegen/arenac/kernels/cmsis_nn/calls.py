@@ -1,6 +1,10 @@
 """The calls for pooling and addition of int8 and int16, and for softmax of 8-bit inputs."""
 
 from arenac.board import Core
+from arenac.graph.elementwise import AlignedSum
+from arenac.graph.plain import Binary
+from arenac.graph.pooling import Pool
+from arenac.graph.softmax import Softmax
 from arenac.kernels.cmsis_nn import cost, scratch
 from arenac.kernels.cmsis_nn.common import (
     HEADER,
@@ -17,10 +21,6 @@ from arenac.kernels.cmsis_nn.common import (
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import image_shape, operand
-from arenac.ops import Add, Pool, Softmax
-from arenac.ops.elementwise import HEADROOM_BITS, Aligned
-from arenac.ops.pooling import TypedPool
-from arenac.ops.softmax import ByteSoftmax
 
 _LARGEST_SOFTMAX = {1: 511, 2: 4095}
 """By the output's size. With more equal inputs, its final shift or its sum exceeds 31 bits."""
@@ -28,9 +28,8 @@ _SOFTMAX_SUFFIXES = {("int8", "int8"): "s8", ("int8", "int16"): "s8_s16", ("uint
 """arm_softmax_s16 is not among them: it wraps a probability of 1, which the reference saturates."""
 
 
-@kernel.register(Pool)
-@kernel.register(TypedPool)
-def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
+@kernel.register
+def pool(op: Pool, core: Core) -> Kernel | None:
     if op.output.type not in SUFFIXES or max(*op.input.shape[1:], op.window.taps) > LARGEST_DIMENSION:
         return None
     source, output = operand(op.input, op.input.shape, {}, op.window.y), operand(op.output, op.output.shape, {})
@@ -50,14 +49,12 @@ def pool(op: Pool | TypedPool, core: Core) -> Kernel | None:
     return Kernel(op, call.function, call, (source,), output, cost.cycles(op, core), scratch=size)
 
 
-@kernel.register(Add)
-@kernel.register(Aligned)
-def add(op: Add | Aligned, core: Core) -> Kernel | None:
-    if op.name != "ADD" or op.output.type not in SUFFIXES or op.inputs[0].shape != op.inputs[1].shape:
+@kernel.register
+def add(op: AlignedSum, core: Core) -> Kernel | None:
+    if op.function is not Binary.ADD or op.output.type not in SUFFIXES or op.inputs[0].shape != op.inputs[1].shape:
         return None
     first, second, output = (operand(tensor, image_shape(tensor.shape), {}) for tensor in (*op.inputs, op.output))
-    scaling, headroom = op.requantization, op.headroom if isinstance(op, Aligned) else HEADROOM_BITS
-    assert scaling is not None
+    scaling, headroom = op.requantization, op.headroom
     arguments = ["first", "second"]
     for tensor, multiplier in zip(op.inputs, op.input_multipliers, strict=True):
         mantissa, shift = first_multiplier(multiplier)
@@ -70,9 +67,8 @@ def add(op: Add | Aligned, core: Core) -> Kernel | None:
     return Kernel(op, call.function, call, (first, second), output, cost.cycles(op, core), in_place=True)
 
 
-@kernel.register(Softmax)
-@kernel.register(ByteSoftmax)
-def softmax(op: Softmax | ByteSoftmax, core: Core) -> Kernel | None:
+@kernel.register
+def softmax(op: Softmax, core: Core) -> Kernel | None:
     suffix = _SOFTMAX_SUFFIXES.get((op.input.type, op.output.type))
     if suffix is None or op.depth > _LARGEST_SOFTMAX[op.output.item_size] or op.multiplier.exponent[0] >= 31:
         return None

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from arenac.graph.fixed_point import Multiplier
+from arenac.graph.window import Window
 from arenac.kernels.interface import Declaration
 from arenac.kernels.views import Operand
-from arenac.ops import Window
-from arenac.ops.fixed_point import Multiplier
 
 RELEASE_6, RELEASE_7 = (16, 0, 0), (18, 0, 0)
 SUFFIXES = {"int8": "s8", "int16": "s16"}

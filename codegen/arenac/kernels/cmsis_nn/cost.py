@@ -1,12 +1,12 @@
 """Rough cycles of CMSIS-NN 7's calls, fitted to benchmarks/speed.py."""
 
 from arenac.board import Core
-from arenac.ops import Add, Convolution, Depthwise, Operator, Pool
-from arenac.ops.elementwise import Aligned, Multiply
-from arenac.ops.general import GeneralDepthwise, GeneralSum
-from arenac.ops.matmul import MatrixProduct
-from arenac.ops.plain import Arithmetic
-from arenac.ops.pooling import TypedPool
+from arenac.graph import Operator
+from arenac.graph.convolution import Convolution, Depthwise, WeightedSum
+from arenac.graph.elementwise import AlignedSum, Multiply
+from arenac.graph.matmul import MatrixProduct
+from arenac.graph.plain import Arithmetic
+from arenac.graph.pooling import Pool
 
 
 def cycles(op: Operator, core: Core) -> int:
@@ -14,17 +14,17 @@ def cycles(op: Operator, core: Core) -> int:
         return helium if core.helium else dsp if core.dsp else plain
 
     match op:
-        case Convolution():
+        case Convolution(is_plain_int8=True):
             return int(op.macs * on_core(9, 2.2, 0.2) + op.output.size * on_core(130, 60, 18))
-        case GeneralDepthwise():
+        case Depthwise(is_plain_int8=False):
             return int(op.macs * on_core(30, 12, 4))
-        case GeneralSum() | MatrixProduct():
+        case WeightedSum(is_plain_int8=False) | MatrixProduct():
             return int(op.macs * on_core(10, 3, 0.6) + op.output.size * on_core(130, 60, 30))
         case Depthwise():
             return int(op.macs * on_core(51, 10, 2.3))
-        case Pool() | TypedPool():
+        case Pool():
             return int(op.output.size * op.window.taps * on_core(29, 10, 1.2))
-        case Add() | Aligned():
+        case AlignedSum():
             return int(op.output.size * on_core(320, 100, 14))
         case Multiply():
             return int(op.output.size * on_core(120, 40, 6))

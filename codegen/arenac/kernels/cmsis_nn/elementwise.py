@@ -1,14 +1,14 @@
 """The calls for products and extremes of equal shapes."""
 
 from arenac.board import Core
+from arenac.graph import Operator
+from arenac.graph.elementwise import Multiply
+from arenac.graph.plain import Arithmetic, Binary
 from arenac.kernels.cmsis_nn import cost
 from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_7, SUCCESS, SUFFIXES, context, dims, first_multiplier, named
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.views import image_shape, operand
-from arenac.ops import Operator
-from arenac.ops.elementwise import Multiply
-from arenac.ops.plain import Arithmetic
 
 
 def _elementwise(op: Operator, core: Core, call: Call) -> Kernel | None:
@@ -48,9 +48,9 @@ def multiply(op: Multiply, core: Core) -> Kernel | None:
 
 @kernel.register
 def extreme(op: Arithmetic, core: Core) -> Kernel | None:
-    if op.output.type != "int8" or op.function not in ("MAXIMUM", "MINIMUM"):
+    if op.output.type != "int8" or op.function not in (Binary.MAXIMUM, Binary.MINIMUM):
         return None
     declarations = (context(0), dims("flat", n=1, h=1, w=1, c=_count(op)))
     arguments = ("&context", "first", "&flat_dims", "second", "&flat_dims", "output", "&flat_dims")
-    function = f"arm_{op.function.lower()}_s8"
+    function = f"arm_{op.function.name.lower()}_s8"
     return _elementwise(op, core, Call(HEADER, declarations, function, arguments, SUCCESS, RELEASE_7))

@@ -3,8 +3,8 @@
 from functools import singledispatch
 
 from arenac.board import Core
+from arenac.graph import Operator
 from arenac.kernels.interface import Kernel
-from arenac.ops import Operator
 
 
 @singledispatch

@@ -5,51 +5,47 @@ from dataclasses import replace
 import numpy as np
 
 from arenac.board import Core
+from arenac.graph.accumulation import IntegerArithmetic, Rounding
+from arenac.graph.convolution import Convolution, Dense, TransposedConvolution, WeightedSum
+from arenac.graph.window import Axis
 from arenac.kernels.cmsis_nn import cost, scratch
 from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_6, RELEASE_7, SUCCESS, context, dims
-from arenac.kernels.cmsis_nn.families import kernel
-from arenac.kernels.cmsis_nn.layers import BIAS, QUANTIZATION, Layer, arguments, dense, windowed
+from arenac.kernels.cmsis_nn.layers import BIAS, QUANTIZATION, LibraryLayer, arguments, dense, windowed
 from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.views import operand
-from arenac.ops import Axis
-from arenac.ops.arithmetic import IntegerArithmetic, Rounding
-from arenac.ops.fixed_point import Multiplier, Requantization
-from arenac.ops.general import GeneralConvolution, GeneralDense, GeneralSum, TransposedConvolution
 
 
-@kernel.register
-def general_sum(op: GeneralSum, core: Core) -> Kernel | None:
+def general_sum(op: WeightedSum, core: Core) -> Kernel | None:
     arithmetic = op.arithmetic
-    if not isinstance(arithmetic, IntegerArithmetic) or op.weights is None or op.bias is None:
+    if not isinstance(arithmetic, IntegerArithmetic) or len(op.inputs) > 1:
         return None
     is_wide = arithmetic.rounding == Rounding.WIDE
-    multiplier = Multiplier.from_real(np.broadcast_to(arithmetic.factors, op.channels))
-    scaling = Requantization(multiplier, arithmetic.zero_point, arithmetic.low, arithmetic.high)
+    scaling = op.requantization
     bias = Constant("bias", op.bias.astype(np.int64 if is_wide else np.int32))
-    layer = Layer(op, op.weights, bias, scaling, cost.cycles(op, core))
-    if not layer.fits_16_bits or (not is_wide and (op.largest_sums > multiplier.largest_input).any()):
+    layer = LibraryLayer(op, op.weights, bias, scaling, cost.cycles(op, core))
+    if not layer.fits_16_bits or (not is_wide and (op.largest_sums > scaling.multiplier.largest_input).any()):
         return None
     match op.input.type, op:
         case "int8", TransposedConvolution():
             return _transposed(op, layer)
-        case "int8", GeneralConvolution():
+        case "int8", Convolution() if not isinstance(op, Dense):
             return windowed(layer, "arm_convolve_wrapper_s8", scratch.convolution(op.weights[0].size, core), RELEASE_6)
         case "int16", _ if not isinstance(op, TransposedConvolution) and _fits_32_bits(layer, arithmetic):
             return _int16(op, layer, is_wide, core)
     return None
 
 
-def _fits_32_bits(layer: Layer, arithmetic: IntegerArithmetic) -> bool:
+def _fits_32_bits(layer: LibraryLayer, arithmetic: IntegerArithmetic) -> bool:
     """Some of the library's paths keep sums and scaled sums in 32 bits, where the reference has more."""
     largest = 32768 * np.abs(layer.weights.astype(np.int64)).sum((1, 2, 3))
     scaled = (largest + np.abs(layer.bias.data.astype(np.float64))) * arithmetic.factors
     return bool(largest.max() < 2**31 and scaled.max() < 2**29)
 
 
-def _int16(op: GeneralSum, layer: Layer, is_wide: bool, core: Core) -> Kernel | None:
+def _int16(op: WeightedSum, layer: LibraryLayer, is_wide: bool, core: Core) -> Kernel | None:
     if layer.is_depthwise:
         return windowed(layer, "arm_depthwise_conv_wrapper_s16", scratch.depthwise_int16(op, core))
-    if isinstance(op, GeneralDense) and is_wide and layer.has_one_scale:
+    if isinstance(op, Dense) and is_wide and layer.has_one_scale:
         return dense(layer, "arm_fully_connected_s16")
     if op.groups > 1:
         return None
@@ -60,7 +56,7 @@ def _int16(op: GeneralSum, layer: Layer, is_wide: bool, core: Core) -> Kernel | 
     return replace(convolution, call=call)
 
 
-def _transposed(op: GeneralSum, layer: Layer) -> Kernel | None:
+def _transposed(op: WeightedSum, layer: LibraryLayer) -> Kernel | None:
     """It computes a whole image. With padding on top, 7.0.0 can write wrong rows, and too many."""
     (batches, *source), (_, height, width, channels), y, x = op.input.shape, op.output.shape, op.window.y, op.window.x
     reached_rows, reached_columns = (

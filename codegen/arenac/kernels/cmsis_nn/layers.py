@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from arenac.graph import Array
+from arenac.graph.convolution import Depthwise, WeightedSum
+from arenac.graph.fixed_point import Requantization
 from arenac.kernels.cmsis_nn.common import (
     HEADER,
     LARGEST_DIMENSION,
@@ -18,18 +20,15 @@ from arenac.kernels.cmsis_nn.common import (
 )
 from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.views import operand
-from arenac.ops import Depthwise, WeightedSum
-from arenac.ops.fixed_point import Requantization
-from arenac.ops.general import GeneralDepthwise, GeneralSum
 
 BIAS = "$bias + slice.first_channel"
 
 
 @dataclass(frozen=True)
-class Layer:
+class LibraryLayer:
     """A layer in the library's terms."""
 
-    op: WeightedSum | GeneralSum
+    op: WeightedSum
     weights: Array
     """By output channel."""
     bias: Constant
@@ -48,7 +47,7 @@ class Layer:
 
     @property
     def is_depthwise(self) -> bool:
-        return isinstance(self.op, Depthwise | GeneralDepthwise)
+        return isinstance(self.op, Depthwise)
 
     @property
     def ordered_weights(self) -> Array:
@@ -87,7 +86,7 @@ def arguments(bias: str = BIAS) -> tuple[str, ...]:
     )
 
 
-def windowed(layer: Layer, function: str, scratch_bytes: int, since: tuple[int, ...] = ()) -> Kernel:
+def windowed(layer: LibraryLayer, function: str, scratch_bytes: int, since: tuple[int, ...] = ()) -> Kernel:
     """A call of a convolution's or a depthwise layer's wrapper."""
     op, window, is_depthwise = layer.op, layer.op.window, layer.is_depthwise
     source = operand(op.input, op.input_image, {}, window.y, outputs_per_channel=None)
@@ -125,7 +124,7 @@ def windowed(layer: Layer, function: str, scratch_bytes: int, since: tuple[int, 
     )
 
 
-def dense(layer: Layer, function: str) -> Kernel:
+def dense(layer: LibraryLayer, function: str) -> Kernel:
     op = layer.op
     source = operand(op.input, op.input_image, {}, outputs_per_channel=None)
     output = operand(op.output, op.output_image, {})

@@ -1,6 +1,9 @@
 """The calls for batched matrix products."""
 
 from arenac.board import Core
+from arenac.graph.accumulation import IntegerArithmetic
+from arenac.graph.matmul import MatrixProduct
+from arenac.graph.window import Axis
 from arenac.kernels.cmsis_nn import cost
 from arenac.kernels.cmsis_nn.common import (
     HEADER,
@@ -14,9 +17,6 @@ from arenac.kernels.cmsis_nn.common import (
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import operand
-from arenac.ops import Axis
-from arenac.ops.arithmetic import IntegerArithmetic
-from arenac.ops.matmul import MatrixProduct
 
 
 @kernel.register

@@ -4,9 +4,8 @@ The library's own size functions cannot be called ahead of time, and have disagr
 """
 
 from arenac.board import Core
-from arenac.ops import Depthwise, Pool
-from arenac.ops.general import GeneralSum
-from arenac.ops.pooling import TypedPool
+from arenac.graph.convolution import Depthwise, WeightedSum
+from arenac.graph.pooling import Pool
 from arenac.support.units import round_up
 
 _HELIUM_CHANNEL_BLOCK = 124
@@ -31,7 +30,7 @@ def depthwise(op: Depthwise, core: Core) -> int:
     return max(with_dsp, 4 * _HELIUM_CHANNEL_BLOCK * op.window.taps if core.helium else 0)
 
 
-def depthwise_int16(op: GeneralSum, core: Core) -> int:
+def depthwise_int16(op: WeightedSum, core: Core) -> int:
     """One window, or with Helium four."""
     if op.channels > op.groups or op.window.y.dilation > 1 or op.window.x.dilation > 1 or not core.dsp:
         return 0
@@ -39,11 +38,11 @@ def depthwise_int16(op: GeneralSum, core: Core) -> int:
     return 4 * window_bytes + 8 if core.helium else window_bytes
 
 
-def transposed_convolution(op: GeneralSum) -> int:
+def transposed_convolution(op: WeightedSum) -> int:
     """The int32 sums of the output rows that one input row reaches."""
     y, x = op.window.y, op.window.x
     return 4 * op.channels * max(y.size, y.stride) * ((op.input.shape[2] - 1) * x.stride + max(x.size, x.stride))
 
 
-def pool(op: Pool | TypedPool, core: Core) -> int:
+def pool(op: Pool, core: Core) -> int:
     return 4 * op.output.shape[3] if op.is_average and core.dsp else 0

@@ -3,6 +3,8 @@
 import numpy as np
 
 from arenac.board import Core
+from arenac.graph.fixed_point import Multiplier
+from arenac.graph.recurrent import IntegerSvdf
 from arenac.kernels.cmsis_nn.common import (
     HEADER,
     LARGEST_DIMENSION,
@@ -14,8 +16,6 @@ from arenac.kernels.cmsis_nn.common import (
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Constant, Declaration, Kernel
 from arenac.kernels.views import operand
-from arenac.ops.fixed_point import Multiplier
-from arenac.ops.svdf import IntegerSvdf
 
 
 def _scaling(name: str, multiplier: Multiplier) -> Declaration:

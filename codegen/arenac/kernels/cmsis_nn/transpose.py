@@ -1,11 +1,11 @@
 """The call for a transpose of bytes."""
 
 from arenac.board import Core
+from arenac.graph.movement import Rearrange
 from arenac.kernels.cmsis_nn.common import HEADER, RELEASE_7, SUCCESS, dims
 from arenac.kernels.cmsis_nn.families import kernel
 from arenac.kernels.interface import Call, Declaration, Kernel
 from arenac.kernels.views import operand
-from arenac.ops.movement import Rearrange
 
 _RANK = 4
 _LARGEST_EXTENT = 8191

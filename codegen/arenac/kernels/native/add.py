@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from arenac.graph import Operator
+from arenac.graph.elementwise import HEADROOM_BITS, AlignedSum
+from arenac.graph.plain import Binary
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.broadcast import Broadcast, broadcast, repeating
 from arenac.kernels.native.common import (
@@ -14,17 +17,14 @@ from arenac.kernels.native.common import (
     requantization_fields,
     routine_field,
 )
-from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.families import Request
 from arenac.kernels.native.packing import Scaling
-from arenac.ops import Add, Operator
-from arenac.ops.elementwise import HEADROOM_BITS, Aligned
 
 _FEWEST_FOR_TABLES = 128
 """Below this many elements, two kilobytes of tables are worth it only for speed at any price."""
 
 
-@kernels.register(Add)
-def add_kernels(op: Add, request: Request) -> list[Kernel]:
+def add_kernels(op: AlignedSum, request: Request) -> list[Kernel]:
     images = broadcast(op, request.layouts)
     if request.layouts and not images.has_plain_pixels:
         return []
@@ -33,17 +33,16 @@ def add_kernels(op: Add, request: Request) -> list[Kernel]:
 
 
 def subtraction_by_tables(op: Operator, request: Request) -> list[Kernel]:
-    """An int8 SUB is an addition whose second table is negated."""
-    if not (isinstance(op, Aligned) and op.requantization and (op.name, op.output.type) == ("SUB", "int8")):
+    """An int8 subtraction is an addition whose second table is negated."""
+    if not (isinstance(op, AlignedSum) and op.function is Binary.SUB and op.output.type == "int8"):
         return []
     images = broadcast(op, request.layouts)
     if any(columns is not None for columns in images.columns):
         return []
-    addition = Add(op.index, op.name, op.inputs, op.output, op.input_multipliers, op.requantization)
-    return [replace(kernel, op=op) for kernel in _by_tables(addition, _add(addition, images), request, sign=-1)]
+    return _by_tables(op, _add(op, images), request, sign=-1)
 
 
-def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> list[Kernel]:
+def _by_tables(op: AlignedSum, general: Kernel, request: Request, sign: int = 1) -> list[Kernel]:
     """Where no channel is broadcast, tables can do the scaling of both inputs."""
     is_small = op.output.size < _FEWEST_FOR_TABLES and request.goal != "speed"
     if is_small or any(source.outputs_per_channel is None for source in general.inputs):
@@ -78,7 +77,7 @@ def _by_tables(op: Add, general: Kernel, request: Request, sign: int = 1) -> lis
     return [tabled]
 
 
-def _add(op: Add, images: Broadcast) -> Kernel:
+def _add(op: AlignedSum, images: Broadcast) -> Kernel:
     sources, output = images.inputs, images.output
     layer: dict[str, Any] = {
         name: {

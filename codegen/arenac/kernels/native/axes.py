@@ -7,25 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from arenac.graph import Tensor
+from arenac.graph import Operator, Tensor
+from arenac.graph.reduce import SEARCHES, AlongAxes, Fold, QuantizedProduct, QuantizedSum, Reduction, RunningSum
+from arenac.graph.softmax import (
+    AlongLastAxis,
+    FloatSoftmax,
+    L2Normalization,
+    LogSoftmax,
+    Softmax,
+    Softmax16,
+    TopPositions,
+)
+from arenac.graph.tensor import limits
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, element_type
 from arenac.kernels.views import Operand, operand
-from arenac.ops import Mean, Operator
-from arenac.ops.fixed_point import wrap
-from arenac.ops.operands import limits
-from arenac.ops.reduce import AlongAxes, QuantizedProduct, QuantizedSum, Reduction, RunningSum
-from arenac.ops.softmax import (
-    AlongLastAxis,
-    ByteSoftmax,
-    FloatSoftmax,
-    L2Normalization,
-    LogSoftmax,
-    Softmax16,
-)
-from arenac.ops.top_k import TopPositions
+from arenac.reference.softmax import exponentials, softmax_16_tables
 from arenac.support.c_literals import c_float
 
 _INTEGERS, _FLOATS, _NORMALIZING = "arenac_reduce_integers.c", "arenac_reduce_float.c", "arenac_normalize.c"
@@ -46,11 +45,9 @@ def row_count(op: AlongAxes | AlongLastAxis) -> int:
     return math.prod(op.input.shape[: _row_axes(op)])
 
 
-@kernels.register(QuantizedSum)
 @kernels.register(QuantizedProduct)
 @kernels.register(Reduction)
 @kernels.register(RunningSum)
-@kernels.register(ByteSoftmax)
 @kernels.register(LogSoftmax)
 @kernels.register(Softmax16)
 @kernels.register(FloatSoftmax)
@@ -112,11 +109,10 @@ def _source(op: Operator) -> str:
 
 @_work.register
 def _reduction(op: Reduction) -> Work:
-    name = {"REDUCE_ANY": "REDUCE_MAX", "REDUCE_ALL": "REDUCE_MIN"}.get(op.name, op.name)
-    head = f"{name.lower()}_{op.input.type.replace('bool', 'uint8')}", _source(op), 10
-    if name in ("ARG_MAX", "ARG_MIN"):
+    head = f"{op.fold.value}_{op.input.type.replace('bool', 'uint8')}", _source(op), 10
+    if op.fold in SEARCHES:
         return Work(*head, "arenac_element_type", element_type(op.output))
-    return Work(*head, "int32_t", op.count) if name == "MEAN" else Work(*head)
+    return Work(*head, "int32_t", op.count) if op.fold is Fold.MEAN else Work(*head)
 
 
 @_work.register
@@ -126,10 +122,9 @@ def _top_positions(op: TopPositions) -> Work:
     return Work(f"top_{op.input.type}", _source(op), 14 + 10 * moves, "int32_t", count)
 
 
-@_work.register(Mean)
-@_work.register(QuantizedSum)
-def _quantized_sum(op: Mean | QuantizedSum) -> Work:
-    fields = {"bias": int(wrap(np.array(-op.input.zero_point * op.count))), **requantization_fields(op.requantization)}
+@_work.register
+def _quantized_sum(op: QuantizedSum) -> Work:
+    fields = {"bias": op.bias, **requantization_fields(op.requantization)}
     return Work(f"sum_{op.input.type}", _INTEGERS, 7, "arenac_summation", fields)
 
 
@@ -151,29 +146,36 @@ def _running_sum(op: RunningSum) -> Work:
     return Work(name, _source(op), cycles, "arenac_running_sum", fields)
 
 
-@_work.register(ByteSoftmax)
+@_work.register(Softmax)
 @_work.register(LogSoftmax)
-def _exponentiating(op: ByteSoftmax | LogSoftmax) -> Work:
-    table = Constant("exponentials", np.trim_zeros(op.exponentials(), "b").astype(np.int32))
+def _exponentiating(op: Softmax | LogSoftmax) -> Work:
+    table = Constant("exponentials", np.trim_zeros(exponentials(op), "b").astype(np.int32))
     low, high = limits(op.output.type)
     fields: dict[str, Any] = {"input_type": element_type(op.input), "output_type": element_type(op.output)}
     fields |= {"low": low, "high": high, "exponentials": "$exponentials", "table_size": table.data.size}
     if isinstance(op, LogSoftmax):
         fields |= {"radius": op.radius, "multiplier": multiplier_fields(op.multiplier)}
         fields["inverse"] = multiplier_fields(op.inverse_multiplier)
-    return Work(f"{op.name.lower()}_bytes", _NORMALIZING, 85, "arenac_exponentiation", fields, (table,))
+    return Work(
+        "log_softmax_bytes" if isinstance(op, LogSoftmax) else "softmax_bytes",
+        _NORMALIZING,
+        85,
+        "arenac_exponentiation",
+        fields,
+        (table,),
+    )
 
 
 @_work.register
 def _softmax_16(op: Softmax16) -> Work:
-    tables = tuple(map(Constant, ("exponentials", "reciprocals"), op.tables))
+    tables = tuple(map(Constant, ("exponentials", "reciprocals"), softmax_16_tables(op)))
     fields = {"multiplier": multiplier_fields(op.multiplier), **{table.name: f"${table.name}" for table in tables}}
     return Work("softmax_int16", _NORMALIZING, 60, "arenac_softmax_tables", fields, tables)
 
 
 @_work.register
 def _float_softmax(op: FloatSoftmax) -> Work:
-    if op.name == "LOG_SOFTMAX":
+    if op.is_logarithm:
         return Work("log_softmax_float32", _FLOATS, 130)
     return Work("softmax_float32", _FLOATS, 145, "float", c_float(op.beta))
 

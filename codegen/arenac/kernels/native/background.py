@@ -1,15 +1,16 @@
 """The native kernel that fills a tensor with one value."""
 
+from arenac.graph.movement import Background
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import operand
-from arenac.ops.inlay import Background
+from arenac.reference import compute
 
 
 @kernels.register
 def background(op: Background, request: Request) -> list[Kernel]:
     """Empty unless all bytes of the value are equal."""
-    pattern = set(op.evaluate().ravel()[:1].tobytes())
+    pattern = set(compute(op).ravel()[:1].tobytes())
     if request.layouts or len(pattern) > 1:
         return []
     layer = {"size": op.output.nbytes, "byte": pattern.pop()}

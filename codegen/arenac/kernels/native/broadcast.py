@@ -7,9 +7,9 @@ from itertools import groupby
 
 import numpy as np
 
-from arenac.graph import Array
+from arenac.graph import Array, Operator
+from arenac.graph.window import Axis
 from arenac.kernels.views import Layouts, Operand, operand
-from arenac.ops import Axis, Operator
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Native kernels that make one element of one element of each input, for all but int8 addition."""
+"""Native kernels that make one element of one element of each input, such as sums and comparisons."""
 
 from dataclasses import replace
 from functools import singledispatch
@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from arenac.graph import Array
+from arenac.graph import Array, Operator
+from arenac.graph.elementwise import Aligned, AlignedSum, Divide, Multiply, Prelu
+from arenac.graph.plain import COMPARISONS, Arithmetic, Binary, Select
+from arenac.graph.tensor import limits
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
-from arenac.kernels.native.add import subtraction_by_tables
+from arenac.kernels.native.add import add_kernels, subtraction_by_tables
 from arenac.kernels.native.broadcast import broadcast, repeating
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, float_bounds
 from arenac.kernels.views import Operand
-from arenac.ops import Operator
-from arenac.ops.elementwise import Aligned, Divide, Multiply, Prelu
-from arenac.ops.operands import limits
-from arenac.ops.plain import COMPARISONS, Arithmetic, Select
+from arenac.reference.elementwise import BINARY_FUNCTIONS
 
 _INTEGERS, _QUANTIZED = "arenac_combine_integers.c", "arenac_combine_quantized.c"
-_FLOAT_CYCLES = {"DIV": 35, "FLOOR_DIV": 80, "FLOOR_MOD": 120, "POW": 300}
+_FLOAT_CYCLES = {Binary.DIV: 35, Binary.FLOOR_DIV: 80, Binary.FLOOR_MOD: 120, Binary.POW: 300}
 _CYCLES_PER_RUN = 70
 
 
@@ -31,6 +31,8 @@ _CYCLES_PER_RUN = 70
 @kernels.register(Divide)
 @kernels.register(Prelu)
 def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
+    if isinstance(op, AlignedSum) and op.is_plain_int8:
+        return add_kernels(op, request)
     shapes = [tensor.shape for tensor in op.inputs]
     if isinstance(op, Select):
         shapes[0] = op.condition_shape
@@ -92,20 +94,20 @@ def _select(op: Select) -> Work:
     return Work("select", _INTEGERS, 9 + op.output.item_size)
 
 
-def _outcomes(comparison: str) -> dict[str, int]:
+def _outcomes(comparison: Binary) -> dict[str, int]:
     firsts = {"less": -1, "equal": 0, "greater": 1, "unordered": np.nan}
-    return {name: int(COMPARISONS[comparison](np.array(first), np.array(0))) for name, first in firsts.items()}
+    return {name: int(BINARY_FUNCTIONS[comparison](np.array(first), np.array(0))) for name, first in firsts.items()}
 
 
 @_work.register
 def _arithmetic(op: Arithmetic) -> Work:
     kind = op.input.type.replace("bool", "uint8")
-    name, source = f"{op.function.lower()}_{kind}", "arenac_combine_float.c" if kind == "float32" else _INTEGERS
+    name, source = f"{op.function.name.lower()}_{kind}", "arenac_combine_float.c" if kind == "float32" else _INTEGERS
     if op.function in COMPARISONS:
         return Work(f"compare_{kind}", source, 15, "arenac_outcomes", _outcomes(op.function))
     if kind in ("int32", "int64"):
         bounds = zip(("low", "high"), op.bounds or limits(kind), strict=True)
-        fields = {"function": f"ARENAC_{op.function}", **{key: _named(int(bound), kind) for key, bound in bounds}}
+        fields = {"function": f"ARENAC_{op.function.name}", **{key: _named(int(bound), kind) for key, bound in bounds}}
         return Work(f"calculate_{kind}", source, 50, "arenac_calculation", fields)
     if op.bounds:
         return Work(name, source, _FLOAT_CYCLES.get(op.function, 21), "arenac_float_bounds", float_bounds(*op.bounds))
@@ -125,8 +127,10 @@ def _zero_points(op: Operator) -> dict[str, Any]:
 def _aligned(op: Aligned) -> Work:
     fields = _zero_points(op)
     fields["inputs"] = [multiplier_fields(replace(each, headroom=op.headroom)) for each in op.input_multipliers]
-    fields |= requantization_fields(op.requantization) if op.requantization else {"outcomes": _outcomes(op.name)}
-    name = op.name.lower() if op.requantization else "compare_scaled"
+    fields |= (
+        requantization_fields(op.requantization) if isinstance(op, AlignedSum) else {"outcomes": _outcomes(op.function)}
+    )
+    name = op.function.name.lower() if isinstance(op, AlignedSum) else "compare_scaled"
     return Work(f"{name}_{op.input.type}", _QUANTIZED, 85, "arenac_alignment", fields)
 
 
@@ -137,5 +141,5 @@ def _product(op: Multiply | Divide | Prelu) -> Work:
     fields = _zero_points(op) | requantization_fields(op.requantization)
     if isinstance(op, Prelu):
         fields["positive"] = multiplier_fields(op.positive_multiplier)
-    cycles = 350 if isinstance(op, Divide) else 45
-    return Work(f"{op.name.lower()}_{op.input.type}", _QUANTIZED, cycles, "arenac_product", fields)
+    name, cycles = {Multiply: ("mul", 45), Divide: ("div", 350), Prelu: ("prelu", 45)}[type(op)]
+    return Work(f"{name}_{op.input.type}", _QUANTIZED, cycles, "arenac_product", fields)

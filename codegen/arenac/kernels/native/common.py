@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from arenac.asm import InstructionSet, Routine
 from arenac.board import Core
+from arenac.graph.convolution import WeightedSum
+from arenac.graph.fixed_point import Multiplier, Requantization
 from arenac.kernels.native import dsp, helium, portable, thumb
 from arenac.kernels.native.families import Request
 from arenac.kernels.native.jobs import (
@@ -19,8 +21,6 @@ from arenac.kernels.native.jobs import (
 )
 from arenac.kernels.native.packing import Scaling
 from arenac.kernels.views import Layouts, Operand, View, operand
-from arenac.ops import WeightedSum
-from arenac.ops.fixed_point import Multiplier, Requantization
 
 HEADER = "arenac_weighted.h"
 LAYERS_HEADER = "arenac_layers.h"

@@ -6,13 +6,13 @@ from functools import cache
 
 from arenac.asm import Routine
 from arenac.board import Core
+from arenac.graph.convolution import Convolution
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, portable
-from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.families import Request
 from arenac.kernels.native.jobs import Multiplication, MultiplyJob
 from arenac.kernels.native.packing import Packing, pack_matrix, prepare
 from arenac.kernels.views import View
-from arenac.ops import Convolution
 from arenac.support.units import divide_up, round_up
 
 _CHUNKS = (1, 2, 4, 6, 8, 12, 16, 20, 24, 32)
@@ -41,7 +41,6 @@ class _Way:
     rows: int | None
 
 
-@kernels.register
 def convolutions(op: Convolution, request: Request) -> list[Kernel]:
     """For each height of call, each takes more scratch than the one before, and is faster by enough to be worth it."""
     core, layouts, style = request.core, request.layouts, request.style

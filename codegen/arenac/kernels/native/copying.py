@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from arenac.graph import Tensor
+from arenac.graph import Operator, Tensor
+from arenac.graph.movement import Concatenate, MirrorPad, Pad, Rearrange
+from arenac.graph.tensor import dense_strides
+from arenac.graph.window import Axis
 from arenac.kernels.interface import Call, Declaration, Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import Operand, image_shape, operand
-from arenac.ops import Axis, Operator
-from arenac.ops.movement import Concatenate, MirrorPad, Pad, Rearrange, dense_strides
 
 HEADER = "arenac_movement.h"
 COPY_SOURCE = "arenac_strided.c"

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from arenac.graph import Tensor
+from arenac.graph.custom import Custom
+from arenac.graph.tensor import has_one_scale
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
 from arenac.kernels.native.copying import declaring, in_rows, input_list
 from arenac.kernels.native.families import Request, kernels
-from arenac.ops.base import has_one_scale
-from arenac.ops.custom import Custom
 from arenac.support.c_literals import c_finite_float, c_string
 from arenac.support.units import round_up
 

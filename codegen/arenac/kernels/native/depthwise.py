@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from arenac.board import Core
+from arenac.graph.convolution import Depthwise
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, dsp, portable
-from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.convolution import convolutions
+from arenac.kernels.native.families import Request
 from arenac.kernels.native.jobs import FilterJob, Style
 from arenac.kernels.native.packing import Filters, pack_depthwise, pack_sliding, prepare
 from arenac.kernels.views import Operand
-from arenac.ops import Depthwise
 from arenac.support.units import divide_up, round_up
 
 _CYCLES_PER_PIXEL, _CYCLES_PER_AIMED_TAP = 25, 10
@@ -21,10 +22,9 @@ _BAND_WIDTHS = 4
 _CYCLES_TO_AIM = 70
 
 
-@kernels.register
 def depthwise(op: Depthwise, request: Request) -> list[Kernel]:
     if convolution := op.as_convolution():
-        return kernels(convolution, request)
+        return convolutions(convolution, request)
     core, layouts, style = request.core, request.layouts, request.style
     filters, operands = prepare(op), common.operands(op, layouts, op.depth_multiplier)
     general = _by_taps(op, filters, *operands, core, style)

@@ -3,11 +3,11 @@
 from typing import Any
 
 from arenac.graph import Tensor
+from arenac.graph.detection import Detection
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, element_type
 from arenac.kernels.views import operand
-from arenac.ops.detection import Detection
 from arenac.support.c_literals import c_float
 
 _CANDIDATE_BYTES, _BOX_BYTES = 8, 16

@@ -5,10 +5,10 @@ from functools import singledispatch
 
 from arenac.asm import InstructionSet
 from arenac.board import Core
+from arenac.graph import Operator
 from arenac.kernels.interface import Kernel
 from arenac.kernels.native.jobs import Style
 from arenac.kernels.views import Layouts
-from arenac.ops import Operator
 
 _SHARE_OF_LONGEST_LOOP = {"flash": 0, "balanced": 0.512, "speed": 1}
 _SHORTEST_LOOP_BYTES = 128

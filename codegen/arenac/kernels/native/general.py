@@ -8,13 +8,15 @@ import numpy as np
 
 from arenac.board import Core
 from arenac.graph import Array, Tensor
+from arenac.graph.accumulation import FloatArithmetic, IntegerArithmetic, Rounding
+from arenac.graph.convolution import Convolution, Depthwise, TransposedConvolution, WeightedSum, phases
+from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.convolution import convolutions
+from arenac.kernels.native.depthwise import depthwise
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import float_bounds
 from arenac.kernels.views import Layouts, Operand, operand
-from arenac.ops import Axis
-from arenac.ops.arithmetic import FloatArithmetic, IntegerArithmetic, Rounding
-from arenac.ops.general import GeneralDepthwise, GeneralSum, TransposedConvolution, phases
 from arenac.support.units import divide_up, round_up
 
 _HEADER = "arenac_general.h"
@@ -62,7 +64,13 @@ def range_fields(arithmetic: IntegerArithmetic) -> dict[str, int]:
 
 
 @kernels.register
-def general_sums(op: GeneralSum, request: Request) -> list[Kernel]:
+def weighted_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
+    if op.is_plain_int8 and isinstance(op, Convolution):
+        return convolutions(op, request)
+    return depthwise(op, request) if op.is_plain_int8 and isinstance(op, Depthwise) else _general_kernels(op, request)
+
+
+def _general_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
     """With the widest tile, and for less scratch with one pixel at a time."""
     is_transposed = isinstance(op, TransposedConvolution)
     if set(request.layouts) & {*op.inputs[1:], *([op.output] if is_transposed else [])}:
@@ -75,10 +83,10 @@ def general_sums(op: GeneralSum, request: Request) -> list[Kernel]:
     return [_kernel(op, request, weights, tables, tile) for tile in tiles]
 
 
-def _weights(op: GeneralSum, goal: str) -> _Weights:
-    if op.weights is None:
+def _weights(op: WeightedSum, goal: str) -> _Weights:
+    if not op.weights.size:
         size = op.inputs[1].item_size
-        if isinstance(op, GeneralDepthwise):
+        if isinstance(op, Depthwise):
             return _Weights(None, size, 4 * size, op.channels * size, None, by_taps=True)
         return _Weights(None, size, op.window.taps * op.depth * size, op.depth * size, None)
     if op.groups > 1 and op.depth == 1:
@@ -99,7 +107,7 @@ def _are_halves(weights: Array) -> bool:
     return bool(np.array_equal(weights.astype(np.float16), weights))
 
 
-def _depthwise_weights(op: GeneralSum, weights: Array) -> _Weights:
+def _depthwise_weights(op: WeightedSum, weights: Array) -> _Weights:
     """In blocks of four channels, tap by tap."""
     rows, step = weights.reshape(op.channels, -1), math.lcm(4, op.channels // op.groups)
     if isinstance(op.arithmetic, FloatArithmetic) and op.arithmetic.scales is not None:
@@ -115,17 +123,17 @@ def _by_phase(op: TransposedConvolution, weights: Array) -> Array:
     return weights.reshape(op.channels, op.window.taps, -1)[:, taps or [0]].reshape(op.channels, -1)
 
 
-def _tables(op: GeneralSum, weights: _Weights) -> tuple[Constant, ...]:
+def _tables(op: WeightedSum, weights: _Weights) -> tuple[Constant, ...]:
     arithmetic, tables, bias_type = op.arithmetic, [], "float32"
     if isinstance(arithmetic, IntegerArithmetic):
         bias_type = "int64" if arithmetic.rounding == Rounding.WIDE else "int32"
         tables.append(Constant("factors", factor_words(arithmetic).astype(np.int32).ravel()))
     elif arithmetic.scales is not None and not weights.by_taps:
         tables.append(Constant("scales", np.pad(arithmetic.scales, (0, 3))))
-    return tuple(tables if op.bias is None else [Constant("bias", op.bias.astype(bias_type)), *tables])
+    return tuple(tables if not op.bias.size else [Constant("bias", op.bias.astype(bias_type)), *tables])
 
 
-def _arithmetic_fields(op: GeneralSum, weights: _Weights) -> dict[str, Any]:
+def _arithmetic_fields(op: WeightedSum, weights: _Weights) -> dict[str, Any]:
     arithmetic = op.arithmetic
     if isinstance(arithmetic, FloatArithmetic):
         scales = "NULL" if arithmetic.scales is None or weights.by_taps else "$scales"
@@ -143,7 +151,7 @@ def _arithmetic_fields(op: GeneralSum, weights: _Weights) -> dict[str, Any]:
     return {"integer": fields}
 
 
-def _transposed_operands(op: GeneralSum, layouts: Layouts) -> tuple[Operand, Operand]:
+def _transposed_operands(op: WeightedSum, layouts: Layouts) -> tuple[Operand, Operand]:
     """A row of the output's view is a stride of its rows, or all of them if that leaves some over."""
     batches, height, width, channels = op.output_image
     if height % op.window.y.stride:
@@ -156,7 +164,7 @@ def _transposed_operands(op: GeneralSum, layouts: Layouts) -> tuple[Operand, Ope
     return source, operand(op.output, (batches, height // band, band * width, channels), {})
 
 
-def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[Constant, ...], tile: int) -> Kernel:
+def _kernel(op: WeightedSum, request: Request, weights: _Weights, tables: tuple[Constant, ...], tile: int) -> Kernel:
     is_float, is_transposed = op.input.type == "float32", isinstance(op, TransposedConvolution)
     y, x, size, each = op.window.y, op.window.x, op.input.item_size, op.channels // op.groups
     output = pixels = operand(op.output, op.output_image, request.layouts)
@@ -165,7 +173,7 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
         taps, pads = divide_up(y.size, y.stride) * divide_up(x.size, x.stride), True
     else:
         source = operand(op.input, op.input_image, request.layouts, y, each if weights.by_taps else None)
-        taps, pads = op.window.taps, op.window.reaches_padding(op.input_image, op.output_image)
+        taps, pads = op.window.taps, op.reaches_padding
     pointer_bytes = _POINTER_BYTES * tile * taps
     padding_bytes = round_up(size * (op.groups if weights.by_taps else op.depth), 8) * pads
     widens = not is_float and not weights.by_taps
@@ -195,7 +203,7 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
         layer = {"general": layer, "rows": asdict(source.rows), "band_height": op.output_image[1] // output.view.height}
         sources.append("arenac_transposed.c")
     names = {1: ["input"], 2: ["first", "second"], 3: ["input_0", "input_1", "input_2"]}[len(op.inputs)]
-    operands = "weights" if weights.constant else names[1], names[-1] if op.bias is None else "$bias"
+    operands = "weights" if weights.constant else names[1], names[-1] if not op.bias.size else "$bias"
     kind = "depthwise" if weights.by_taps else "dense" if op.window.is_pointwise and not is_transposed else "conv"
     driver = "transposed" if is_transposed else "general"
     return Kernel(
@@ -214,7 +222,7 @@ def _kernel(op: GeneralSum, request: Request, weights: _Weights, tables: tuple[C
     )
 
 
-def _cycles(op: GeneralSum, core: Core, weights: _Weights, tile: int) -> int:
+def _cycles(op: WeightedSum, core: Core, weights: _Weights, tile: int) -> int:
     """From counts of instructions."""
     each, is_fast = op.channels // op.groups, core.dsp or not core.is_arm
     if op.input.type == "float32" and not core.fpu:

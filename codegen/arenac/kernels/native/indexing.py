@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
+from arenac.graph.indexing import Gather, UpdateSlice
+from arenac.graph.tensor import dense_strides
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.copying import COPY_SOURCE, HEADER, Block, all_of, declaring, in_rows, natural_height
 from arenac.kernels.native.families import Request, kernels
-from arenac.ops.indexing import Gather, UpdateSlice
-from arenac.ops.movement import dense_strides
 
 _SOURCES = (COPY_SOURCE, "arenac_indexed.c")
 

@@ -5,20 +5,32 @@ from functools import singledispatch
 
 import numpy as np
 
+from arenac.graph import Operator
+from arenac.graph.convert import Cast, Dequantize, Lookup, Quantize, Requantize
+from arenac.graph.functions import Function, Sigmoid16, TwoSlopes, Unary
+from arenac.graph.movement import Copy, Crop
+from arenac.graph.tensor import every_byte
+from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, element_type, float_bounds
 from arenac.kernels.views import image_shape, operand
-from arenac.ops import Axis, Copy, Crop, Dequantize, Operator, Quantize, Requantize
-from arenac.ops.activation import Sigmoid16, TwoSlopes, sigmoid_table
-from arenac.ops.convert import Cast
-from arenac.ops.functions import FloatFunction
-from arenac.ops.lookup import Interpolation, Lookup, every_byte
+from arenac.reference import compute
+from arenac.reference.functions import Interpolation, interpolation
+from arenac.reference.tables import sigmoid_table
 from arenac.support.c_literals import c_float
 
 _DRIVER, _INTEGERS, _CONVERSIONS = "arenac_map.c", "arenac_map_integers.c", "arenac_float.c"
-_FLOAT_CYCLES = {"ABS": 7, "NEG": 7, "SQUARE": 7, "CLAMP": 16, "LEAKY_RELU": 13, "SIGN": 18, "HARD_SWISH": 35}
+_FLOAT_CYCLES = {
+    Function.ABS: 7,
+    Function.NEG: 7,
+    Function.SQUARE: 7,
+    Function.CLAMP: 16,
+    Function.LEAKY_RELU: 13,
+    Function.SIGN: 18,
+    Function.HARD_SWISH: 35,
+}
 _LIBM_CYCLES = 120
 
 
@@ -29,10 +41,9 @@ _LIBM_CYCLES = 120
 @kernels.register(Dequantize)
 @kernels.register(Cast)
 @kernels.register(Lookup)
-@kernels.register(Interpolation)
 @kernels.register(TwoSlopes)
 @kernels.register(Sigmoid16)
-@kernels.register(FloatFunction)
+@kernels.register(Unary)
 def map_kernels(op: Operator, request: Request) -> list[Kernel]:
     layouts, work = request.layouts, _work(op)
     source, output = (operand(tensor, image_shape(op.output.shape), layouts) for tensor in (op.input, op.output))
@@ -71,7 +82,7 @@ def _work(op: Operator) -> Work:
 
 @_work.register(Lookup)
 def _by_table(op: Operator) -> Work:
-    table, every = op.evaluate(every_byte(op.input)).astype(np.uint8), np.arange(256)
+    table, every = compute(op, every_byte(op.input)).astype(np.uint8), np.arange(256)
     if np.array_equal(table, every):
         return Work("copy", _DRIVER, 1)
     if np.array_equal(table, every ^ 0x80):
@@ -107,15 +118,16 @@ def _cast(op: Cast) -> Work:
     return Work(name, _CONVERSIONS, 20, "arenac_cast", _types(op))
 
 
-@_work.register
-def _interpolation(op: Interpolation) -> Work:
-    tables = tuple(Constant(name, data) for name, data in (("table", op.table), ("steep", op.steep)) if data.size)
-    fields = {"first_steep": op.first_steep, "steep_count": op.steep.size, **{t.name: f"${t.name}" for t in tables}}
+def _interpolation(how: Interpolation) -> Work:
+    tables = tuple(Constant(name, data) for name, data in (("table", how.table), ("steep", how.steep)) if data.size)
+    fields = {"first_steep": how.first_steep, "steep_count": how.steep.size, **{t.name: f"${t.name}" for t in tables}}
     return Work("interpolate_int16", _INTEGERS, 18, "arenac_interpolation", fields, tables)
 
 
 @_work.register
 def _two_slopes(op: TwoSlopes) -> Work:
+    if op.input.item_size == 1:
+        return _by_table(op)
     fields = {
         "positive": multiplier_fields(op.requantization.multiplier),
         "negative": multiplier_fields(op.negative_multiplier),
@@ -129,15 +141,24 @@ def _two_slopes(op: TwoSlopes) -> Work:
 def _sigmoid(op: Sigmoid16) -> Work:
     fields = {"multiplier": op.multiplier, "shift": op.shift, "table": "$table"}
     return Work(
-        f"{op.name.lower()}_int16", _INTEGERS, 28, "arenac_sigmoid", fields, (Constant("table", sigmoid_table()),)
+        f"{op.function.name.lower()}_int16",
+        _INTEGERS,
+        28,
+        "arenac_sigmoid",
+        fields,
+        (Constant("table", sigmoid_table()),),
     )
 
 
 @_work.register
-def _float_function(op: FloatFunction) -> Work:
-    work = Work(f"{op.function.lower()}_float32", "arenac_map_float.c", _FLOAT_CYCLES.get(op.function, _LIBM_CYCLES))
-    if op.function == "CLAMP":
+def _unary(op: Unary) -> Work:
+    if op.input.type != "float32":
+        return _by_table(op) if op.input.item_size == 1 else _interpolation(interpolation(op))
+    work = Work(
+        f"{op.function.name.lower()}_float32", "arenac_map_float.c", _FLOAT_CYCLES.get(op.function, _LIBM_CYCLES)
+    )
+    if op.function is Function.CLAMP:
         return replace(work, parameter_type="arenac_float_bounds", parameters=float_bounds(*op.parameters))
-    if op.function == "LEAKY_RELU":
+    if op.function is Function.LEAKY_RELU:
         return replace(work, parameter_type="float", parameters=c_float(*op.parameters))
     return work

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
+from arenac.graph.accumulation import IntegerArithmetic
+from arenac.graph.matmul import MatrixProduct
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.general import factor_words, range_fields, whole
 from arenac.kernels.views import operand
-from arenac.ops.arithmetic import IntegerArithmetic
-from arenac.ops.matmul import MatrixProduct
 
 _CYCLES = {"int8": (4, 7, 45), "int16": (6, 16, 45), "float32": (4.5, 190, 8)}
 """For a product with and without the DSP extension and an FPU, and for an output."""

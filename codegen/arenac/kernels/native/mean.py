@@ -3,6 +3,7 @@
 import math
 from itertools import groupby
 
+from arenac.graph.reduce import QuantizedSum
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.axes import axes_kernels, row_count
 from arenac.kernels.native.common import (
@@ -11,17 +12,16 @@ from arenac.kernels.native.common import (
 )
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import operand
-from arenac.ops import Mean
 
 
-@kernels.register(Mean)
-def mean_kernels(op: Mean, request: Request) -> list[Kernel]:
-    if row_count(op) > 1:
+@kernels.register(QuantizedSum)
+def mean_kernels(op: QuantizedSum, request: Request) -> list[Kernel]:
+    if row_count(op) > 1 or not op.is_int8_mean:
         return axes_kernels(op, request)
     return [] if request.layouts else [_mean(op)]
 
 
-def _mean(op: Mean) -> Kernel:
+def _mean(op: QuantizedSum) -> Kernel:
     shape = op.input.shape
     loops: dict[bool, list[dict[str, int]]] = {False: [], True: []}
     for is_reduced, group in groupby(range(len(shape)), key=lambda axis: axis in op.axes):

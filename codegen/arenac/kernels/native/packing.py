@@ -9,8 +9,8 @@ from enum import Enum
 import numpy as np
 
 from arenac.graph import Array
-from arenac.ops import WeightedSum
-from arenac.ops.fixed_point import INT32_MAX
+from arenac.graph.convolution import WeightedSum
+from arenac.graph.fixed_point import INT32_MAX
 
 RECORD_BYTES = 12
 

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict
 
+from arenac.graph.pooling import Pool
 from arenac.kernels.interface import Kernel, native_call
 from arenac.kernels.native.common import LAYERS_HEADER, generators, is_aligned, routine_field
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.jobs import PoolJob
+from arenac.kernels.native.resample import typed_pool_kernels
 from arenac.kernels.views import operand
-from arenac.ops import Pool
 from arenac.support.units import divide_up
 
 _MOST_SUMMED_IN_16_BITS = 256
@@ -16,6 +17,8 @@ _CYCLES_PER_ROW = 100
 
 @kernels.register(Pool)
 def pool_kernels(op: Pool, request: Request) -> list[Kernel]:
+    if op.input.type != "int8":
+        return typed_pool_kernels(op, request)
     layouts = request.layouts
     source, output = (
         operand(op.input, op.input.shape, layouts, op.window.y),

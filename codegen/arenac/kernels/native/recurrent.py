@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 
 from arenac.board import Core
-from arenac.graph import Array
+from arenac.graph import Array, Operator
+from arenac.graph.layer import Activation
+from arenac.graph.recurrent import FloatLstm, FloatSvdf, GateProduct, IntegerLstm, IntegerSvdf, Recurrent, Rnn, Svdf
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.packing import pad_to
 from arenac.kernels.views import operand
-from arenac.ops import Operator
-from arenac.ops.activation import sigmoid_table
-from arenac.ops.lstm import FloatLstm, IntegerLstm, Product
-from arenac.ops.recurrent import ACTIVATION_BOUNDS, Recurrent, Rnn
-from arenac.ops.svdf import FloatSvdf, IntegerSvdf, Svdf
+from arenac.reference.tables import sigmoid_table
 from arenac.support.c_literals import c_finite_float
 from arenac.support.units import round_up
 
@@ -49,8 +47,8 @@ def _bounded(low: float, high: float) -> dict[str, str]:
     return {"low": c_finite_float(low), "high": c_finite_float(high)}
 
 
-def _activation(name: str) -> dict[str, str]:
-    return {"curve": "tanhf"} if name == "TANH" else _bounded(*ACTIVATION_BOUNDS[name])
+def _activation(activation: Activation) -> dict[str, str]:
+    return {"curve": "tanhf"} if activation is Activation.TANH else _bounded(*activation.bounds)
 
 
 def _sequence(op: Recurrent) -> dict[str, int]:
@@ -102,7 +100,7 @@ def _kernel(
     return [kernel]
 
 
-def _product(product: Product, is_long: bool) -> dict[str, Any]:
+def _product(product: GateProduct, is_long: bool) -> dict[str, Any]:
     by = product.multiplier
     factors = (by.short_mantissa, by.short_shift) if is_long else (by.mantissa, by.left_shift, by.right_shift)
     return {"zero_point": product.zero_point, "factors": np.column_stack(factors).tolist()}

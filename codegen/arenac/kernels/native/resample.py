@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import numpy as np
 
+from arenac.graph.pooling import Pool
+from arenac.graph.resize import Resize
+from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, float_bounds
 from arenac.kernels.views import Layout, operand
-from arenac.ops import Axis
-from arenac.ops.pooling import TypedPool
-from arenac.ops.resize import Resize
 
 _HEADER, _DRIVERS, _FLOATS = "arenac_resample.h", "arenac_resample.c", "arenac_resample_float.c"
 _BILINEAR_SOURCES = {"float32": _FLOATS, "uint8": "arenac_resize_uint8.c"}
@@ -19,9 +19,8 @@ _ARGUMENTS = ("input", "output", "&slice")
 _CYCLES_PER_PIXEL = 40
 
 
-@kernels.register(TypedPool)
-def typed_pool_kernels(op: TypedPool, request: Request) -> list[Kernel]:
-    name, cycles = f"{op.name.removesuffix('_2D').lower()}_{op.input.type}", 35 + 10 * op.window.taps
+def typed_pool_kernels(op: Pool, request: Request) -> list[Kernel]:
+    name, cycles = f"{op.kind.value}_pool_{op.input.type}", 35 + 10 * op.window.taps
     if op.input.type == "float32":
         work = Work(name, _FLOATS, cycles, "arenac_float_bounds", float_bounds(op.low, op.high))
     else:

@@ -2,20 +2,24 @@
 
 import numpy as np
 
+from arenac.graph.softmax import Softmax
 from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.axes import axes_kernels
 from arenac.kernels.native.common import LAYERS_HEADER
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import operand
-from arenac.ops import Softmax
+from arenac.reference.softmax import exponentials
 
 
 @kernels.register(Softmax)
 def softmax_kernels(op: Softmax, request: Request) -> list[Kernel]:
+    if op.output.type != "int8":
+        return axes_kernels(op, request)
     return [] if request.layouts else [_softmax(op)]
 
 
 def _softmax(op: Softmax) -> Kernel:
-    table = Constant("exponentials", np.trim_zeros(op.exponentials(), "b").astype(np.int32))
+    table = Constant("exponentials", np.trim_zeros(exponentials(op), "b").astype(np.int32))
     layer = {"depth": op.depth, "exponentials": "$exponentials", "table_size": table.data.size}
     source, output = (
         operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)

@@ -6,11 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from arenac.board import Core
+from arenac.graph import Operator
+from arenac.graph.convolution import Convolution, Dense, Depthwise, WeightedSum
+from arenac.graph.pooling import Pool
+from arenac.graph.reduce import QuantizedSum
+from arenac.graph.window import Axis, Window
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import requantization_fields
 from arenac.kernels.native.packing import Order, prepare
 from arenac.kernels.views import operand
-from arenac.ops import Axis, Convolution, Dense, Depthwise, Mean, Operator, Pool, WeightedSum, Window
 
 _CYCLES_PER_INPUT = {"values": (4.5, 6), "maxima": (7, 8), "products": (9, 11), "dot_products": (2.6, 8)}
 """With the DSP extension, and without."""
@@ -19,7 +23,12 @@ _CYCLES_PER_SUM, _CYCLES_PER_OUTPUT = 16, 60
 
 def summing_kernel(op: Operator, core: Core, row_bytes: int) -> Kernel | None:
     """`row_bytes` is what the input's producer writes at a time. None if the layer is no such reduction."""
-    if not isinstance(op, Pool | Mean | WeightedSum) or op.input.size % row_bytes or op.input.size == row_bytes:
+    if (
+        not isinstance(op, Pool | QuantizedSum | WeightedSum)
+        or not _is_int8(op)
+        or op.input.size % row_bytes
+        or op.input.size == row_bytes
+    ):
         return None
     fields, rows, channels = _fields(op), op.input.size // row_bytes, op.output.size
     if fields is None or (fields["add"] != "dot_products" and row_bytes % channels):
@@ -44,8 +53,18 @@ def summing_kernel(op: Operator, core: Core, row_bytes: int) -> Kernel | None:
     )
 
 
-def _fields(op: Pool | Mean | WeightedSum) -> dict[str, Any] | None:
-    if isinstance(op, Mean):
+def _is_int8(op: Pool | QuantizedSum | WeightedSum) -> bool:
+    return (
+        op.input.type == "int8"
+        if isinstance(op, Pool)
+        else op.is_plain_int8
+        if isinstance(op, WeightedSum)
+        else op.is_int8_mean
+    )
+
+
+def _fields(op: Pool | QuantizedSum | WeightedSum) -> dict[str, Any] | None:
+    if isinstance(op, QuantizedSum):
         if not op.axes or math.prod(op.input.shape[: op.axes[-1] + 1]) != op.count:
             return None
         return {"add": "values", "start": op.bias, **requantization_fields(op.requantization)}

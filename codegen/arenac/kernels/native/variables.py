@@ -1,11 +1,10 @@
 """Native kernels that move bytes into and out of a state."""
 
-from arenac.graph import Tensor
+from arenac.graph import Operator, Tensor
+from arenac.graph.recurrent import AssignVariable, CircularBuffer, ReadVariable
 from arenac.kernels.interface import Call, Kernel
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import Operand, image_shape, operand
-from arenac.ops import Operator
-from arenac.ops.variables import AssignVariable, CircularBuffer, ReadVariable
 
 _CYCLES_PER_CALL = 60
 

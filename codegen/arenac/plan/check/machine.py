@@ -8,8 +8,8 @@ import numpy as np
 
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Array, Tensor
+from arenac.graph.movement import Copy
 from arenac.kernels import Operand
-from arenac.ops import Copy
 from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
 from arenac.plan.check.numbering import Numbering
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values

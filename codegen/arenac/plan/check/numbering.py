@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from arenac.graph import Array, Tensor
+from arenac.graph import Array, State, Tensor
+from arenac.graph.movement import Reshape
 from arenac.kernels import Constant, Kernel, Operand, Slice
-from arenac.ops import Reshape, State
 from arenac.plan.check.space import Bytes
 from arenac.plan.model import Plan
+from arenac.reference import compute
 
 
 class Numbering:
@@ -58,7 +59,7 @@ class Numbering:
             return self.first_number(tensor, run) + places
         if tensor not in self._moved or self._moved[tensor][0] != run:
             op, item = self._without_kernel[tensor], tensor.item_size
-            firsts = op.evaluate(*(self.of_tensor(each, run)[::item].reshape(each.shape) for each in op.inputs))
+            firsts = compute(op, *(self.of_tensor(each, run)[::item].reshape(each.shape) for each in op.inputs))
             self._moved[tensor] = run, (firsts.reshape(-1, 1) + np.arange(item)).ravel()
         return np.asarray(self._moved[tensor][1][places])
 

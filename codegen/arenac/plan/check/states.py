@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arenac.graph import Array
+from arenac.graph import Array, State
+from arenac.graph.recurrent import Recurrent
 from arenac.kernels import Kernel
-from arenac.ops import State
-from arenac.ops.recurrent import Recurrent
 from arenac.plan.model import Plan
 from arenac.plan.steps import Compute
 

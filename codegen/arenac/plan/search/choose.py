@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from typing import Literal
 
 from arenac.board import Board
+from arenac.graph import Model, Operator
 from arenac.kernels import Kernel, Target
 from arenac.kernels.cost import code_bytes
-from arenac.ops import Model, Operator
 from arenac.plan import Plan, make_plan
 from arenac.plan.buffers import NoRoomError, Role
 from arenac.plan.build import edges_of, flash_limit, shows_layers

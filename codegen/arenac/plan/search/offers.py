@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from arenac.board import Board
-from arenac.graph import Tensor
+from arenac.graph import Operator, Tensor
 from arenac.kernels import Kernel, Target, candidates
 from arenac.kernels.cost import call_cycles, code_bytes
 from arenac.kernels.select import summing_candidate
-from arenac.ops import Operator
 from arenac.plan.build import shows_layers, weight_uses
 from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.settings import PlanSettings

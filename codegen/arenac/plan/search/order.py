@@ -7,8 +7,8 @@ keeps the one with the lower peak, so it is exact until there are more than it m
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from arenac.graph import Tensor
-from arenac.ops import Model, Operator, Reshape, State
+from arenac.graph import Model, Operator, State, Tensor
+from arenac.graph.movement import Reshape
 from arenac.passes import origins
 
 _TRIALS = 300_000

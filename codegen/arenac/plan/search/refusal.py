@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any
 
 from arenac.board import Board
+from arenac.graph import Model
 from arenac.kernels import Target
-from arenac.ops import Model
 from arenac.passes import origins
 from arenac.passes.frame import band_count, row_count, with_bands
 from arenac.plan import Plan, make_plan

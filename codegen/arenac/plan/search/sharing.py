@@ -8,11 +8,10 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from arenac.graph import Tensor
+from arenac.graph import Model, Operator, Tensor
+from arenac.graph.movement import Background, Concatenate, Copy, Inlay, Pad, Rearrange, Reshape
+from arenac.graph.tensor import dense_strides
 from arenac.kernels import Layout, Target, candidates
-from arenac.ops import Copy, Model, Operator, Pad, Reshape
-from arenac.ops.inlay import Background, Inlay
-from arenac.ops.movement import Concatenate, Rearrange, dense_strides
 from arenac.passes import origins
 from arenac.plan.storage import Place, Storage
 

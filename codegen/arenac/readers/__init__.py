@@ -1,0 +1,15 @@
+"""A model file becomes a graph. Each format has a folder, and all share how a layer becomes operators."""
+
+from pathlib import Path
+
+from arenac.graph import Model
+from arenac.readers import tflite
+from arenac.readers.files import model_bytes
+from arenac.readers.settings import ModelSettings
+
+__all__ = ["ModelSettings", "read_model"]
+
+
+def read_model(path: Path, settings: ModelSettings | None = None, prefix: str = "net") -> Model:
+    """`prefix` starts the C names of the user's own operators."""
+    return tflite.read(path, model_bytes(path), settings or ModelSettings.model_validate({}), prefix)

@@ -1,0 +1,69 @@
+"""What the user reads about layers that cannot be compiled: which they are, and what to change."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from arenac.graph.tensor import NUMERIC_TYPES
+from arenac.readers.tflite.nodes import Node, Subgraph
+
+_SIZED_BY_DATA = ("WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "SEGMENT_SUM")
+_LISTED_LAYERS = 12
+_PLAIN = re.compile(r"\w[\w/:.-]{0,79}")
+"""A name that any shell takes as it is."""
+
+Problems = Mapping[tuple[str, str], Sequence[Node]]
+"""The nodes for each operator and reason."""
+
+
+def without_reading(node: Node) -> str:
+    name = node.custom_name
+    if node.name in _SIZED_BY_DATA:
+        return (
+            "the shape of its output depends on the data, so no memory can be planned for it. "
+            "Export a form of fixed size, such as tf.where(condition, x, y) in place of a boolean mask"
+        )
+    if name is None:
+        binding = f"--custom {_word(node.name)}=kernel.c,reference.py"
+        return f"this operator is not supported. Replace it, or bind it with {binding}"
+    if name == "ethos-u":
+        return "Vela compiled this model for an Ethos-U. Use the .tflite file that Vela was given"
+    if name.startswith("Flex"):
+        return (
+            f"this Flex operator needs all of TensorFlow. Replace {name.removeprefix('Flex')!r} in the model with "
+            "built-in operators, and export without SELECT_TF_OPS"
+        )
+    return f"it is a custom operator. Bind it to your own code with --custom {_word(name)}=kernel.c,reference.py"
+
+
+def refusal(graph: Subgraph, problems: Problems) -> str:
+    refused = {node.index for nodes in problems.values() for node in nodes}
+    total = len({node.index for node in graph.nodes})
+    lines = [f"{graph.name} cannot be compiled: {len(refused)} of its {total} layers are not supported"]
+    for (operator, problem), nodes in problems.items():
+        lines.append(f"  {operator}, {_layers(nodes)}: {problem}")
+    if (cut := _cut_before(graph, min(refused))) is not None:
+        lines.append(f"  To compile what comes before layer {min(refused)}: --cut-at {cut}")
+    return "\n".join(lines)
+
+
+def _cut_before(graph: Subgraph, index: int) -> str | None:
+    sources = [tensor for node in graph.nodes if node.index == index for tensor in node.inputs]
+    names = Counter(tensor.name for node in graph.nodes for tensor in node.outputs)
+    for node in reversed(graph.nodes):
+        for tensor in node.outputs:
+            if tensor in sources and tensor.type in NUMERIC_TYPES and not node.once:
+                is_handy = names[tensor.name] == 1 and _PLAIN.fullmatch(tensor.name)
+                return tensor.name if is_handy else str(node.index)
+    return None
+
+
+def _word(name: str) -> str:
+    return name if _PLAIN.fullmatch(name) else "NAME"
+
+
+def _layers(nodes: Sequence[Node]) -> str:
+    numbers = [str(number) for number in dict.fromkeys(node.index for node in nodes)]
+    more = f" and {len(numbers) - _LISTED_LAYERS} more" if len(numbers) > _LISTED_LAYERS else ""
+    named = f" ({nodes[0].output.name[-80:]!r}{', ...' * (len(numbers) > 1)})" if nodes[0].outputs else ""
+    return f"layer{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_LAYERS])}{more}{named}"
