@@ -19,7 +19,7 @@ from typing import Any
 
 import arenac
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "helpers"))
 from nets import Net
 
 ALLOWED_GROWTH = 12

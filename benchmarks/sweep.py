@@ -14,7 +14,7 @@ from statistics import geometric_mean
 
 from measuring import BOARDS, compare
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "helpers"))
 from nets import Net
 
 _ENOUGH_FOR_WHOLE_LAYERS = 1 << 30

@@ -1,4 +1,4 @@
-"""Writes convolution.tflite, with seeded weights. Run it with the repository's tests/ on PYTHONPATH."""
+"""Writes convolution.tflite, with seeded weights. Run it with the repository's tests/helpers on PYTHONPATH."""
 
 from pathlib import Path
 

@@ -11,8 +11,8 @@ from arenac.readers import read_model
 from interpreters import assert_agrees, litert, micro, outputs_of, random_inputs
 from nets_habits import ExportedNet, branching, channels_first, dilated, padded_window, recurrent, shuffled
 from nets_movement import integers
+from random_slices import random_slices
 from support import assert_matches
-from test_slices import random_slices
 from tflite_writer import Tensor
 
 TYPES = ("int8", "float32")

@@ -11,7 +11,7 @@ from pathlib import Path
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 from arenac.support import resources
 
-_OBJECTS = Path(__file__).resolve().parent.parent / ".cache" / "objects"
+_OBJECTS = Path(__file__).resolve().parents[2] / ".cache" / "objects"
 _STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
 

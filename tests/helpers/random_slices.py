@@ -1,13 +1,9 @@
-"""Any slice gives the bytes that the whole layer does."""
+"""Makes the planner cut every layer into random slices."""
 
 import numpy as np
-import pytest
 
 from arenac.kernels import Slice
-from arenac.plan import work
 from arenac.support.units import round_up
-from nets import FAMILIES, layer_zoo
-from support import assert_matches
 
 
 def random_slices(kernel):
@@ -22,9 +18,3 @@ def random_slices(kernel):
         for row in range(0, view.height, rows)
         for channel in range(0, view.channels, channels)
     ]
-
-
-@pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
-def test_rows_and_channels(board, back_end, tmp_path, monkeypatch):
-    monkeypatch.setattr(work, "slices", random_slices)
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 6, seed=11), board, vectors=2, **back_end)

@@ -16,8 +16,8 @@ from arenac.samples import Scaling, read_samples
 from arenac.samples.labels import find_labels
 from arenac.samples.stored import StoredArray
 from damaged_data import as_npy, as_zip
+from sample_files import GREY, PIXELS, SCORES, THREE, read, tensor
 from support import DIGITS, ROOT
-from test_inputs import GREY, PIXELS, SCORES, THREE, read, tensor
 
 pytestmark = pytest.mark.filterwarnings("error")
 FLOATS = tensor(1, 3, type="float32")

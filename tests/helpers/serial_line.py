@@ -20,7 +20,7 @@ def build_firmware(folder, model, board, *settings, change=lambda folder: None, 
         need_tools("arm-none-eabi-gcc", "qemu-system-arm")
     arenac.generate(model, board, folder, monitor=True, **options)
     change(folder)
-    (folder / "main.c").write_bytes((ROOT / "tests" / "monitor_firmware.c").read_bytes())
+    (folder / "main.c").write_bytes((ROOT / "tests" / "helpers" / "monitor_firmware.c").read_bytes())
     succeed(scons(folder, f"target={'arm' if on_arm else 'host'}", "app=main.c", "cflags=-Werror", *settings))
     if not on_arm:
         return [folder / "build/host-app/app"]

@@ -11,11 +11,11 @@ from arenac.kernels import Slice, Target, candidates
 from arenac.plan import work
 from arenac.readers import read_model
 from arenac.reference import sample_inputs
+from cmsis_nn_copies import fake_copy, kernels
 from interpreters import assert_agrees, litert, micro, outputs_of
 from nets_weighted import FAMILIES, TypedNet, product, weighted_zoo
+from random_slices import random_slices
 from support import EXTERNAL, SANITIZERS, assert_matches, call, need_tools, scons, succeed
-from test_cmsis_nn import fake_copy, kernels
-from test_slices import random_slices
 from tflite_writer import Tensor
 
 INTEGER_FAMILIES = [family for family in FAMILIES if "int" in family.split("-")[1]]

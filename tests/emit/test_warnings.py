@@ -11,8 +11,8 @@ import pytest
 
 import arenac
 from quick_build import arm_clang
+from real_models import CORE
 from support import DIGITS, EXTERNAL, SECOND_CORE, call, need_tools, succeed
-from test_models import CORE
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
 SETTINGS = list(itertools.product(["gcc", "clang"], ["-O0", "-Os", "-O3"]))

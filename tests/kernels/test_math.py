@@ -15,8 +15,8 @@ from arenac.readers import read_model
 from arenac.reference import evaluate
 from interpreters import assert_agrees, litert, micro, outputs_of
 from nets_math import COMPARISONS, KINDS, MathNet, chained_graph, math_zoo, unary
+from random_slices import random_slices
 from support import SANITIZERS, assert_matches, scons, succeed
-from test_slices import random_slices
 from tflite_writer import Tensor
 
 _JUDGES = {"micro": micro, "litert": litert}

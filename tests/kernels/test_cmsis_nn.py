@@ -4,21 +4,9 @@ import shutil
 import pytest
 
 import arenac
+from cmsis_nn_copies import fake_copy, kernels
 from nets import Net
 from support import DIGITS, scons, succeed
-
-
-def kernels(model, board, **options):
-    return [layer["kernel"] for layer in arenac.analyze(model, board, **options)["layers"]]
-
-
-def fake_copy(folder, revision, functions):
-    (folder / "Include").mkdir(parents=True)
-    (folder / "Source" / "All").mkdir(parents=True)
-    (folder / "Include" / "arm_nnfunctions.h").write_text(f"/* $Revision:  V.{revision} */")
-    for function in functions:
-        (folder / "Source" / "All" / f"{function}.c").write_text(f"void {function}(int a,\n int b)\n{{\n}}\n")
-    return folder
 
 
 def test_each_layer_is_one_call_without_a_copy():

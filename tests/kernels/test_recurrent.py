@@ -10,9 +10,9 @@ from arenac.plan import work
 from arenac.readers import ModelSettings, read_model
 from arenac.reference import evaluate, sample_inputs
 from nets_state import FAMILIES, INTEGER_FAMILIES, MICRO_FAMILIES, StateNet, state_zoo
+from random_slices import random_slices
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import SANITIZERS, assert_matches, scons, succeed
-from test_slices import random_slices
 from tflite_writer import Tensor
 
 

@@ -1,6 +1,6 @@
 """Gives arenac damaged files, which it must take or refuse with a cause: quickly, and leaving all as it was.
 
-    python tests/fuzz.py --files 20000 --seed 1 [--kind board] [--jobs 2]
+    python tests/helpers/fuzz.py --files 20000 --seed 1 [--kind board] [--jobs 2]
 
 A case follows from its seed and number alone. The report of a failure has the command that repeats it.
 """
@@ -162,7 +162,8 @@ class _Worker:
 
 
 def report(seed, outcome):
-    again = f"python tests/fuzz.py --seed {seed} --kind {outcome.kind} --first {outcome.number} --files 1 --keep DIR"
+    which = f"--seed {seed} --kind {outcome.kind} --first {outcome.number}"
+    again = f"python tests/helpers/fuzz.py {which} --files 1 --keep DIR"
     lines = [f"FAILED, case {outcome.number}: {outcome.fault}", f"arenac {shlex.join(outcome.arguments)[:500]}"]
     return "\n  ".join([*lines, *outcome.message.splitlines(), f"To repeat it: {again}"])
 

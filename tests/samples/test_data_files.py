@@ -11,8 +11,8 @@ from PIL import Image
 import arenac
 from arenac.samples import Scaling, read_samples
 from arenac.samples.labels import find_labels
+from sample_files import GREY, PIXELS, SCORES, read, tensor
 from support import DIGITS, call, succeed
-from test_inputs import GREY, PIXELS, SCORES, read, tensor
 
 pytestmark = pytest.mark.filterwarnings("error")
 STORED_PIXELS = [(PIXELS.astype(int) - 128).ravel().tolist()]

@@ -9,8 +9,8 @@ from arenac.plan import work
 from arenac.readers import read_model
 from interpreters import assert_agrees, litert, micro, random_inputs
 from nets_movement import FAMILIES, movement_zoo
+from random_slices import random_slices
 from support import SANITIZERS, assert_matches, scons, succeed
-from test_slices import random_slices
 from tflite_writer import Tensor, Writer
 
 ONLY_IN_LITERT = ("slice_with_new_axes", "tile", "one_hot")

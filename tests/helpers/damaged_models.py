@@ -11,10 +11,10 @@ import nets_movement
 import nets_state
 import nets_weighted
 from arenac.readers.tflite.operators import READINGS
+from nets_detection import detection
 from nets_math import KINDS, MathNet
 from nets_mixed import MixedNet
 from nets_movement import integers
-from test_detection import detection
 from tflite_writer import Tensor, Writer, listed
 
 _NUMBERS = (0, 0, 1, -1, -1, 2, 3, 7, -7, 255, 4096, 32767, 65536, 2**20, 2**26, 2**31 - 1, -(2**31))

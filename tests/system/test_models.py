@@ -10,15 +10,10 @@ import pytest
 import arenac
 from arenac.readers import read_model
 from arenac.reference import sample_inputs
+from real_models import CORE, MLPERF_TINY
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
 from support import DIGITS, EXTERNAL, assert_matches, scons, sections, succeed
 
-MLPERF_TINY = ["ad01_int8", "kws_ref_model", "pretrainedResnet_quant", "str_ww_ref_model", "vww_96_int8"]
-CORE = [
-    *MLPERF_TINY,
-    *("arm_ds_cnn_s", "case_a", "case_b", "case_d", "hello_world_int8", "micro_speech_quantized", "person_detect"),
-    *("silabs_kws_on_off_v3", "str_ww_ref_model_logits", "mobilenet_v2_224"),
-]
 WIDE = [
     *("cnn_dynamic_range", "cnn_float16", "cnn_int16x8", "cnn_uint8_edges", "conv1d_dynamic_batch"),
     *("dtln_noise_suppression", "gru_unrolled", "gru_while_float", "hello_world_float", "keyword_scrambled"),

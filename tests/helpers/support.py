@@ -13,7 +13,7 @@ import arenac
 from arenac.runner import execute
 from quick_build import quick_build
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 DIGITS = ROOT / "examples" / "digits" / "digits.tflite"
 EXTERNAL = "stm32h743-sdram-qspi"
 CAMERA = ROOT / "examples" / "camera" / "board.yaml"
