@@ -7,7 +7,10 @@
 #include <stdint.h>
 
 #include "arenac.h"
-#include "arenac_version.h"
+
+/* A digest of the whole runtime, which arenac fills in. All models in one firmware must agree on it. */
+#define ARENAC_RUNTIME_ID 0x0000000
+#define ARENAC_RUNTIME_SYMBOL arenac_runtime_0x0000000
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "arenac packs its constants for little-endian processors"
@@ -53,6 +56,9 @@ void *arenac_copy_aligned(void *to, const void *from, size_t size);
             return status_;          \
         }                            \
     } while (0)
+
+/* Returns `error` from the caller unless `condition` holds. */
+#define ARENAC_REQUIRE(condition, error) ARENAC_TRY((condition) ? ARENAC_OK : (error))
 
 /* Does nothing. Its name holds the runtime's version, so a model cannot be linked with another's runtime. */
 void ARENAC_RUNTIME_SYMBOL(void);

@@ -1,4 +1,4 @@
-/* The one place where drivers touch hardware. On a chip it costs nothing; on a PC, host/ implements it.
+/* The one place where drivers touch hardware. On a chip it costs nothing; on a PC, test/host/ implements it.
  *
  * Cache maintenance goes through CMSIS-Core if the project has ST's device header, or names its own with
  * -DARENAC_DEVICE_HEADER='"device.h"'. */
@@ -81,7 +81,29 @@ static inline void arenac_expect_armv8m(void)
 }
 
 #if !defined(__DCACHE_PRESENT) || !__DCACHE_PRESENT
-#include "arenac_scb.h"
+/* Without CMSIS-Core, these stand in for its two functions. Ranges are whole cache lines. */
+#define ARENAC_DCIMVAC 0xE000EF5Cu /* invalidates the line at the address written to it */
+#define ARENAC_DCCMVAC 0xE000EF68u /* cleans it */
+
+static inline void arenac_for_each_line(uint32_t operation, uint32_t start, uint32_t size)
+{
+    arenac_barrier();
+    for (uint32_t offset = 0; offset < size; offset += 32) {
+        arenac_write(operation, start + offset);
+    }
+    arenac_barrier();
+    arenac_instruction_barrier();
+}
+
+static inline void SCB_CleanDCache_by_Addr(uint32_t *address, int32_t size)
+{
+    arenac_for_each_line(ARENAC_DCCMVAC, (uint32_t)address, (uint32_t)size);
+}
+
+static inline void SCB_InvalidateDCache_by_Addr(uint32_t *address, int32_t size)
+{
+    arenac_for_each_line(ARENAC_DCIMVAC, (uint32_t)address, (uint32_t)size);
+}
 #endif
 
 #else

@@ -81,3 +81,8 @@ int arenac_check_image(const uint32_t *image, uint32_t size, uint32_t crc)
     }
     return checksum(image + 2, size / 4 - 2) == crc ? ARENAC_OK : ARENAC_ERROR_NO_IMAGE;
 }
+
+#if !ARENAC_ON_CHIP /* on a PC, a model of the hardware implements arenac_seam.h */
+#define ARENAC_MODEL_IMPLEMENTATION
+#include "../../test/host/arenac_model.h"
+#endif

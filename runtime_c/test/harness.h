@@ -63,6 +63,41 @@ extern const harness_model model;
 /* Room for an input that comes in bands. Only a test that reads its vectors from a file links it. */
 extern uint8_t harness_frame[];
 
+/* On a PC: the bytes that the CPU touches in each call of a layer, for the hardware model to check. */
+typedef struct {
+    const char *name;
+    const uint8_t *start;
+    uint32_t size;
+    int first_step, last_step;
+    const uint8_t *(*slot_in_use)(void); /* NULL unless it has slots */
+} harness_buffer;
+
+typedef struct {
+    int step; /* in the schedule, with its loops unrolled */
+    int layer, buffer;
+    uint32_t offset, size, rows, stride;
+    bool writes;
+} harness_access;
+
+extern const harness_buffer harness_buffers[]; /* ends with a name of NULL */
+extern const harness_access harness_accesses[]; /* ends with a step of -1 */
+
+/* ---- From golden.c: test vectors, with the numpy reference's results when they run in order after a reset */
+
+typedef struct {
+    const uint32_t *const *inputs, *const *outputs;
+    const uint32_t *layer_checksums;
+} golden_vector;
+
+extern const golden_vector golden_vectors[];
+extern const int golden_vector_count;
+
+/* False for each layer that depends on floating-point arithmetic, and so has no checksum. */
+extern const bool golden_layer_is_exact[];
+/* True if an output may be off by a rounding error. */
+extern const bool golden_has_tolerance;
+bool golden_output_agrees(int vector, int index, const void *bytes);
+
 /* ---- From harness.c */
 
 /* Runs each vector once through the four basic functions. */
@@ -84,12 +119,10 @@ void harness_print_number(uint32_t value);
 void harness_fail(const char *what, int vector);
 void harness_require(int status, int vector);
 
-/* ---- From pipeline.c */
+/* ---- From harness.c, if the model uses DMA, the MPU or a clock */
 
 /* Runs the vectors through the slots. */
 void harness_stream(int vectors);
-
-/* ---- From policies.c */
 
 /* On a PC, runs the vectors under each policy of the hardware model. */
 void harness_run_on_hardware(int vectors);

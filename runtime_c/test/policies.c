@@ -1,5 +1,4 @@
 /* Runs the plan under each way in which the cache and DMA may behave, and says where a fault happened. */
-#include "accesses.h"
 #include "harness.h"
 #include "host/arenac_model.h"
 

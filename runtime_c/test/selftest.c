@@ -1,5 +1,4 @@
 /* Compares the model with its golden vectors, and names the first layer that differs. */
-#include "golden.h"
 #include "harness.h"
 
 static uint32_t comparisons;

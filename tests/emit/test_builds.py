@@ -17,8 +17,9 @@ M7 = "-mcpu=cortex-m7 -mthumb --specs=nosys.specs"
 
 @pytest.fixture
 def two_models(back_end, arm, tmp_path):
+    """The second needs files of the runtime that the first lacks."""
     arenac.generate(DIGITS, "stm32h743", tmp_path / "one", name="one", **back_end)
-    apart = {"input_dma": "dma1:0", "output_dma": "dma1:1", "mpu_region": 12}
+    apart = {"input_dma": "dma1:0", "output_dma": "dma1:1", "mpu_region": 12, "weights": "stream", "guards": True}
     arenac.generate(DIGITS, "stm32h743", tmp_path / "two", name="two", **apart, **back_end)
     regions = {"RAM_D1" if name == "RAM" else name: extent for name, extent in H743.items()}
     linking = script(regions, "RAM_D1").replace("  /* Room", "INCLUDE one.ld\nINCLUDE two.ld\n  /* Room")
@@ -72,7 +73,7 @@ def test_scons_regenerates_when_the_model_or_the_board_changes(tmp_path):
             "int main(void) { return net_init() || net_run() || two_init() ? 0 : NET_OUTPUT_0_BYTES; }\n",
             "SConstruct": """import arenac.api.scons
 env = Environment(tools=["gcc", "gnulink", arenac.api.scons.generate])
-sources = env.Arenac("net", "model.tflite", "board.yaml") + env.Arenac("two", "example:digits", "host", name="two")
+sources = env.Arenac("net", "model.tflite", "board.yaml") + env.Arenac("two", "example:digits", "stm32f407", name="two")
 env.Program("demo", ["main.c", *sources])
 """,
         },

@@ -53,8 +53,8 @@ def link_two_models(folder, **second_options):
         '#include "a/a.h"\n#include "b/b.h"\nint main(void) { return a_init() || b_init() || a_run() || b_run(); }\n'
     )
     listed = [(name, s) for name in "ab" for s in json.loads((folder / name / f"{name}.json").read_text())["sources"]]
-    sources = {f"{'a' if source.startswith('runtime') else name}/{source}" for name, source in listed}
-    return lambda: call("gcc", "-Ia/runtime", "main.c", *sorted(sources), "-o", "both", cwd=folder)
+    sources = {source: f"{name}/{source}" for name, source in reversed(listed)}.values()
+    return lambda: call("gcc", "-Ia/runtime", "-Ib/runtime", "main.c", *sources, "-o", "both", cwd=folder)
 
 
 def test_two_models_share_one_runtime(tmp_path):

@@ -145,7 +145,7 @@ def test_a_models_name_clashes_with_nothing_in_its_project(name, tmp_path):
     manifest = json.loads((tmp_path / f"{name}.json").read_text())
     own = [path for path in manifest["sources"] if not path.startswith("runtime/")]
     flags = [*STRICT, "-DARENAC_TRACE", "-fsyntax-only"]
-    succeed(call("gcc", *flags, *own, "test/model.c", "test/accesses.c", "test/golden.c", cwd=tmp_path))
+    succeed(call("gcc", *flags, *own, "test/model.c", "test/golden.c", cwd=tmp_path))
 
 
 @pytest.mark.parametrize("name", ["text_classifier", "data", "relu"])

@@ -15,7 +15,7 @@ from support import EXTERNAL, assert_matches, edit, scons, succeed
 
 APPLICATION = """
 #include <string.h>
-#include "golden.h"
+#include "harness.h"
 #include "net.h"
 #include "platform.h"
 #define CHECK(condition) do { if (!(condition)) { platform_print(#condition); return 1; } } while (0)

@@ -8,6 +8,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from arenac.emit.runtime import runtime_id
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 from arenac.support import resources
 
@@ -33,13 +34,13 @@ def arm_clang():
 @cache
 def _identity(compiler):
     """Of what a shared object depends on, besides its source and its flags."""
-    headers = sorted(resources.RUNTIME.rglob("*.h"))
-    return _run(compiler, "--version") + b"".join(path.read_bytes() for path in headers)
+    included = sorted([*resources.RUNTIME.rglob("*.h"), *resources.RUNTIME.glob("test/host/*.c")])
+    return _run(compiler, "--version") + b"".join(path.read_bytes() for path in included)
 
 
 def _shared_object(folder, source, command):
     text = (folder / source).read_bytes()
-    text += (folder / "runtime" / "arenac_version.h").read_bytes() if b"ARENAC_RUNTIME_" in text else b""
+    text += runtime_id().encode() if b"ARENAC_RUNTIME_" in text else b""
     key = hashlib.sha256(_identity(command[0]) + repr(command).encode() + text).hexdigest()
     path = _OBJECTS / f"{key}.o"
     if not path.exists():

@@ -68,7 +68,8 @@ def run_application(folder, body, *arguments, declarations=""):
 #include <stdio.h>
 #include <string.h>
 #include "net.h"
-#include "host/arenac_model.h"
+#include "arenac_internal.h"
+{'#include "host/arenac_model.h"' * (folder / "test/host").is_dir()}
 #define CHECK(condition) do {{ if (!(condition)) {{ puts(#condition); return 1; }} }} while (0)
 {declarations}
 int main(void)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import arenac
+from arenac.support import resources
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
-from support import DIGITS, SANITIZERS, assert_matches, call, need_tools, scons, succeed
+from support import SANITIZERS, assert_matches, call, need_tools, scons, succeed
 
 INSTRUCTION_SETS = ("qemu-m0plus", "qemu-m4", "qemu-m55")
 
@@ -76,12 +77,11 @@ def test_clang_takes_the_assembly_and_the_header_is_cpp(board, arm, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_every_kernel_compiles_without_a_warning(compiler, tmp_path):
+def test_every_kernel_compiles_without_a_warning(compiler):
     need_tools(compiler)
-    arenac.generate(DIGITS, "host", tmp_path)
-    sources = [path.name for path in (tmp_path / "runtime/kernels").glob("*.c")]
+    sources = [path.name for path in (resources.RUNTIME / "kernels").glob("*.c")]
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I..", "-fsyntax-only"]
-    succeed(call(compiler, *strict, *sources, cwd=tmp_path / "runtime/kernels"))
+    succeed(call(compiler, *strict, *sources, cwd=resources.RUNTIME / "kernels"))
 
 
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)

@@ -63,7 +63,7 @@ def test_a_channel_that_the_application_has_set_up_is_left_alone(channel, regist
     *settings = 0x410; /* as the model's own transfers leave it */
     CHECK(net_init() == ARENAC_OK);
     """
-    succeed(run_application(tmp_path, body, declarations='#include "host/arenac_model_parts.h"'))
+    succeed(run_application(tmp_path, body))
 
 
 TAKING_TURNS = """

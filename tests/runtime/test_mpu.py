@@ -12,7 +12,6 @@ EVERYWHERE = ["weights=qspi", "activations=sdram", "output=d2:uncached"]
 APPLICATION = """
 #include "hardware/arenac_seam.h"
 #include "hardware/arenac_system.h"
-#include "host/arenac_model_parts.h"
 
 #define CONTROL 0xE000ED94u
 #define NUMBER 0xE000ED98u
@@ -138,8 +137,9 @@ def test_a_region_of_the_applications_that_is_in_the_way_is_an_error(tmp_path):
 def test_an_arena_where_no_region_fits_is_an_error(tmp_path):
     arenac.generate(DIGITS, EXTERNAL, tmp_path, place="activations=sdram")
     moved = 'static uint8_t theirs[32] ARENAC_ALIGNED(32); arenac_model_map("theirs", theirs, 32, 32, "sdram");'
-    edit(tmp_path / "net_host.c", "arenac_model_use_board(&board, NULL);", "arenac_model_use_board(&board, 0);" + moved)
-    edit(tmp_path / "net_host.c", "sizeof net_arena_sdram, ", "sizeof net_arena_sdram, 32 + 0 * ")
+    board = tmp_path / "test/host/net_board.inc"
+    edit(board, "arenac_model_use_board(&board, NULL);", "arenac_model_use_board(&board, 0);" + moved)
+    edit(board, "sizeof net_arena_sdram, ", "sizeof net_arena_sdram, 32 + 0 * ")
     run(tmp_path, "CHECK(net_init() == ARENAC_ERROR_MPU && arenac_read(CONTROL) == 0);")
 
 

@@ -15,7 +15,7 @@ from support import DIGITS, EXTERNAL, SANITIZERS, assert_matches, edit, run_appl
 
 SAVING = """
 #include <string.h>
-#include "golden.h"
+#include "harness.h"
 #include "net.h"
 #include "platform.h"
 #define CHECK(condition) do { if (!(condition)) { platform_print(#condition); return 1; } } while (0)

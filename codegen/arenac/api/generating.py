@@ -64,7 +64,7 @@ def generate_project(
         result = drop_in(firmware.cube, firmware.compilations, dry_run=dry_run, force=force, check=check)
         return Generation(models, result.changed, result.diff, result.advice, replaced)
     folders = {job.output: each for job, each in zip(jobs, firmware.compilations, strict=True) if job.output}
-    files = {folder: project_files(compilation) for folder, compilation in folders.items()}
+    files = {folder: project_files(each, firmware.compilations) for folder, each in folders.items()}
     changed, diffs = [], []
     for folder, compilation in folders.items():
         comparable = _as_made_there(folder, compilation, files[folder])
@@ -121,7 +121,7 @@ def _as_made_there(folder: Path, compilation: Compilation, files: Files) -> File
 def _diff(folder: Path, path: str, new: str | bytes | None) -> str:
     """Tables of numbers are only named, since nobody reads their differences."""
     file = folder / path
-    is_table = path.startswith("test/") or path.endswith((".json", "_weights.c", "_host.c", "_self_test.c"))
+    is_table = path.startswith("test/") or path.endswith((".json", "_weights.c", "_self_test.c"))
     if is_table or not isinstance(new, str) or not file.is_file():
         return f"{'removed' if new is None else 'changed' if file.exists() else 'new'}: {file.as_posix()}\n"
     old = file.read_text(encoding="utf-8", errors="replace")

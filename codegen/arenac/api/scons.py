@@ -47,19 +47,14 @@ def _arenac(env: Any, folder: Any, model: Any, board: Any, *, force: bool = Fals
     # Precious, or SCons would delete a file that the user has edited before arenac could refuse to.
     env.Precious(env.Command([output.File(path) for path in (LEDGER, *contents)], state, action, ARENAC_WRITE=write))
     manifest = json.loads(contents[f"{name}.json"])
-    runtime = env.setdefault("ARENAC_RUNTIME", output.Dir("runtime"))
     compiled = env.setdefault("ARENAC_COMPILED", [])
-
-    def located(path: str) -> str:
-        top, _, rest = path.partition("/")
-        return str(Path(runtime.abspath, rest) if top == "runtime" else Path(output.abspath, path))
-
-    env.AppendUnique(CPPPATH=[env.fs.Dir(located(path)) for path in manifest["include_dirs"]])
+    env.AppendUnique(CPPPATH=[env.fs.Dir(str(Path(output.abspath, path))) for path in manifest["include_dirs"]])
     env.AppendUnique(CPPDEFINES=manifest["defines"], LIBPATH=[output] if manifest["linker_script"] else [])
     env.AppendUnique(LIBS=manifest["libraries"])
-    sources = [path for path in map(located, manifest["sources"]) if path not in compiled]
-    env["ARENAC_COMPILED"] = [*compiled, *sources]
-    return [env.fs.File(path) for path in sources]
+    # A file that several models need, of the runtime or of CMSIS-NN, is compiled for the first.
+    sources = [path for path in manifest["sources"] if path not in compiled]
+    env["ARENAC_COMPILED"] = [*compiled, *(path for path in sources if "/" in path and not path.startswith("custom/"))]
+    return [env.fs.File(str(Path(output.abspath, path))) for path in sources]
 
 
 def _write(target: Any, source: Any, env: Any) -> None:

@@ -1,6 +1,6 @@
 """A compilation becomes C, linker and build files, in memory."""
 
-from arenac.emit.project import project_files
+from arenac.emit.project import firmware_files, project_files
 from arenac.emit.summary import summary
 
-__all__ = ["project_files", "summary"]
+__all__ = ["firmware_files", "project_files", "summary"]

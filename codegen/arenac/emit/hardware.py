@@ -104,7 +104,7 @@ def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
             "item_bits": peripheral.item.bit_length() - 1,
             "buffered": peripheral.buffered,
         }
-    members |= {"interrupts": interrupts, "unreachable": f"beyond_{channel.controller}"}
+    members |= {"interrupts": interrupts, "unreachable": f"unreachable_by_{channel.controller}"}
     return {
         "name": name,
         "controller": channel.controller,

@@ -11,7 +11,6 @@ from arenac.board import Board
 from arenac.board.database import part_numbers
 from arenac.compilation import Compilation
 from arenac.emit.rendering import render
-from arenac.support import resources
 
 CUBEIDE = "com.st.stm32cube.ide.mcu.gnu.managedbuild"
 """What the names of STM32CubeIDE's tools and options start with."""
@@ -33,8 +32,6 @@ _CONFIGURATIONS = {"Debug": {"optimization": "og", "debug": "g3"}, "Release": {"
 
 def ide_files(compilation: Compilation, manifest: Mapping[str, Any]) -> dict[str, str]:
     name, board, test = compilation.options.name, compilation.plan.board, manifest["self_test"]
-    built = {*test["sources"], "test/cortex_m.c", "test/selftest.c"}
-    drivers = {f"test/{path.name}" for path in (resources.RUNTIME / "test").glob("*.c")}
     context = {
         "name": name,
         "prefix": CUBEIDE,
@@ -49,7 +46,7 @@ def ide_files(compilation: Compilation, manifest: Mapping[str, Any]) -> dict[str
             for folder in manifest["include_dirs"]
         ],
         "linked": [PurePath(path) for path in manifest["sources"] if PurePath(path).is_absolute()],
-        "excluded": ["build", "Debug", "Release", *sorted(drivers - built)],
+        "excluded": ["build", "Debug", "Release", "test/host.c", "test/runner.c"],
     }
     return {".project": render("builds/project.xml", context), ".cproject": render("builds/cproject.xml", context)}
 

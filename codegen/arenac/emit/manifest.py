@@ -5,7 +5,7 @@ from typing import Any
 from arenac.board import Board
 from arenac.compilation import Compilation
 from arenac.emit.custom import bindings_of
-from arenac.emit.hardware import interrupting_channels, touches_hardware
+from arenac.emit.hardware import interrupting_channels
 from arenac.emit.summary import summary
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 from arenac.plan import Plan
@@ -60,7 +60,6 @@ def manifest(compilation: Compilation, own_sources: list[str]) -> dict[str, Any]
     functions = library_functions(plan)
     library = compilation.library if functions else None
     host_defines = list(HOST_DEFINES) if library and library.needs_cmsis_core else []
-    on_hardware = ("pipeline", "policies", "accesses") if touches_hardware(plan) else ()
     return {
         "format": 1,
         "sources": own_sources + [path.as_posix() for path in (library.sources(functions) if library else [])],
@@ -75,7 +74,7 @@ def manifest(compilation: Compilation, own_sources: list[str]) -> dict[str, Any]
             "flags": _library_flags(board),
         },
         "self_test": {
-            "sources": [f"test/{stem}.c" for stem in ("model", "harness", *on_hardware)],
+            "sources": ["test/model.c", "test/harness.c"],
             "cpu_flags": _cpu_flags(board),
             "arm_defines": _arm_defines(compilation),
             "qemu": qemu_arguments(board),

@@ -1,6 +1,7 @@
 """Renders every file of a generated project."""
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from arenac.emit.names import Names
 from arenac.emit.poison import dead_ranges
 from arenac.emit.ports import drain_alignment, index_macros, port_text
 from arenac.emit.rendering import render
-from arenac.emit.runtime import runtime_files, runtime_id, runtime_sources
+from arenac.emit.runtime import hardware_model, harness_files, runtime_id, runtime_sources, with_runtime
 from arenac.emit.sections import sections_context
 from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
@@ -27,11 +28,46 @@ from arenac.plan.buffers import Zone
 from arenac.support.version import __version__
 
 
-def project_files(compilation: Compilation) -> dict[str, str | bytes]:
-    """The content of each file, by its path within the project."""
+def firmware_files(compilation: Compilation) -> dict[str, str | bytes]:
+    """What goes into firmware, by path: the C, the linker fragment, the image for external flash, and net.json."""
+    return _firmware(compilation, _context(compilation))
+
+
+def project_files(compilation: Compilation, beside: Sequence[Compilation] = ()) -> dict[str, str | bytes]:
+    """The firmware's files, the self-test and the build files, by path.
+
+    Its runtime/ also serves the models `beside` it, so that a build of them all can compile any one copy.
+    """
+    plan, name, context = compilation.plan, compilation.options.name, _context(compilation)
+    files = _firmware(compilation, context)
+    for other in (each for each in beside if each is not compilation):
+        files |= {path: text for path, text in firmware_files(other).items() if path.startswith("runtime/")}
+    context |= {
+        "dead_ranges": dead_ranges(plan),
+        "vectors": context["vectors"] or self_test_vectors(compilation),
+        "exact_layers": Reference(compilation).exact_layers,
+        **(testbed_context(Names.of(compilation)) if touches_hardware(plan) else {}),
+    }
+    templates = {
+        "SConstruct": "SConstruct",
+        "test/model.c": "test/model.c",
+        "test/golden.c": "test/golden.c",
+        "test/firmware.ld": "test/firmware.ld" if plan.board.cpu.is_arm else None,
+        f"test/host/{name}_board.inc": "test/board.inc" if touches_hardware(plan) else None,
+    }
+    tests = _rendered(templates, context) | harness_files(plan)
+    if any(touches_hardware(each.plan) for each in (compilation, *beside)):
+        tests |= hardware_model()
+    files |= with_runtime(tests)
+    if library_functions(plan):
+        files["site_scons/cmsis_nn_library.py"] = Path(library.__file__).read_text(encoding="utf-8")
+    files |= build_files(compilation, json.loads(files[f"{name}.json"]), context)
+    return dict(sorted(files.items()))
+
+
+def _firmware(compilation: Compilation, context: dict[str, Any]) -> dict[str, str | bytes]:
     plan, options, name = compilation.plan, compilation.options, compilation.options.name
-    context = _context(compilation)
-    sources = {
+    templates = {
         f"{name}.c": "main.c",
         f"{name}_layers.c": "layers.c",
         f"{name}_weights.c": "weights.c",
@@ -42,35 +78,22 @@ def project_files(compilation: Compilation) -> dict[str, str | bytes]:
         f"{name}_debug.c": "debug.c" if compilation.profiles or options.log or options.guards else None,
         f"{name}_self_test.c": "self_test.c" if options.self_test else None,
         f"{name}_monitor.c": "monitor.c" if options.monitor else None,
-        f"{name}_host.c": "host.c" if touches_hardware(plan) else None,
-    }
-    others = {
         f"{name}.h": "header.h",
         f"{name}_monitor.h": "monitor.h" if options.monitor else None,
         f"{name}_private.h": "private.h",
         f"{name}.ld": "sections.ld" if plan.board.has_sections else None,
-        "runtime/arenac_version.h": "version.h",
-        "test/model.c": "test/model.c",
-        "test/golden.c": "test/golden.c",
-        "test/accesses.c": "test/accesses.c" if touches_hardware(plan) else None,
-        "test/firmware.ld": "test/firmware.ld" if plan.board.cpu.is_arm else None,
-        "SConstruct": "SConstruct",
     }
-    files: dict[str, str | bytes] = {
-        path: render(template, context) for path, template in (sources | others).items() if template
-    }
-    files |= runtime_files()
+    own, shared, custom = _rendered(templates, context), runtime_sources(compilation), custom_files(plan, name)
+    sources = [path for path in (*own, *shared, *custom) if path.endswith(".c")]
+    files: dict[str, str | bytes] = dict(with_runtime(own | custom, shared))
+    files[f"{name}.json"] = json.dumps(manifest(compilation, sources), indent=1) + "\n"
     if context["image"]:
         files[f"{name}_weights.bin"] = context["image"].content
-    if library_functions(plan):
-        files["site_scons/cmsis_nn_library.py"] = Path(library.__file__).read_text(encoding="utf-8")
-    files |= (custom := custom_files(plan, name))
-    own_sources = [path for path, template in sources.items() if template] + runtime_sources(compilation)
-    own_sources += [path for path in custom if path.endswith(".c")]
-    data = manifest(compilation, own_sources)
-    files[f"{name}.json"] = json.dumps(data, indent=1) + "\n"
-    files |= build_files(compilation, data, context)
-    return dict(sorted(files.items()))
+    return files
+
+
+def _rendered(templates: Mapping[str, str | None], context: Mapping[str, Any]) -> dict[str, str]:
+    return {path: render(template, context) for path, template in templates.items() if template}
 
 
 def _context(compilation: Compilation) -> dict[str, Any]:
@@ -95,7 +118,6 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "has_slots": plan.has_slots,
         "drain_alignment": drain_alignment(plan),
         "states": state_texts(names),
-        "dead_ranges": dead_ranges(plan),
         "options": compilation.options,
         "index_macros": index_macros(plan),
         "own_channels": [names.channel(channel) for channel in plan.own_channels if channel.controller != core],
@@ -107,10 +129,8 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "library_calls": library_functions(plan),
         "routines": list(assembly.values()),
         "constants": constant_arrays(names),
-        "vectors": self_test_vectors(compilation),
-        "exact_layers": Reference(compilation).exact_layers,
+        "vectors": self_test_vectors(compilation) if compilation.options.self_test else None,
         **hardware_context(names, compilation.options),
         **sections_context(names, compilation.options),
         **entry_context(compilation, statements),
-        **(testbed_context(names) if touches_hardware(plan) else {}),
     }

@@ -55,7 +55,8 @@ def _accesses(names: Names) -> Fields:
         life = plan.lifetimes.get(buffer)
         start = names.in_arena(Address(buffer)) if life else names.address(Address(buffer))
         steps = (life.first, life.last) if life else (-1, len(plan.actions))
-        return [f'"{buffer.name}"', start, buffer.total_size, *steps, buffer.name if buffer.slots > 1 else "NULL"]
+        slot = f"{buffer.name}_in_use" if buffer.slots > 1 else "NULL"
+        return [f'"{buffer.name}"', start, buffer.total_size, *steps, slot]
 
     def watched(call: Compute) -> list[list[int]]:
         return [

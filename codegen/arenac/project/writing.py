@@ -75,6 +75,9 @@ def apply(changes: Sequence[Change]) -> None:
         undo.pop_all()
         for staging in stagings:
             shutil.rmtree(staging, ignore_errors=True)
+        emptied = {each.folder / up for each in changes for path in each.removed for up in Path(path).parents[:-1]}
+        for folder in sorted(emptied, reverse=True):
+            _remove_if_empty(folder)
 
 
 @contextmanager

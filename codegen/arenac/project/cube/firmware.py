@@ -1,10 +1,10 @@
-"""Picks from a generated project what belongs in firmware, and records what the model takes."""
+"""Adapts a model's firmware files to a CubeMX project, and records the resources that the model takes."""
 
 import json
 from pathlib import PurePath
 
 from arenac.compilation import Compilation
-from arenac.emit import project_files
+from arenac.emit import firmware_files
 from arenac.emit.names import Names
 from arenac.project.cube.ledger import Resident
 from arenac.project.cube.library import library_part
@@ -18,13 +18,8 @@ _PRIVATE_TO_BUILDS = ("sources", "include_dirs", "linker_script", "cmsis_nn", "s
 
 def firmware(project: CubeProject, compilation: Compilation, position: int) -> tuple[dict[str, bytes], Resident]:
     name, plan = compilation.options.name, compilation.plan
-    everything = as_bytes(project_files(compilation))
-    manifest = json.loads(everything[f"{name}.json"])
-    contents = {
-        path: content
-        for path, content in everything.items()
-        if path in manifest["sources"] or (path.endswith((".h", ".bin")) and not path.startswith("test/"))
-    }
+    contents = as_bytes(firmware_files(compilation))
+    manifest = json.loads(contents[f"{name}.json"])
     own_dirs = [folder for folder in manifest["include_dirs"] if not PurePath(folder).is_absolute()]
     include_dirs = [PurePath(FOLDER, folder).as_posix() for folder in own_dirs]
     if functions := manifest["cmsis_nn"]["functions"]:
@@ -37,7 +32,7 @@ def firmware(project: CubeProject, compilation: Compilation, position: int) -> t
     # Without the paths of this PC, so that --check gives the same answer on another.
     data = {key: value for key, value in manifest.items() if key not in _PRIVATE_TO_BUILDS}
     contents[f"{name}.json"] = (json.dumps(data, indent=1) + "\n").encode()
-    fragment = without_preamble(everything[manifest["linker_script"]].decode()) if manifest["linker_script"] else ""
+    fragment = without_preamble(contents.pop(manifest["linker_script"]).decode()) if manifest["linker_script"] else ""
     arenas: dict[str, dict[str, int]] = {}
     names = Names.of(compilation)
     for arena in (each for each in plan.arenas if not (each.zone.is_work and compilation.options.arena == "caller")):

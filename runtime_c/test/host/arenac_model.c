@@ -1,16 +1,14 @@
 /* The model's core: registers, clocks, interrupts, and the way to each controller. */
 #include "arenac_model_parts.h"
 
-#if !ARENAC_ON_CHIP
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "hardware/arenac_seam.h"
 
-#define CCR 0xE000ED14u
-#define CCR_DC (1u << 16)
+#define SCB_CCR 0xE000ED14u
+#define SCB_CCR_DC (1u << 16)
 #define IS_THE_MPUS(address) ((address) - 0xE000ED90u < 0x38)
 #define MAX_REGISTERS 1024
 #define MAX_HANDLERS 16
@@ -116,8 +114,8 @@ arenac_controller *arenac_model_controller_at(uint32_t address)
 uint32_t arenac_read(uint32_t address)
 {
     (void)arenac_model_controller_at(address);
-    if (address == CCR) {
-        return arenac_model.cache == ARENAC_CACHE_OFF ? 0 : CCR_DC;
+    if (address == SCB_CCR) {
+        return arenac_model.cache == ARENAC_CACHE_OFF ? 0 : SCB_CCR_DC;
     }
     return *(IS_THE_MPUS(address) ? arenac_model_mpu_register(address) : arenac_model_register(address));
 }
@@ -129,7 +127,7 @@ void arenac_write(uint32_t address, uint32_t value)
         kinds[controller->kind].write(controller, address - controller->address, value);
         return;
     }
-    if (address == CCR) {
+    if (address == SCB_CCR) {
         arenac_model_fault(NULL, "the caches are the application's to turn on and off");
     }
     if (IS_THE_MPUS(address)) {
@@ -178,5 +176,3 @@ void arenac_barrier(void)
 void arenac_instruction_barrier(void)
 {
 }
-
-#endif

@@ -1,8 +1,6 @@
 /* The transfers in flight, on all controllers, and when they happen. */
 #include "arenac_model_parts.h"
 
-#if !ARENAC_ON_CHIP
-
 #include <string.h>
 
 #include "hardware/arenac_dma.h"
@@ -12,7 +10,7 @@
 #define MAX_TRANSFERS 64
 
 static arenac_model_transfer in_flight[MAX_TRANSFERS];
-static uint32_t count;
+static uint32_t flying;
 static arenac_model_source *far_source;
 static arenac_model_sink *far_sink;
 
@@ -24,12 +22,12 @@ void arenac_model_connect(arenac_model_source *source, arenac_model_sink *sink)
 
 void arenac_model_reset_transfers(void)
 {
-    count = 0;
+    flying = 0;
 }
 
 uint32_t arenac_model_transfers_in_flight(void)
 {
-    return count;
+    return flying;
 }
 
 static uint32_t overlap(uint32_t a, uint32_t a_size, uint32_t b, uint32_t b_size)
@@ -40,7 +38,7 @@ static uint32_t overlap(uint32_t a, uint32_t a_size, uint32_t b, uint32_t b_size
 uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads)
 {
     uint32_t found = 0;
-    for (const arenac_model_transfer *each = in_flight; found == 0 && each < in_flight + count; each++) {
+    for (const arenac_model_transfer *each = in_flight; found == 0 && each < in_flight + flying; each++) {
         found = overlap(address, size, each->destination, each->size);
         found = found == 0 && also_reads ? overlap(address, size, each->source, each->size) : found;
     }
@@ -48,7 +46,7 @@ uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads
 }
 
 /* Looks at both ends without moving anything unless `moves`. False if the controller cannot reach one. */
-static bool access(const arenac_model_transfer *transfer, bool moves)
+static bool touch(const arenac_model_transfer *transfer, bool moves)
 {
     const uint32_t size = transfer->size;
     uint8_t *from =
@@ -71,10 +69,10 @@ static bool access(const arenac_model_transfer *transfer, bool moves)
 
 static bool take(arenac_controller *controller, uint32_t channel, arenac_model_transfer *taken)
 {
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < flying; i++) {
         if (in_flight[i].controller == controller && in_flight[i].channel == channel) {
             *taken = in_flight[i];
-            in_flight[i] = in_flight[--count];
+            in_flight[i] = in_flight[--flying];
             return true;
         }
     }
@@ -91,19 +89,19 @@ static void finish(arenac_controller *controller, uint32_t channel)
 {
     arenac_model_transfer transfer;
     if (take(controller, channel, &transfer)) {
-        transfer.ended(controller, channel, arenac_model.dma != ARENAC_DMA_FAILS && access(&transfer, true));
+        transfer.ended(controller, channel, arenac_model.dma != ARENAC_DMA_FAILS && touch(&transfer, true));
     }
 }
 
 void arenac_model_begin(arenac_model_transfer transfer)
 {
-    if (count == MAX_TRANSFERS || arenac_model_in_flight(transfer.source, transfer.size, false) != 0 ||
+    if (flying == MAX_TRANSFERS || arenac_model_in_flight(transfer.source, transfer.size, false) != 0 ||
         arenac_model_in_flight(transfer.destination, transfer.size, true) != 0) {
         arenac_model_fault(NULL, "%s channel %u starts on bytes before the wait for their last transfer",
                            transfer.controller->name, transfer.channel);
     }
-    (void)access(&transfer, false);
-    in_flight[count++] = transfer;
+    (void)touch(&transfer, false);
+    in_flight[flying++] = transfer;
     arenac_model.transfers++;
     arenac_model.bytes_moved += transfer.size;
     if (arenac_model.dma == ARENAC_DMA_EARLY || (arenac_model.dma == ARENAC_DMA_RANDOM && arenac_model_random() % 2)) {
@@ -134,7 +132,7 @@ static void stand_in_ended(arenac_controller *controller, uint32_t channel, bool
     arenac_model_raise_interrupt();
 }
 
-static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *job)
+static uint32_t stand_in_start(const arenac_dma_channel *channel, const arenac_dma_job *job)
 {
     arenac_model_begin((arenac_model_transfer){arenac_model_controller_at(channel->controller), channel->number,
                                                job->destination, job->source, job->remaining, job->tag,
@@ -142,18 +140,16 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
     return job->remaining;
 }
 
-static int poll(const arenac_dma_channel *channel)
+static int stand_in_poll(const arenac_dma_channel *channel)
 {
     const uint32_t outcome = arenac_read(channel->controller) >> 2 * channel->number & 3;
     return outcome == RUNNING ? ARENAC_DMA_RUNNING : outcome == DONE ? ARENAC_OK : ARENAC_ERROR_BUS;
 }
 
-static void stop(const arenac_dma_channel *channel)
+static void stand_in_stop(const arenac_dma_channel *channel)
 {
     (void)arenac_model_cancel(arenac_model_controller_at(channel->controller), channel->number);
     set_outcome(channel->controller, channel->number, RUNNING);
 }
 
-const arenac_dma_driver arenac_model_driver = {start, poll, stop};
-
-#endif
+const arenac_dma_driver arenac_model_driver = {stand_in_start, stand_in_poll, stand_in_stop};

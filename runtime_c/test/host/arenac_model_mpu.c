@@ -1,8 +1,6 @@
 /* The model's MPU, which decides what is cached. It is Armv7-M's until a driver expects Armv8-M's. */
 #include "arenac_model_parts.h"
 
-#if !ARENAC_ON_CHIP
-
 #include <string.h>
 
 #include "hardware/arenac_seam.h"
@@ -117,5 +115,3 @@ arenac_mapping arenac_model_mapping(uint32_t address)
     }
     return is_armv8m ? armv8m_mapping(address) : armv7m_mapping(address);
 }
-
-#endif

@@ -1,8 +1,6 @@
 /* The STM32 stream DMA at register level: copies, transfers to a peripheral, and double-buffered capture. */
 #include "arenac_model_parts.h"
 
-#if !ARENAC_ON_CHIP
-
 #include <string.h>
 
 enum { LISR = 0x00, HISR = 0x04, LIFCR = 0x08, STREAMS = 0x10, SPACING = 0x18 };
@@ -35,7 +33,7 @@ static uint32_t bytes_of(arenac_controller *controller, uint32_t stream)
     return *field(controller, stream, NDTR) << (*field(controller, stream, CR) >> 11 & 3);
 }
 
-static void signal(arenac_controller *controller, uint32_t stream, bool well)
+static void set_flag(arenac_controller *controller, uint32_t stream, bool well)
 {
     *flags(controller, stream) |= (uint32_t)(well ? TCIF : TEIF) << flag_shifts[stream % 4];
     if (*field(controller, stream, CR) & (well ? TCIE : TEIE)) {
@@ -47,7 +45,7 @@ static void ended(arenac_controller *controller, uint32_t stream, bool well)
 {
     *field(controller, stream, NDTR) = 0;
     *field(controller, stream, CR) &= ~(uint32_t)EN;
-    signal(controller, stream, well);
+    set_flag(controller, stream, well);
 }
 
 static const char *misconfiguration(arenac_controller *controller, uint32_t stream)
@@ -111,7 +109,7 @@ void arenac_model_stream_write(arenac_controller *controller, uint32_t offset, u
         enable(controller, stream);
     } else if (which == CR && control & EN) { /* stopping a stream sets its flag too */
         (void)arenac_model_cancel(controller, stream);
-        signal(controller, stream, true);
+        set_flag(controller, stream, true);
     }
 }
 
@@ -135,9 +133,7 @@ void arenac_model_feed(const void *bytes, uint32_t size)
         capture.filled = part == room ? 0 : capture.filled + part;
         if (part == room) {
             *control ^= CT;
-            signal(controller, capture.stream, true);
+            set_flag(controller, capture.stream, true);
         }
     }
 }
-
-#endif

@@ -1,8 +1,6 @@
 /* The model's memories and its write-back cache. */
 #include "arenac_model_parts.h"
 
-#if !ARENAC_ON_CHIP
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -310,5 +308,3 @@ uint32_t arenac_bus_address(const void *pointer, uint32_t size)
     strangers[stranger_count++ % MAX_WINDOWS] = stranger;
     return address;
 }
-
-#endif

@@ -1,5 +1,5 @@
 /* A hostile model of the hardware, behind arenac_seam.h, for running generated code on a PC.
- * On a chip, the files of this folder compile to nothing.
+ * A build for a PC compiles it as part of arenac_system.c. A build for a chip does not read it.
  *
  * The program's own bytes are what the CPU sees through a cache that holds every line. Beside each cached buffer,
  * the model keeps what is really in memory, which is all that DMA sees. */
