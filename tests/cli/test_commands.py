@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import arenac
-from arenac.api import generating
 from arenac.cli import main
+from arenac.runner import venue
 from nets import Net
 from support import DIGITS, assert_matches, edit, scons, succeed
 
@@ -40,13 +40,13 @@ def test_boards(command):
 
 def test_verify_names_the_first_layer_that_differs(command, monkeypatch):
     assert "MATCH on host" in command("verify", DIGITS, "--board", "host")
-    render = generating.project_files
+    render = venue.project_files
 
     def sabotage(compilation):
         files = render(compilation)
         return files | {"net_layers.c": files["net_layers.c"].replace(".average = false", ".average = true")}
 
-    monkeypatch.setattr(generating, "project_files", sabotage)
+    monkeypatch.setattr(venue, "project_files", sabotage)
     assert "first layer that differs is layer 3, MAX_POOL_2D" in command("verify", DIGITS, "--board", "host", status=1)
 
 

@@ -1,8 +1,8 @@
 """Small projects in the shapes that CubeMX gives them."""
 
-from arenac.api.generating import one_model
-from arenac.api.projects import compile_project
 from arenac.project.cube.drop import drop_in
+from arenac.project.file import one_model
+from arenac.project.firmware import compile_project
 from cproject_builder import PREFIX
 from support import DIGITS
 

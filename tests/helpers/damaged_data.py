@@ -16,9 +16,9 @@ import soundfile
 from PIL import Image
 
 import arenac
-from arenac.api import running
 from arenac.emit.golden import Reference
-from arenac.runner.target import Execution, Kind, Record
+from arenac.runner import venue
+from arenac.runner.target import Execution, Kind, ResultRecord
 from damage import NUMBERS, WORDS, damaged_bytes, pick, write_damaged
 from damaged_settings import damaged_tree
 from nets import Net
@@ -41,12 +41,12 @@ class _NumpyTarget:
 
     def execute(self, vectors, under_each_policy):
         results = enumerate(self._reference.run(vector).outputs[0] for vector in vectors)
-        return Execution([Record(Kind.OUTPUT, number, 0, output.tobytes()) for number, output in results], None)
+        return Execution([ResultRecord(Kind.OUTPUT, number, 0, output.tobytes()) for number, output in results], None)
 
 
 @contextmanager
 def without_building():
-    with mock.patch.object(running, "Program", _NumpyTarget), mock.patch.object(running, "write"):
+    with mock.patch.object(venue, "Program", _NumpyTarget), mock.patch.object(venue, "write_project"):
         yield
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arenac.graph import Quantization, Tensor
-from arenac.samples import Scaling, read_samples
+from arenac.samples import SampleScaling, read_samples
 
 
 def tensor(*shape, scale=1 / 255, zero_point=-128, type="int8", name="x"):
@@ -18,5 +18,5 @@ PIXELS = np.uint8([[0, 1, 127], [128, 200, 255]])
 
 
 def read(source, port, **scaling):
-    (column,) = read_samples(source, [port], Scaling(**scaling)).columns
+    (column,) = read_samples(source, [port], SampleScaling(**scaling)).columns
     return column.reshape(len(column), -1).tolist()

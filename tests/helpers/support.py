@@ -11,6 +11,8 @@ from elftools.elf.elffile import ELFFile
 
 import arenac
 from arenac.runner import execute
+from arenac.runner.compare import seeded_samples, verify_samples
+from arenac.runner.execute import Program
 from quick_build import quick_build
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -89,3 +91,10 @@ def sections(elf):
 def symbols(elf):
     with elf.open("rb") as file:
         return {s.name: s["st_value"] for s in ELFFile(file).get_section_by_name(".symtab").iter_symbols()}
+
+
+def verify_project(compilation, folder, platform, vectors):
+    """Verifies a project as it lies in `folder`, which a test may have tampered with."""
+    return verify_samples(
+        compilation, Program(compilation, folder, platform), seeded_samples(compilation.as_read, vectors)
+    )

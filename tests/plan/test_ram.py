@@ -16,11 +16,10 @@ from arenac.plan.check import check
 from arenac.plan.search import choose
 from arenac.plan.steps import Compute, CpuCopy, NextBand
 from arenac.project.folder import write_project
-from arenac.runner import verify_project
 from arenac.support.errors import PlanError
 from nets import Net, hierarchy_options
 from nets_deep import Deep, deep_graph
-from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed
+from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed, verify_project
 
 
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])

@@ -13,9 +13,8 @@ import pytest
 import arenac
 from arenac.api import generate_project
 from arenac.project.folder import digest, write_project
-from arenac.project.report_file import write_report
+from arenac.project.saving import save, write_report
 from arenac.project.writing import LEDGER
-from arenac.runner.saving import save
 from support import DIGITS, call, succeed
 
 FULL = errno.ENOSPC, "No space left on device"

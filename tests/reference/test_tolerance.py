@@ -5,14 +5,13 @@ import pytest
 
 import arenac
 from arenac.cli import main
-from arenac.cli.running import run_text
 from arenac.compiler import compile_model
 from arenac.emit.golden import Reference
 from arenac.reference import sample_inputs
-from arenac.runner import verify_project
 from arenac.runner.compare import difference
+from arenac.runner.text import run_text
 from nets_state import StateNet
-from support import assert_matches, call, edit, need_tools, run_application, scons, succeed
+from support import assert_matches, call, edit, need_tools, run_application, scons, succeed, verify_project
 from tflite_writer import Tensor
 
 MAIN = '#include "net.h"\nint main(void) { return net_init() || net_self_test(); }\n'

@@ -9,9 +9,8 @@ import pytest
 from PIL import Image
 
 import arenac
-from arenac.api import generating
 from arenac.cli import main
-from arenac.runner import execute
+from arenac.runner import execute, venue
 from arenac.support import progress
 from nets import Net
 from support import DIGITS, ROOT
@@ -111,13 +110,13 @@ def test_reports_tell_which_samples_differ(command, monkeypatch, tmp_path):
     assert np.ravel(printed["samples"][0]["outputs"]).tolist() == [9]
     assert ElementTree.parse("r.xml").find("testsuite").get("failures") == "0"
 
-    render = generating.project_files
+    render = venue.project_files
 
     def sabotage(compilation):  # the mean of a blank picture's equal pixels is their maximum
         files = render(compilation)
         return files | {"net_layers.c": files["net_layers.c"].replace(".average = false", ".average = true")}
 
-    monkeypatch.setattr(generating, "project_files", sabotage)
+    monkeypatch.setattr(venue, "project_files", sabotage)
     assert "Nothing was recorded" in command("verify", model, *words, "--record", "g.npz", status=1)
     assert not (tmp_path / "g.npz").exists()
     suite = ElementTree.parse("r.xml").find("testsuite")

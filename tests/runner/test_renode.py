@@ -6,7 +6,7 @@ import arenac
 from arenac.compiler import compile_model
 from arenac.emit import project_files
 from arenac.project.folder import write_project
-from arenac.runner import verify_on_renode
+from arenac.runner.renode import verify_on_renode
 from support import CAMERA, DIGITS, EXTERNAL, assert_matches, edit, need_tools
 
 

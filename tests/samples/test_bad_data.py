@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 
 import arenac
 from arenac.runner.golden_file import read_golden
-from arenac.samples import Scaling, read_samples
+from arenac.samples import SampleScaling, read_samples
 from arenac.samples.labels import find_labels
 from arenac.samples.stored import StoredArray
 from damaged_data import as_npy, as_zip
@@ -92,7 +92,7 @@ def test_what_is_no_file():
 
 
 def test_a_wrong_shape_is_refused_before_unpacking(monkeypatch):
-    samples = read_samples(np.int8([1, 2, 3]), [THREE], Scaling())
+    samples = read_samples(np.int8([1, 2, 3]), [THREE], SampleScaling())
     saved("a.png", picture("PNG", np.zeros((9, 9), np.uint8)))
     np.savez_compressed("a.npz", x=np.zeros((9, 5), np.int8))
     monkeypatch.delattr(StoredArray, "__array__")
@@ -118,7 +118,7 @@ def test_damaged_exif_leaks_no_warning():
 
 def test_a_range_that_overflows():
     with pytest.raises(arenac.OptionError, match="--range needs"):
-        Scaling.from_options(None, (-1e308, 1e308))
+        SampleScaling.from_options(None, (-1e308, 1e308))
 
 
 def changed_golden(member, change):

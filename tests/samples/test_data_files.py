@@ -9,7 +9,7 @@ import soundfile
 from PIL import Image
 
 import arenac
-from arenac.samples import Scaling, read_samples
+from arenac.samples import SampleScaling, read_samples
 from arenac.samples.labels import find_labels
 from sample_files import GREY, PIXELS, SCORES, read, tensor
 from support import DIGITS, call, succeed
@@ -86,12 +86,12 @@ def test_samples_along_a_first_axis(given, wanted, count):
 def test_one_array_does_not_serve_two_inputs():
     np.savez("a.npz", data=np.zeros(3))
     with pytest.raises(arenac.ArenacError, match="lacks an array for each input"):
-        read_samples("a.npz", [floats(3, name="left"), floats(3, name="right")], Scaling())
+        read_samples("a.npz", [floats(3, name="left"), floats(3, name="right")], SampleScaling())
 
 
 def test_an_input_called_y_is_no_label():
     np.savez("a.npz", x=[0.5, 1.5], y=[1, 0])
-    samples = read_samples("a.npz", [floats(1), floats(1, name="y")], Scaling())
+    samples = read_samples("a.npz", [floats(1), floats(1, name="y")], SampleScaling())
     assert find_labels(None, None, samples, SCORES) == (None, [])
 
 
@@ -257,7 +257,7 @@ def test_a_class_folder_that_is_a_link():
         Image.fromarray(PIXELS).save(f"{folder}/a.png")
     Path("set/2").symlink_to("../elsewhere")
     for source in ("set", "set/*", "set/**"):
-        assert find_labels(None, None, read_samples(source, [GREY], Scaling()), SCORES)[0].numbers == [0, 2]
+        assert find_labels(None, None, read_samples(source, [GREY], SampleScaling()), SCORES)[0].numbers == [0, 2]
     Path("set/0/loop").symlink_to("..")
     assert_refused("are the same folder", "set", GREY)
 

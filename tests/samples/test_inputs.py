@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import arenac
-from arenac.samples import Scaling, read_samples
+from arenac.samples import SampleScaling, read_samples
 from arenac.samples.labels import find_labels
 from arenac.support import progress
 from sample_files import GREY, PIXELS, SCORES, THREE, read, tensor
@@ -100,7 +100,9 @@ def test_whole_numbers_in_csv_are_read_one_way_only_if_the_other_is_impossible(w
 
 def test_a_window_of_rows_is_one_sample(write):
     rows = [f"{row / 2},0,0,{row // 2}" for row in range(4)]
-    samples = read_samples(write("a.csv", "\n".join(["x,y,z,label", *rows])), [tensor(1, 2, 3, scale=0.5)], Scaling())
+    samples = read_samples(
+        write("a.csv", "\n".join(["x,y,z,label", *rows])), [tensor(1, 2, 3, scale=0.5)], SampleScaling()
+    )
     assert samples.columns[0][:, 0, :, 0].tolist() == [[-128, -127], [-126, -125]]
     assert find_labels(None, None, samples, SCORES)[0].numbers == [0, 1]
 
@@ -109,7 +111,7 @@ def test_a_window_of_rows_is_one_sample(write):
 def test_pixels_fill_an_input_that_was_made_for_them(scale, zero_point, write):
     port = tensor(1, 2, 3, 1, scale=scale, zero_point=zero_point)
     assert read(write("a.png", PIXELS), port) == [[-128, -127, -1, 0, 72, 127]]
-    assert "stored as -128 to 127" in read_samples("a.png", [port], Scaling()).notes[0]
+    assert "stored as -128 to 127" in read_samples("a.png", [port], SampleScaling()).notes[0]
 
 
 def test_other_inputs_need_a_range(write):
@@ -120,7 +122,7 @@ def test_other_inputs_need_a_range(write):
             read("a.png", port)
     assert read("a.png", real, range=(-1, 1))[0] == pytest.approx(PIXELS.ravel() / 127.5 - 1)
     assert read("a.png", normalized, range=(0, 1)) == read(PIXELS, normalized, range=(0, 1)) == [[0, 0, 25, 25, 39, 50]]
-    assert "4 values lay outside" in read_samples("a.png", [normalized], Scaling(range=(0, 255))).notes[-1]
+    assert "4 values lay outside" in read_samples("a.png", [normalized], SampleScaling(range=(0, 255))).notes[-1]
 
 
 def test_kinds_of_picture(write):
@@ -132,7 +134,7 @@ def test_kinds_of_picture(write):
     write("colour.png", colour)
     assert read("colour.png", tensor(1, 2, 3, 3)) == [(colour.astype(int) - 128).ravel().tolist()]
     assert read("colour.png", tensor(1, 3, 2, 3)) == [(colour.astype(int) - 128).transpose(2, 0, 1).ravel().tolist()]
-    assert "became grey" in read_samples("colour.png", [GREY], Scaling()).notes[0]
+    assert "became grey" in read_samples("colour.png", [GREY], SampleScaling()).notes[0]
     for name, content, message in [
         ("turned.png", PIXELS.T, "2 pixels wide and 3 high"),
         ("clear.png", np.zeros((2, 3, 4), np.uint8), "transparent"),
@@ -169,10 +171,10 @@ def test_archives(write):
     np.savez("named.npz", b=other, a=x)
     for source in ("one.npz", "split.npz:x_test"):
         assert read(source, THREE) == x.tolist()
-        assert find_labels(None, None, read_samples(source, [THREE], Scaling()), SCORES)[0].numbers == [2, 0]
+        assert find_labels(None, None, read_samples(source, [THREE], SampleScaling()), SCORES)[0].numbers == [2, 0]
     ports = [tensor(1, 3, name="serving_default_a:0"), tensor(1, 3, name="b")]
     for source in ("named.npz", ["named.npz:a", "named.npz:b"], [[x[:1], x[1:]], other]):
-        assert np.array_equal(np.squeeze(read_samples(source, ports, Scaling()).columns), [x, other])
+        assert np.array_equal(np.squeeze(read_samples(source, ports, SampleScaling()).columns), [x, other])
     np.savez("objects.npz", x=np.array([{}], object))
     for source, message in [
         ("split.npz", "--input split.npz:x_train"),
@@ -191,7 +193,7 @@ def test_folders_and_patterns(write):
         write(f"set/{clutter}", "x")
     for source in ("set", "set/*.png", ["set/1.png", "set/2.png", "set/10.png"]):
         assert [sample[0] + 128 for sample in read(source, GREY)] == [1, 2, 10]
-        assert read_samples(source, [GREY], Scaling()).names == ["1.png", "2.png", "10.png"]
+        assert read_samples(source, [GREY], SampleScaling()).names == ["1.png", "2.png", "10.png"]
     with pytest.raises(arenac.ArenacError, match="holds no samples"):
         read("set/*.wav", GREY)
 
@@ -200,7 +202,7 @@ def test_folders_and_patterns(write):
 def pets(write):
     for name in ("cat/a.png", "cat/b.png", "Dog/a.png"):
         write(f"pets/{name}", PIXELS)
-    return read_samples("pets", [GREY], Scaling())
+    return read_samples("pets", [GREY], SampleScaling())
 
 
 @pytest.mark.parametrize(

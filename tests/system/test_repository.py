@@ -3,6 +3,7 @@
 import ast
 import os
 import sys
+from collections import defaultdict
 
 import pytest
 
@@ -54,3 +55,13 @@ def test_the_checker_takes_only_the_plans_types_from_the_planner():
     assert {name.split(".")[2] for name in names if name.startswith("arenac.plan.")} == {
         *("check", "buffers", "model", "steps")
     }
+
+
+def test_no_two_classes_share_a_name():
+    """A leading underscore does not make a name different."""
+    homes = defaultdict(list)
+    for path in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(path.relative_to(PACKAGE).as_posix())
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

@@ -2,8 +2,9 @@
 
 from arenac.api.analyzing import analyze
 from arenac.api.catalogue import boards
-from arenac.api.generating import Generation, generate, generate_project
+from arenac.api.generating import generate, generate_project
 from arenac.api.running import run, verify
 from arenac.api.schemas import schema
+from arenac.project.updating import Generation
 
 __all__ = ["Generation", "analyze", "boards", "generate", "generate_project", "run", "schema", "verify"]

@@ -1,14 +1,14 @@
-"""Describes a plan."""
+"""analyze()."""
 
 from pathlib import Path
 from typing import Any
 
-from arenac.compilation import Compilation
 from arenac.compiler import compile_model
 from arenac.emit import summary
 from arenac.emit.names import Names
-from arenac.plan.search import Point
-from arenac.report.usage import usage
+from arenac.project.saving import write_report
+from arenac.report.html.page import report_page
+from arenac.report.usage import trade, usage
 
 
 def analyze(
@@ -20,19 +20,7 @@ def analyze(
     """
     compilation = compile_model(model, board, options)
     names = Names.of(compilation)
-    data = summary(compilation) | usage(names, compilation.as_read) | {"trade": _trade(compilation)}
+    data = summary(compilation) | usage(names, compilation.as_read) | {"trade": trade(compilation)}
     if html is not None:
-        from arenac.project.report_file import write_report
-        from arenac.report.html import report_page
-
         write_report(Path(html), report_page(names, data), force)
     return data
-
-
-def _trade(compilation: Compilation) -> list[dict[str, Any]]:
-    plan = compilation.plan
-    assert compilation.search is not None
-    return [
-        {"ram_bytes": point.ram, "estimated_cycles": point.cycles, "is_chosen": point == Point(plan.ram, plan.cycles)}
-        for point in compilation.search.trade(plan)
-    ]

@@ -23,20 +23,20 @@ _SRAM_KIB = {"stm32f303.b": 32, "stm32g414": 40}
 
 
 @dataclass(frozen=True)
-class Block:
+class MemoryBlock:
     name: str
     address: int
     size: int
 
 
 @dataclass(frozen=True)
-class Part:
+class Stm32Part:
     number: str
     core: str
     fpu: str | None
-    flash: Block
+    flash: MemoryBlock
     """Without a second bank that lies beyond a gap."""
-    rams: tuple[Block, ...]
+    rams: tuple[MemoryBlock, ...]
     """Neighbours are joined."""
     peripherals: frozenset[str]
     """Such as dcmi and usart3."""
@@ -47,7 +47,7 @@ def part_numbers() -> list[str]:
     return list(_files())
 
 
-def read_part(number: str) -> Part:
+def read_part(number: str) -> Stm32Part:
     fields = _FIELDS.fullmatch(number)
     assert fields
     identity = fields.groupdict()
@@ -71,12 +71,12 @@ def read_part(number: str) -> Part:
         for instance in ("", *(node.attrib["value"] for node in children(driver, "instance")))
     }
     flash = _flash(identity, flashes)
-    return Part(
+    return Stm32Part(
         number, attribute(core, "type") or "", attribute(core, "fpu"), flash, _joined(rams), frozenset(peripherals)
     )
 
 
-def _flash(identity: Mapping[str, str], blocks: list[Block]) -> Block:
+def _flash(identity: Mapping[str, str], blocks: list[MemoryBlock]) -> MemoryBlock:
     """The part number states the size, which the database has wrong for a few parts. Banks come from the database."""
     first = _joined(blocks)[0]
     has_banks = identity["family"] == "h7" and first.name != "flash"
@@ -85,7 +85,7 @@ def _flash(identity: Mapping[str, str], blocks: list[Block]) -> Block:
     return replace(first, size=_FLASH_KIB[identity["size"]] << 10)
 
 
-def _corrected(number: str, ram: Block) -> Block:
+def _corrected(number: str, ram: MemoryBlock) -> MemoryBlock:
     sizes = [size for pattern, size in _SRAM_KIB.items() if ram.name == "sram" and re.match(pattern, number)]
     return replace(ram, size=sizes[0] << 10) if sizes else ram
 
@@ -95,15 +95,15 @@ def _applies(node: ElementTree.Element, identity: Mapping[str, str]) -> bool:
     return all(identity[key] in node.get(f"device-{key}", identity[key]).split("|") for key in identity)
 
 
-def _block(node: ElementTree.Element) -> Block:
-    return Block(node.attrib["name"], int(node.attrib["start"], 16), int(node.attrib["size"]))
+def _block(node: ElementTree.Element) -> MemoryBlock:
+    return MemoryBlock(node.attrib["name"], int(node.attrib["start"], 16), int(node.attrib["size"]))
 
 
-def _joined(blocks: list[Block]) -> tuple[Block, ...]:
-    runs: list[Block] = []
+def _joined(blocks: list[MemoryBlock]) -> tuple[MemoryBlock, ...]:
+    runs: list[MemoryBlock] = []
     for block in sorted(blocks, key=lambda block: block.address):
         if runs and runs[-1].address + runs[-1].size == block.address:
-            runs[-1] = Block(runs[-1].name, runs[-1].address, runs[-1].size + block.size)
+            runs[-1] = MemoryBlock(runs[-1].name, runs[-1].address, runs[-1].size + block.size)
         else:
             runs.append(block)
     return tuple(runs)

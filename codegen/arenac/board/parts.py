@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from arenac.board.database import Block, Part, part_numbers, read_part
+from arenac.board.database import MemoryBlock, Stm32Part, part_numbers, read_part
 from arenac.support.units import round_up
 
 Content = dict[str, Any]
@@ -97,7 +97,7 @@ def _numbers(name: str) -> list[str]:
     return []
 
 
-def _content(part: Part, chip_file: Callable[[str], Content]) -> Content:
+def _content(part: Stm32Part, chip_file: Callable[[str], Content]) -> Content:
     own = _from_database(part)
     for table in (SAME_SILICON, RELATIVES):
         for name, lines in table.items():
@@ -116,10 +116,10 @@ def _extent(content: Content, memory: str) -> Content:
     return {key: content["memories"][memory][key] for key in ("size", "reserved")}
 
 
-def _from_database(part: Part) -> Content:
+def _from_database(part: Stm32Part) -> Content:
     rams = [ram for ram in part.rams if 0 < ram.address < _CLOCKED_RAM and not _is_the_radios(part, ram)]
     if _ONE_RAM.match(part.number):
-        rams = [Block("sram", _SRAM, sum(ram.size for ram in rams))]
+        rams = [MemoryBlock("sram", _SRAM, sum(ram.size for ram in rams))]
     main = max(rams, key=lambda ram: ram.size)
     memories = {"flash": _memory(part.flash, most_reserved=32 << 10) | {"kind": "flash"}}
     memories |= {"sram": _memory(main, most_reserved=16 << 10)}
@@ -130,11 +130,11 @@ def _from_database(part: Part) -> Content:
     return {"core": part.core, "fpu": part.fpu, "memories": memories, "unused": {"dma": "DMA"}}
 
 
-def _is_the_radios(part: Part, ram: Block) -> bool:
+def _is_the_radios(part: Stm32Part, ram: MemoryBlock) -> bool:
     return part.number.startswith("stm32wb") and ram.name == "sram2"
 
 
-def _memory(block: Block, most_reserved: int) -> Content:
+def _memory(block: MemoryBlock, most_reserved: int) -> Content:
     address = round_up(block.address, 32)
     size = block.address + block.size - address
     return {"address": hex(address), "size": size, "reserved": min(most_reserved, block.size // 4)}

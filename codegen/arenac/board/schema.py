@@ -174,7 +174,7 @@ class Peripheral(Strict):
     """The peripherals that an erratum keeps from using DMA at the same time."""
 
 
-class Cache(Strict):
+class DataCache(Strict):
     size: Bytes
     line: Annotated[Literal[32], BeforeValidator(parse_bytes)] = 32
 
@@ -213,7 +213,7 @@ class Board(Strict):
     fpu: Word | None = None
     """As gcc's -mfpu names it."""
     clock: Annotated[int, BeforeValidator(parse_hertz), Field(gt=0)] | None = None
-    cache: Cache | None = None
+    cache: DataCache | None = None
     mpu: Mpu | None = None
     errata: tuple[int, ...] = ()
     """By Arm's numbers."""

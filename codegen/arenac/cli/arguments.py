@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from arenac.api.projects import setting_of
 from arenac.options import REPEATABLE, Options, merge_options
 from arenac.plan.settings import CHANNELS
 from arenac.project.file import DEFAULT_NAME, Job, Project, read_project
+from arenac.project.firmware import setting_of
 from arenac.support.errors import OptionError
 from arenac.support.schema import flag
 

@@ -1,11 +1,9 @@
-"""arenac generate and arenac schema."""
+"""arenac generate."""
 
 import argparse
-import json
 from pathlib import Path
 
 from arenac import api
-from arenac.api.generating import Generation, one_model
 from arenac.cli.arguments import (
     Commands,
     add_command,
@@ -15,9 +13,10 @@ from arenac.cli.arguments import (
     project_of,
     require_one_source,
 )
-from arenac.project.file import DEFAULT_NAME, Project, project_text
+from arenac.project.file import DEFAULT_NAME, Project, one_model, project_text
+from arenac.project.saving import require_writable, save
+from arenac.project.updating import Generation
 from arenac.report.text import totals
-from arenac.runner.saving import require_writable, save
 from arenac.support.errors import OptionError
 
 _LISTED_FILES = 20
@@ -31,13 +30,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--check", action="store_true", help="write nothing, and exit with 1 if the output is stale")
     parser.add_argument("--save", action="store_true", help=f"also write this command as {DEFAULT_NAME}")
     add_force(parser)
-    schema = add_command(commands, "schema", _schema, "print the JSON schema of a board file or of arenac.yaml")
-    schema.add_argument("kind", choices=("board", "project"))
-
-
-def _schema(arguments: argparse.Namespace) -> int:
-    print(json.dumps(api.schema(arguments.kind), indent=1))
-    return 0
 
 
 def _generate(arguments: argparse.Namespace) -> int:

@@ -1,16 +1,12 @@
 """The files for build systems other than SCons."""
 
 import re
-from collections.abc import Mapping
 from os.path import relpath
 from pathlib import Path, PurePath
-from typing import Any
 
 from arenac.compilation import Compilation
 from arenac.emit.ide import ide_files
-from arenac.emit.rendering import render
-
-Fields = Mapping[str, Any]
+from arenac.emit.rendering import Fields, render
 
 # No quoting gets a path with these through, so the build asks for the library instead.
 _BEYOND_CMAKE = re.compile(r"[\x00-\x1f\ud800-\udfff;\\]|\$<")

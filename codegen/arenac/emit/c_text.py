@@ -6,21 +6,15 @@ from typing import Any
 
 from arenac.graph import Array
 from arenac.support.c_literals import c_float
+from arenac.support.text import printable
 
 WIDTH = 120
 _TYPES = {"float32": "float", "bool": "bool"}
-_NAME_LENGTH = 72
 _MEMBER_ROOM = WIDTH - 13
 
 
 def c_type(type_name: str) -> str:
     return _TYPES.get(type_name, f"{type_name}_t")
-
-
-def printable(text: str, length: int = _NAME_LENGTH) -> str:
-    """One line without control characters, cut to a length."""
-    shown = "".join(character if character.isprintable() else "?" for character in text)
-    return shown if len(shown) <= length else f"{shown[: length - 3]}..."
 
 
 def comment(text: str) -> str:

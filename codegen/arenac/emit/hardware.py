@@ -1,14 +1,11 @@
 """What the templates need to write about the board: clocks, channels and MPU regions."""
 
-from typing import Any
-
 from arenac.emit.names import Names
-from arenac.options import Options
+from arenac.emit.rendering import Fields
+from arenac.options import OutputSettings
 from arenac.plan import Plan
 from arenac.plan.buffers import MpuRegion
 from arenac.plan.steps import Channel
-
-Fields = dict[str, Any]
 
 _DEFAULT_WRITE_THROUGH = 0x8000_0000
 """Where the default map begins to make external memory write-through."""
@@ -39,7 +36,7 @@ def captured_channel(plan: Plan) -> Channel | None:
     return handoff.channel if handoff and handoff.chunks else None
 
 
-def interrupting_channels(plan: Plan, options: Options) -> dict[Channel, int | None]:
+def interrupting_channels(plan: Plan, options: OutputSettings) -> dict[Channel, int | None]:
     """With their lines, where the board names them. A second core is always polled."""
     controllers = {channel: plan.board.dma[channel.controller] for channel in plan.channels}
     return {
@@ -49,7 +46,7 @@ def interrupting_channels(plan: Plan, options: Options) -> dict[Channel, int | N
     }
 
 
-def hardware_context(names: Names, options: Options) -> Fields:
+def hardware_context(names: Names, options: OutputSettings) -> Fields:
     plan = names.plan
     interrupting = interrupting_channels(plan, options)
     claims = [names.channel(channel) for channel in plan.channels] + [f"mpu_region_{r.number}" for r in plan.mpu]

@@ -7,6 +7,7 @@ from arenac.compilation import Compilation
 from arenac.emit.custom import bindings_of
 from arenac.emit.hardware import interrupting_channels
 from arenac.emit.summary import summary
+from arenac.graph.convert import Dequantize, Quantize
 from arenac.kernels.cmsis_nn.library import HOST_DEFINES
 from arenac.plan import Plan
 from arenac.reference.tolerance import only_moves
@@ -19,7 +20,7 @@ def library_functions(plan: Plan) -> list[str]:
 def _libraries(plan: Plan) -> list[str]:
     """Converting floats at the model's edges needs no libm."""
     ops = [kernel.op for kernel in plan.kernels]
-    layers = [op for op in ops if op.name not in ("QUANTIZE", "DEQUANTIZE") and not only_moves(op)]
+    layers = [op for op in ops if not isinstance(op, Quantize | Dequantize) and not only_moves(op)]
     has_floats = any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output))
     return ["m"] if has_floats or bindings_of(plan) else []
 

@@ -24,8 +24,13 @@ from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
+from arenac.options import OutputSettings
 from arenac.plan.buffers import Zone
+from arenac.plan.settings import ArenaSettings
 from arenac.support.version import __version__
+
+_TEMPLATE_SETTINGS = {*OutputSettings.model_fields, *ArenaSettings.model_fields, "input_rows", "share_io"}
+"""The only options that templates can read. All others reach them through the plan."""
 
 
 def firmware_files(compilation: Compilation) -> dict[str, str | bytes]:
@@ -118,7 +123,8 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "has_slots": plan.has_slots,
         "drain_alignment": drain_alignment(plan),
         "states": state_texts(names),
-        "options": compilation.options,
+        "options": compilation.options.model_dump(include=_TEMPLATE_SETTINGS),
+        "has_work_arenas": compilation.options.has_work_arenas,
         "index_macros": index_macros(plan),
         "own_channels": [names.channel(channel) for channel in plan.own_channels if channel.controller != core],
         "image": image_file(plan.image) if plan.image else None,

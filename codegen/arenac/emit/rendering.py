@@ -11,6 +11,9 @@ import jinja2.ext
 from arenac.emit import c_text
 from arenac.support import resources
 
+Fields = dict[str, Any]
+"""Values for a template, by name."""
+
 
 def render(template: str, context: Mapping[str, Any]) -> str:
     return _environment().get_template(f"{template}.j2").render(context)

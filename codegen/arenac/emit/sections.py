@@ -1,19 +1,16 @@
 """What the templates need to write about arenas and linker sections."""
 
-from typing import Any
-
 from arenac.board import Board
 from arenac.emit.names import Names
-from arenac.options import Options
+from arenac.emit.rendering import Fields
 from arenac.plan.buffers import ALIGNMENT, Arena, MpuRegion
+from arenac.plan.settings import ArenaSettings
 from arenac.support.errors import BoardError
 
 _LEAST_TEST_STACK_BYTES, _TEST_STACK_BYTES = 1536, 4096
 
-Fields = dict[str, Any]
 
-
-def sections_context(names: Names, options: Options) -> Fields:
+def sections_context(names: Names, options: ArenaSettings) -> Fields:
     plan, board = names.plan, names.plan.board
     regions = {name: memory.linker_region or name.upper() + "_MEMORY" for name, memory in board.memories.items()}
     heads = {region.zone: region for region in plan.mpu if region.start == 0}
@@ -62,7 +59,7 @@ def _boot_address(board: Board) -> int | None:
     return None
 
 
-def _arena(names: Names, arena: Arena, region: MpuRegion | None, options: Options) -> Fields:
+def _arena(names: Names, arena: Arena, region: MpuRegion | None, options: ArenaSettings) -> Fields:
     symbol, shared = names.arena(arena.zone), names.shared.get(arena.zone)
     is_callers = arena.zone.is_work and options.arena == "caller"
     position = [each.zone for each in names.plan.arenas if each.zone.is_work or each is arena].index(arena.zone)

@@ -1,15 +1,12 @@
 """What the templates need to describe the board to the hardware model, and the plan to the self-test."""
 
-from typing import Any
-
 from arenac.board import Board, Clock
 from arenac.emit.names import Names
+from arenac.emit.rendering import Fields
 from arenac.plan import Plan
 from arenac.plan.buffers import Address, Buffer, Role
 from arenac.plan.model import Port
 from arenac.plan.steps import Compute
-
-Fields = dict[str, Any]
 
 
 def testbed_context(names: Names) -> Fields:

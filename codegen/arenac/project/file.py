@@ -141,3 +141,16 @@ def project_text(project: Project, folder: Path) -> str:
     cubeide = relative(project.cubeide) if project.cubeide else None
     content = {"format": FORMAT, "board": board, "cubeide": cubeide, "models": [entry(job) for job in project.jobs]}
     return yaml.safe_dump(given(content), sort_keys=False, allow_unicode=True)
+
+
+def one_model(
+    model: str | Path,
+    board: str | Path | None,
+    output: str | Path | None,
+    cubeide: str | Path | None,
+    options: Mapping[str, Any],
+) -> Project:
+    if (output is None) == (cubeide is None):
+        raise OptionError("give either a folder to write with -o, or a CubeMX project with --cubeide")
+    job = Job(model, None if output is None else Path(output), options)
+    return Project(board, None if cubeide is None else Path(cubeide), (job,))

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenac.emit.c_text import printable
-from arenac.project.writing import LEDGER as LEDGER
-from arenac.project.writing import STAGING, Change, apply
+from arenac.project.writing import LEDGER, STAGING, Change, apply
 from arenac.support.errors import ArenacError
+from arenac.support.text import printable
 
 _SAVED_BY_THE_IDE = (".project", ".cproject")
 
@@ -112,10 +111,6 @@ def write_project(folder: Path, name: str, files: Mapping[str, str | bytes], for
 def write_changes(changes: Sequence[Change]) -> None:
     with reporting_failures(*(change.folder for change in changes)):
         apply(changes)
-
-
-def commit(folder: Path, changed: Mapping[str, bytes], obsolete: list[str]) -> None:
-    apply([Change(folder, changed, obsolete)])
 
 
 def _read_ledger(folder: Path) -> tuple[str | None, dict[str, str]]:

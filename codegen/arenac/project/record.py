@@ -5,24 +5,24 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 
-class _Image(BaseModel):
+class _ImageExtent(BaseModel):
     address: NonNegativeInt
     size: NonNegativeInt
 
 
-class Record(BaseModel):
+class ModelRecord(BaseModel):
     model_config = ConfigDict(protected_namespaces=())  # before 2.10, pydantic warns of model_hash
 
     model: str
     model_hash: str
     estimated_flash_bytes: NonNegativeInt
-    image: _Image | None
+    image: _ImageExtent | None
 
 
-def read_record(folder: Path, name: str) -> Record | None:
+def read_record(folder: Path, name: str) -> ModelRecord | None:
     """None if the file is missing or damaged."""
     path = folder / f"{name}.json"
     try:
-        return Record.model_validate_json(path.read_bytes()) if path.is_file() else None
+        return ModelRecord.model_validate_json(path.read_bytes()) if path.is_file() else None
     except (OSError, ValidationError):
         return None

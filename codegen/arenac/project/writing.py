@@ -20,8 +20,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from arenac.project.seal import has_seal, is_edited
 from arenac.support.paths import real_path
+from arenac.support.seal import has_seal, is_edited
 
 LEDGER = ".arenac-files.json"
 """Lists what arenac wrote, with digests, so that it can tell its own files from the user's."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arenac.emit.c_text import printable
 from arenac.emit.summary import Data
 from arenac.plan.budget import budget_lines
+from arenac.support.text import printable
 from arenac.support.units import format_bytes, format_shape
 
 

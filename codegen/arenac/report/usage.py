@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from arenac.compilation import Compilation
 from arenac.emit.names import Names
 from arenac.emit.summary import Data
 from arenac.graph import Model
@@ -10,6 +11,7 @@ from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, Role, Zone
 from arenac.plan.lifetimes import bytes_at, live_bytes
+from arenac.plan.search.choose import Point
 from arenac.plan.search.order import lifetime_bound
 from arenac.plan.steps import Channel, Compute, DmaStart, DmaWait, Show
 from arenac.report.text import columns
@@ -130,3 +132,13 @@ def trade_lines(data: Data) -> list[str]:
         for point in data["trade"]
     ]
     return ["", *columns(("--ram", "cycles (est.)", "   time", ""), rows)] if len(rows) > 1 else []
+
+
+def trade(compilation: Compilation) -> list[Data]:
+    """The RAM and the cycles of the other plans that a --ram budget can select."""
+    plan = compilation.plan
+    assert compilation.search is not None
+    return [
+        {"ram_bytes": point.ram, "estimated_cycles": point.cycles, "is_chosen": point == Point(plan.ram, plan.cycles)}
+        for point in compilation.search.trade(plan)
+    ]

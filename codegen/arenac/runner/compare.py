@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +9,8 @@ from arenac.compilation import Compilation
 from arenac.emit.golden import GoldenVector, Reference
 from arenac.graph import Array, Model
 from arenac.reference import sample_inputs
-from arenac.runner.execute import Platform, Program
-from arenac.runner.profile import LayerCost, Stopwatch, batches, outputs_of
-from arenac.runner.target import Execution, Kind, Target, state_notes
+from arenac.runner.profile import Stopwatch, batches, outputs_of
+from arenac.runner.target import Execution, Kind, LayerCost, RunTarget, state_notes
 from arenac.samples import Samples
 from arenac.samples.opening import require_within_limit
 
@@ -65,13 +63,9 @@ def seeded_samples(model: Model, count: int) -> Samples:
     return Samples(columns, [f"test vector {number}" for number in range(count)], noun="test vector")
 
 
-def verify_project(compilation: Compilation, folder: Path, platform: Platform, vectors: int) -> Verification:
-    return verify_samples(
-        compilation, Program(compilation, folder, platform), seeded_samples(compilation.as_read, vectors)
-    )
-
-
-def verify_samples(compilation: Compilation, target: Target, samples: Samples, progress: bool = False) -> Verification:
+def verify_samples(
+    compilation: Compilation, target: RunTarget, samples: Samples, progress: bool = False
+) -> Verification:
     results: list[SampleResult] = []
     passes: set[bytes] = set()
     stopwatch = Stopwatch(target)
@@ -123,7 +117,7 @@ def difference(index: int, got: Array, want: Array, limit: float = 0) -> str | N
     return f"element {at} of output {index} is {got[at]}, not {want[at]} ({count})"
 
 
-def _success(compilation: Compilation, reference: Reference, target: Target, samples: Samples, passes: int) -> str:
+def _success(compilation: Compilation, reference: Reference, target: RunTarget, samples: Samples, passes: int) -> str:
     outputs = enumerate(zip(compilation.as_read.outputs, reference.tolerances, strict=True))
     loose = [f"output {i} by {each.text(tensor)}" for i, (tensor, each) in outputs if each.absolute]
     inexact = reference.exact_layers.count(False) * target.checks_layers
@@ -147,7 +141,7 @@ def _success(compilation: Compilation, reference: Reference, target: Target, sam
 
 
 def _judge(
-    compilation: Compilation, target: Target, names: Sequence[str], failures: _Failures, execution: Execution
+    compilation: Compilation, target: RunTarget, names: Sequence[str], failures: _Failures, execution: Execution
 ) -> list[SampleResult]:
     tensors = compilation.as_read.outputs
     results = []
@@ -162,7 +156,7 @@ def _judge(
 
 def _differences(
     compilation: Compilation,
-    target: Target,
+    target: RunTarget,
     names: Sequence[str],
     golden: list[GoldenVector],
     exact_layers: list[bool],

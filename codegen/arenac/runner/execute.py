@@ -13,7 +13,7 @@ from arenac.board import Board
 from arenac.compilation import Compilation
 from arenac.emit.manifest import qemu_arguments
 from arenac.graph import Array
-from arenac.runner.target import Execution, Kind, Layer, Record, has_state
+from arenac.runner.target import Execution, Kind, LayerCost, ResultRecord, has_state
 from arenac.runner.tools import build, call, time_limit, work
 from arenac.support.errors import OptionError, ToolError
 
@@ -50,7 +50,7 @@ class Program:
         plan = compilation.plan
         self.name: str = platform
         self.notes: list[str] = []
-        self.layers = [Layer(each.op.index, each.op.name, each.label, each.op.macs) for each in plan.kernels]
+        self.layers = [LayerCost(each.op.index, each.op.name, each.label, each.op.macs) for each in plan.kernels]
         self.batch = min(max(_WORK_PER_BATCH // max(work(compilation), 1), _BATCH_SIZES[0]), _BATCH_SIZES[-1])
         self.resets_state = resets_state
         if has_state(plan.model) and not resets_state:  # the state lasts only as long as the program
@@ -87,10 +87,10 @@ def _emulator(board: Board) -> list[str]:
     return ["qemu-system-arm", *(qemu_arguments(board) or [])]
 
 
-def _records(content: bytes) -> Iterator[Record]:
+def _records(content: bytes) -> Iterator[ResultRecord]:
     position = 0
     while position + 16 <= len(content):
         kind, vector, index, size = struct.unpack_from("<4I", content, position)
         position += 16 + size
         if position <= len(content):
-            yield Record(Kind(kind), vector, index, content[position - size : position])
+            yield ResultRecord(Kind(kind), vector, index, content[position - size : position])

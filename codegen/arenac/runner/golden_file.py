@@ -14,16 +14,16 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from arenac.compilation import Compilation
-from arenac.emit.c_text import printable
 from arenac.emit.golden import Reference
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
+from arenac.project.saving import save
 from arenac.runner.compare import Verification, difference, verdict
-from arenac.runner.saving import save
 from arenac.runner.target import has_state
 from arenac.samples import Samples
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
 from arenac.support.errors import ArenacError
+from arenac.support.text import printable
 from arenac.support.units import format_shape
 
 FORMAT = 1
@@ -32,7 +32,7 @@ _INDEX_BYTES, _BYTES_PER_NAME = 1 << 20, 4 << 10
 _RECORD_AGAIN = "If that is intended, record again with --record and --force"
 
 
-class _Port(BaseModel):
+class _GoldenPort(BaseModel):
     name: str
     type: str
     shape: tuple[int, ...]
@@ -51,8 +51,8 @@ class _Index(BaseModel):
     format: PositiveInt
     model: str
     model_hash: str
-    inputs: list[_Port]
-    outputs: list[_Port]
+    inputs: list[_GoldenPort]
+    outputs: list[_GoldenPort]
     samples: list[str]
     reset_state: bool = False
 
@@ -146,7 +146,7 @@ def compare_with_golden(golden: GoldenFile, compilation: Compilation, verificati
     return replace(compared, notes=[*compared.notes, change]) if compared and old_hash != new_hash else compared
 
 
-def require_replaceable(path: Path) -> None:
+def require_golden_or_absent(path: Path) -> None:
     """Before the work: only a golden file can turn out to be the same as the new one."""
     if path.exists():
         try:
@@ -176,9 +176,9 @@ def record_golden(
 
 
 def _index(compilation: Compilation, names: list[str]) -> _Index:
-    def port(tensor: Tensor) -> _Port:
+    def port(tensor: Tensor) -> _GoldenPort:
         scale, zero_point = quantization(tensor) or (None, None)
-        return _Port(name=tensor.name, type=tensor.type, shape=tensor.shape, scale=scale, zero_point=zero_point)
+        return _GoldenPort(name=tensor.name, type=tensor.type, shape=tensor.shape, scale=scale, zero_point=zero_point)
 
     model = compilation.as_read
     return _Index(

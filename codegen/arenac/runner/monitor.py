@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager
 from enum import IntEnum
 
 from arenac.compilation import Compilation
-from arenac.emit.c_text import printable
 from arenac.graph import Array
 from arenac.runner.link import Link, SerialPort
-from arenac.runner.target import Execution, Kind, Layer, Record, has_state
+from arenac.runner.target import Execution, Kind, LayerCost, ResultRecord, has_state
 from arenac.support.errors import ToolError
+from arenac.support.text import printable
 from arenac.support.units import format_shape
 
 VERSION = 1
@@ -154,7 +154,7 @@ class BoardOnSerial:
             raise ToolError(f"the monitor on {self.name} describes its model in another form. {_REBUILD}") from error
         monitor.ask(Command.START)
 
-    def _identify(self, compilation: Compilation) -> list[Layer]:
+    def _identify(self, compilation: Compilation) -> list[LayerCost]:
         """The layers are the firmware's own, since it may have been generated with other kernels."""
         model_hash, _, _, layer_count, *variant = self._monitor.describe(0).split()
         if int(model_hash, 16) != compilation.model_hash:
@@ -178,7 +178,7 @@ class BoardOnSerial:
             )
         macs = {kernel.op.index: kernel.op.macs for kernel in compilation.plan.kernels}
         lines = [self._monitor.describe(1 + len(ports) + number).split() for number in range(int(layer_count))]
-        return [Layer(int(index), operator, kernel, macs.get(int(index), 0)) for index, operator, kernel in lines]
+        return [LayerCost(int(index), operator, kernel, macs.get(int(index), 0)) for index, operator, kernel in lines]
 
     def execute(self, vectors: Sequence[Sequence[Array]], under_each_policy: bool) -> Execution:
         monitor, records = self._monitor, []
@@ -188,10 +188,12 @@ class BoardOnSerial:
             for index, array in enumerate(vector):
                 monitor.write_input(index, array.tobytes())
             monitor.ask(Command.RUN)
-            records.append(Record(Kind.TICKS, number, 0, monitor.read(Command.READ_CYCLES, 0, 4 * len(self.layers))))
+            records.append(
+                ResultRecord(Kind.TICKS, number, 0, monitor.read(Command.READ_CYCLES, 0, 4 * len(self.layers)))
+            )
             for index, tensor in enumerate(self._model.outputs):
                 records.append(
-                    Record(Kind.OUTPUT, number, index, monitor.read(Command.READ_OUTPUT, index, tensor.nbytes))
+                    ResultRecord(Kind.OUTPUT, number, index, monitor.read(Command.READ_OUTPUT, index, tensor.nbytes))
                 )
         return Execution(records, None)
 

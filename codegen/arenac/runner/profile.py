@@ -1,26 +1,16 @@
 """Runs the user's inputs through a target, and times each layer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.runner.accuracy import Accuracy
-from arenac.runner.target import Execution, Kind, Target
+from arenac.runner.target import Execution, Kind, LayerCost, RunTarget
 from arenac.samples import Samples
 from arenac.support.errors import ToolError
 from arenac.support.progress import counter
-
-
-@dataclass(frozen=True)
-class LayerCost:
-    index: int
-    operator: str
-    kernel: str
-    macs: int
-    cost: int
-    """The mean over all samples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +30,7 @@ class RunResult:
 class Stopwatch:
     """Adds up each layer's ticks."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: RunTarget) -> None:
         self._target = target
         self._ticks = np.zeros(len(target.layers))
         self._runs = 0
@@ -53,13 +43,10 @@ class Stopwatch:
 
     def profile(self) -> list[LayerCost]:
         means = self._ticks * self._target.per_tick / max(self._runs, 1)
-        return [
-            LayerCost(layer.index, layer.operator, layer.kernel, layer.macs, round(mean))
-            for layer, mean in zip(self._target.layers, means, strict=True)
-        ]
+        return [replace(layer, cost=round(mean)) for layer, mean in zip(self._target.layers, means, strict=True)]
 
 
-def batches(target: Target, count: int, what: str, progress: bool) -> Iterator[range]:
+def batches(target: RunTarget, count: int, what: str, progress: bool) -> Iterator[range]:
     """The numbers of the samples, as many at a time as suits the target."""
     with counter(what, count, "sample", progress) as advance:
         for first in range(0, count, target.batch):
@@ -78,7 +65,7 @@ def outputs_of(execution: Execution, count: int, tensors: Sequence[Tensor]) -> l
     return outputs
 
 
-def run_samples(target: Target, samples: Samples, tensors: Sequence[Tensor], progress: bool) -> RunResult:
+def run_samples(target: RunTarget, samples: Samples, tensors: Sequence[Tensor], progress: bool) -> RunResult:
     outputs: list[list[Array]] = []
     stopwatch = Stopwatch(target)
     for numbers in batches(target, len(samples), "running", progress):

@@ -3,38 +3,20 @@
 import json
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
-from arenac.emit.c_text import printable
 from arenac.graph import Array
-from arenac.project.seal import BLANK_SEAL, is_edited, sealed
 from arenac.runner.compare import SampleResult, Verification
 from arenac.runner.profile import RunResult
-from arenac.support.errors import ArenacError
+from arenac.support.seal import BLANK_SEAL, sealed
+from arenac.support.text import printable
 
 _MARK = "arenac verify"
-_OUR_START = re.compile(rb'(?:\{\s*"report": |<\?xml[^>]*>\s*<testsuites name=)"%b"' % _MARK.encode())
+REPORT_START = re.compile(rb'\A(?:\{\s*"report": |<\?xml[^>]*>\s*<testsuites name=)"%b"' % _MARK.encode())
 _LONGEST_LINE = 2000
-
-
-def require_replaceable(path: Path) -> None:
-    """An earlier report that nobody has edited may be replaced, and so may an empty file, as mktemp leaves."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(200)
-            was_edited = _OUR_START.match(start) and is_edited(start + file.read())
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise ArenacError(f"cannot read {path}, which the report would replace: {error.strerror}") from error
-    if start and not _OUR_START.match(start):
-        raise ArenacError(f"{path} exists, and is not such a report. Choose another name, or add --force")
-    if was_edited:
-        raise ArenacError(f"{path} was edited since arenac wrote it. Choose another name, or add --force")
 
 
 def _cases(verification: Verification) -> list[SampleResult]:

@@ -31,7 +31,7 @@ class Kind(IntEnum):
 
 
 @dataclass(frozen=True)
-class Record:
+class ResultRecord:
     kind: Kind
     vector: int
     index: int
@@ -40,22 +40,24 @@ class Record:
 
 @dataclass(frozen=True)
 class Execution:
-    records: list[Record]
+    records: list[ResultRecord]
     failure: str | None
     """What the program said, if it did not end well."""
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerCost:
     index: int
     operator: str
     kernel: str
     macs: int
+    cost: int = 0
+    """The mean over all samples."""
 
 
-class Target(Protocol):
+class RunTarget(Protocol):
     name: str
-    layers: list[Layer]
+    layers: list[LayerCost]
     unit: str
     per_tick: float
     """How many of `unit` a tick in a record stands for."""

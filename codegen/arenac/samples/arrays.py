@@ -11,13 +11,13 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.samples.opening import decoding, require_within_limit
-from arenac.samples.part import Part
+from arenac.samples.raw import RawSamples
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
 
 
-def read_array(origin: str, array: Array | StoredArray, tensor: Tensor) -> Part:
+def read_array(origin: str, array: Array | StoredArray, tensor: Tensor) -> RawSamples:
     if array.dtype.kind not in "biuf":
         raise ArenacError(f"{origin} holds {array.dtype}, not numbers")
     if not _holds_samples(array.shape, tensor):
@@ -27,7 +27,7 @@ def read_array(origin: str, array: Array | StoredArray, tensor: Tensor) -> Part:
         )
     require_within_limit(math.prod(array.shape) * tensor.item_size, "the inputs")
     values = np.asarray(array)
-    return Part(origin, values.astype(np.float32) if values.dtype == bool else values, "array")
+    return RawSamples(origin, values.astype(np.float32) if values.dtype == bool else values, "array")
 
 
 def squeezed(*shape: int) -> list[int]:
@@ -43,7 +43,7 @@ def _holds_samples(shape: tuple[int, ...], tensor: Tensor) -> bool:
     )
 
 
-def read_raw(path: Path, tensor: Tensor, may_hold_several: bool) -> Part:
+def read_raw(path: Path, tensor: Tensor, may_hold_several: bool) -> RawSamples:
     """Reads the input's own bytes. Only the user can tell several samples from one of a wider type."""
     size = path.stat().st_size
     if size != tensor.nbytes and not (may_hold_several and size and size % tensor.nbytes == 0):
@@ -53,10 +53,10 @@ def read_raw(path: Path, tensor: Tensor, may_hold_several: bool) -> Part:
         )
     require_within_limit(size, str(path))
     with decoding(path) as file:
-        return Part(str(path), np.fromfile(file, "uint8" if tensor.type == "bool" else tensor.type), "raw")
+        return RawSamples(str(path), np.fromfile(file, "uint8" if tensor.type == "bool" else tensor.type), "raw")
 
 
-def read_npz(path: Path, key: str | None, tensors: Sequence[Tensor], position: int) -> Part:
+def read_npz(path: Path, key: str | None, tensors: Sequence[Tensor], position: int) -> RawSamples:
     """Reads the array for the model's input at `position`, and finds the array of its labels."""
     with open_archive(path) as archive:
         key = key or _input_key(path, archive, tensors, position)

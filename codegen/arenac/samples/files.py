@@ -11,8 +11,8 @@ from pathlib import Path
 from arenac.graph import Tensor
 from arenac.samples.arrays import read_array, read_npz, read_raw
 from arenac.samples.opening import decoding
-from arenac.samples.part import Part
 from arenac.samples.pictures import PICTURE_SUFFIXES, read_picture
+from arenac.samples.raw import RawSamples
 from arenac.samples.sounds import SOUND_SUFFIXES, read_sound
 from arenac.samples.stored import open_npy
 from arenac.samples.table import read_table
@@ -94,7 +94,7 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.as_posix()
 
 
-def read_file(file: File, tensors: Sequence[Tensor], position: int, are_quantized: bool) -> Part:
+def read_file(file: File, tensors: Sequence[Tensor], position: int, are_quantized: bool) -> RawSamples:
     """Reads samples for the model's input at `position`. `are_quantized` if the user says that they are."""
     path, suffix, tensor = file.path, file.path.suffix.lower(), tensors[position]
     with decoding(path) as stream:

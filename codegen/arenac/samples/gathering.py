@@ -11,8 +11,8 @@ from arenac.graph import Array, Model, Tensor
 from arenac.samples.arrays import read_array
 from arenac.samples.files import File, find_files, read_file
 from arenac.samples.opening import require_within_limit
-from arenac.samples.part import Part
-from arenac.samples.scaling import Scaling, convert
+from arenac.samples.raw import RawSamples
+from arenac.samples.scaling import SampleScaling, convert
 from arenac.support.errors import ArenacError
 from arenac.support.paths import real_path
 from arenac.support.progress import counter
@@ -31,7 +31,7 @@ class Samples:
     noun: str = "sample"
     files: list[Path] = field(default_factory=list)
     """The file of each sample's first input. Samples from arrays have no entry."""
-    parts: list[Part] = field(default_factory=list)
+    parts: list[RawSamples] = field(default_factory=list)
     """What was read for the first input, with any labels that it holds."""
 
     def __len__(self) -> int:
@@ -47,7 +47,11 @@ def named_inputs(model: Model) -> list[Tensor]:
 
 
 def read_samples(
-    inputs: Inputs, tensors: Sequence[Tensor], scaling: Scaling, others: Collection[Path] = (), progress: bool = False
+    inputs: Inputs,
+    tensors: Sequence[Tensor],
+    scaling: SampleScaling,
+    others: Collection[Path] = (),
+    progress: bool = False,
 ) -> Samples:
     """Reads and scales the samples. `others` are files with another purpose, which folders may hold too."""
     groups, not_samples = _sources_by_input(inputs, tensors), {real_path(path) for path in others}
@@ -80,7 +84,12 @@ def _sources_by_input(inputs: Inputs, tensors: Sequence[Tensor]) -> list[list[So
 
 
 def _read_input(
-    sources: list[Source], others: set[Path], tensors: Sequence[Tensor], position: int, scaling: Scaling, progress: bool
+    sources: list[Source],
+    others: set[Path],
+    tensors: Sequence[Tensor],
+    position: int,
+    scaling: SampleScaling,
+    progress: bool,
 ) -> Samples:
     tensor, items, notes, parts, size = tensors[position], list[File | Array](), [], [], 0
     for source in sources:
@@ -110,9 +119,9 @@ def _read_input(
     return Samples([np.concatenate(arrays)], names, notes, files=files, parts=parts)
 
 
-def _require_alike(parts: Sequence[Part]) -> None:
+def _require_alike(parts: Sequence[RawSamples]) -> None:
     """Refuses files that disagree in what the model does not state: the order of its features, or its sample rate."""
-    firsts: dict[tuple[str, ...], Part] = {}
+    firsts: dict[tuple[str, ...], RawSamples] = {}
     for part in parts:
         first = firsts.setdefault((part.kind, *sorted(part.headings)), part)
         both = f"{first.origin} and {part.origin}"

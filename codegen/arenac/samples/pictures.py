@@ -7,7 +7,7 @@ import numpy as np
 from arenac.graph import Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.opening import decoding
-from arenac.samples.part import Part
+from arenac.samples.raw import RawSamples
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
 
@@ -18,7 +18,7 @@ PICTURE_SUFFIXES = (
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
-def read_picture(path: Path, tensor: Tensor) -> Part:
+def read_picture(path: Path, tensor: Tensor) -> RawSamples:
     from PIL import Image, ImageOps
 
     # Not all that Pillow has: for some formats, it starts other programs.
@@ -44,7 +44,7 @@ def read_picture(path: Path, tensor: Tensor) -> Part:
         if channels == 1 and (pixels[..., :3] != pixels[..., :1]).any():
             notes.append("Colour pictures became grey, as 0.299 R + 0.587 G + 0.114 B.")
         pixels = np.atleast_3d(np.asarray(picture.convert(_MODES[channels])))
-    return Part(str(path), pixels.transpose(2, 0, 1) if are_first else pixels, "picture", notes=tuple(notes))
+    return RawSamples(str(path), pixels.transpose(2, 0, 1) if are_first else pixels, "picture", notes=tuple(notes))
 
 
 def _layout(path: Path, height: int, width: int, mode: str, tensor: Tensor) -> tuple[int, bool]:

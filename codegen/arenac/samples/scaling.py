@@ -8,7 +8,7 @@ import numpy as np
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
 from arenac.graph.fixed_point import round_half_away
-from arenac.samples.part import Part
+from arenac.samples.raw import RawSamples
 from arenac.support.errors import ArenacError, OptionError
 
 _USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
@@ -19,14 +19,14 @@ _MOST_OUTLIERS = 0.05
 
 
 @dataclass(frozen=True)
-class Scaling:
+class SampleScaling:
     values: str | None = None
     """What the numbers in arrays and CSV files are: 'real' or 'quantized'."""
     range: tuple[float, float] | None = None
     """The real values of the darkest and brightest pixel, or of a sound's full scale."""
 
     @classmethod
-    def from_options(cls, values: str | None, ends: Sequence[float] | None) -> "Scaling":
+    def from_options(cls, values: str | None, ends: Sequence[float] | None) -> "SampleScaling":
         if values is not None and values.lower() not in _MEANINGS:
             raise OptionError(f"--values {values}: choose real or quantized")
         if ends is not None and (len(ends) != 2 or ends[0] == ends[1] or not all(abs(end) <= _LARGEST for end in ends)):
@@ -35,15 +35,15 @@ class Scaling:
 
 
 @np.errstate(over="ignore")
-def convert(parts: Sequence[Part], tensor: Tensor, scaling: Scaling) -> tuple[list[Array], list[str]]:
+def convert(parts: Sequence[RawSamples], tensor: Tensor, scaling: SampleScaling) -> tuple[list[Array], list[str]]:
     """Each part as samples along a first axis, and notes that say how they were scaled."""
     # The files of a set all mean the same, even if one of them happens to hold only whole numbers.
     others = [part for part in parts if part.kind in ("array", "table") and not _has_own_type(part, tensor)]
-    meaning = _meaning(others, tensor) if others and scaling == Scaling() else None
+    meaning = _meaning(others, tensor) if others and scaling == SampleScaling() else None
     notes = [f"the numbers were taken as {meaning} values."] if meaning and quantization(tensor) else []
     arrays, clipped = [], 0
     for part in parts:
-        if part.kind == "raw" and scaling != Scaling() and scaling.values != "quantized":
+        if part.kind == "raw" and scaling != SampleScaling() and scaling.values != "quantized":
             raise OptionError(f"{part.origin} is raw, and is never scaled. Leave out --values real and --range")
         if part.kind == "sound":
             low, high = scaling.range or _usual_range(part, tensor, [(-1, 1)], "-1 1 or --range -32768 32768")
@@ -68,11 +68,11 @@ def convert(parts: Sequence[Part], tensor: Tensor, scaling: Scaling) -> tuple[li
     return arrays, [f"Input {tensor.name!r}: {note}" for note in dict.fromkeys(notes)]
 
 
-def _has_own_type(part: Part, tensor: Tensor) -> bool:
+def _has_own_type(part: RawSamples, tensor: Tensor) -> bool:
     return part.kind == "raw" or part.values.dtype.name == tensor.type
 
 
-def _pixels(part: Part, tensor: Tensor, scaling: Scaling) -> tuple[Array, bool, str]:
+def _pixels(part: RawSamples, tensor: Tensor, scaling: SampleScaling) -> tuple[Array, bool, str]:
     """The values of pixels, whether they are real rather than quantised ones, and a note."""
     pixels = part.values
     if part.kind != "picture" and not (_are_whole(pixels) and pixels.min() >= 0 and pixels.max() <= 255):
@@ -85,7 +85,9 @@ def _pixels(part: Part, tensor: Tensor, scaling: Scaling) -> tuple[Array, bool, 
     return low + pixels.astype(np.float64) / 255 * (high - low), True, f"{note}."
 
 
-def _usual_range(part: Part, tensor: Tensor, usual: Sequence[tuple[float, float]], example: str) -> tuple[float, float]:
+def _usual_range(
+    part: RawSamples, tensor: Tensor, usual: Sequence[tuple[float, float]], example: str
+) -> tuple[float, float]:
     """The range that the input's quantisation was evidently made for."""
     for ends in usual:
         if _spans(tensor, ends):
@@ -97,7 +99,7 @@ def _usual_range(part: Part, tensor: Tensor, usual: Sequence[tuple[float, float]
     )
 
 
-def _meaning(parts: Sequence[Part], tensor: Tensor) -> str:
+def _meaning(parts: Sequence[RawSamples], tensor: Tensor) -> str:
     """'real' or 'quantized', if the numbers are one and cannot well be the other."""
     if quantization(tensor) is None:
         return "real"

@@ -6,14 +6,14 @@ from pathlib import Path
 from arenac.graph import Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.opening import decoding
-from arenac.samples.part import Part
+from arenac.samples.raw import RawSamples
 from arenac.support.errors import ArenacError, ToolError
 from arenac.support.units import format_shape
 
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
 
 
-def read_sound(path: Path, tensor: Tensor) -> Part:
+def read_sound(path: Path, tensor: Tensor) -> RawSamples:
     try:
         import soundfile
     except (ImportError, OSError) as error:
@@ -40,4 +40,4 @@ def read_sound(path: Path, tensor: Tensor) -> Part:
     elif wanted != squeezed(frames, channels):
         levels = levels.T
     note = f"Sound of {rate:,} Hz was taken without resampling."
-    return Part(str(path), levels, "sound", notes=(note,), sample_rate=rate)
+    return RawSamples(str(path), levels, "sound", notes=(note,), sample_rate=rate)

@@ -8,7 +8,7 @@ import numpy as np
 
 from arenac.graph import Array, Tensor
 from arenac.samples.arrays import squeezed
-from arenac.samples.part import Part
+from arenac.samples.raw import RawSamples
 from arenac.samples.text import LABEL_HEADINGS, TIME_HEADING, Row, identifies_rows, number, read_rows
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
@@ -17,7 +17,7 @@ _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _MISSING = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|null|None")
 
 
-def read_table(path: Path, tensor: Tensor) -> Part:
+def read_table(path: Path, tensor: Tensor) -> RawSamples:
     heading, rows = _split_heading(path, read_rows(path, " "))
     names = [name.lower() for name in heading]
     columns, label_column = _choose_columns(names, rows, tensor)
@@ -41,7 +41,7 @@ def read_table(path: Path, tensor: Tensor) -> Part:
             + (f". Left out: {', '.join(left_out)}. A feature needs numbers, and another heading" if left_out else "")
         )
     labels = None if label_column is None else _labels(path, rows, label_column, tensor.size // len(columns))
-    return Part(str(path), values, "table", labels, tuple(notes), tuple(names[at] for at in columns if names))
+    return RawSamples(str(path), values, "table", labels, tuple(notes), tuple(names[at] for at in columns if names))
 
 
 def _split_heading(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from arenac.project.cube import text as files
 from arenac.project.cube.ledger import Ledger
 from arenac.project.cube.linking import memory_line
-from arenac.project.cube.regions import Region
-from arenac.project.seal import has_seal, is_edited
+from arenac.project.cube.regions import LinkerRegion
+from arenac.support.seal import has_seal, is_edited
 
 _UNSEALED_LINE = re.compile(
     r"(?:/\* |# )arenac (?:begin: generated, and replaced by the next arenac generate|end)(?: \*/)?"
@@ -25,7 +25,7 @@ def has_edited_block(path: Path, ledger: Ledger) -> bool:
         return True
     lines = _lines(line for block in blocks if not has_seal(files.encode(block)) for line in block.splitlines())
     models = ledger.models.values()
-    regions = [Region(name, *extent) for model in models for name, extent in model.linker_regions.items()]
+    regions = [LinkerRegion(name, *extent) for model in models for name, extent in model.linker_regions.items()]
 
     def is_plumbing(line: str) -> bool:
         alias = _ALIAS.fullmatch(line)

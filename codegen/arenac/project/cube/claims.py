@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arenac.project.cube.regions import Region, Values
+from arenac.project.cube.regions import LinkerRegion, LinkerValues
 
 _ADDRESS_KEY = re.compile(r"ad+r|pointer", re.IGNORECASE)
 _LAYER_KEY = re.compile(r"(LTDC\w*)\.FBStartAdress_(L\d)")
@@ -25,7 +25,7 @@ _NOT_ARITHMETIC = re.compile(r"\(\s*(?:u?int\w*|unsigned[ \w]*|void ?\*)\s*\)|(?
 
 
 @dataclass(frozen=True)
-class Claim(Region):
+class Claim(LinkerRegion):
     """Its size is 0 if the project does not state one."""
 
     is_area: bool = False
@@ -52,14 +52,14 @@ class SourceAddresses:
             self.pointers.setdefault(word, file)
 
 
-class Numbers:
+class IocValues:
     """Works out the values of the .ioc file, which are C expressions. CubeMX leaves out those at their defaults."""
 
     def __init__(self, settings: Mapping[str, str], macros: Mapping[str, str]) -> None:
         self._settings = settings
         plain = {name: _NOT_ARITHMETIC.sub("", value) for name, value in macros.items()}
         code = "".join(f"{name} = {value};" for name, value in plain.items() if not {*value} & {*";={}"})
-        self._values = Values(Path(), code, [])
+        self._values = LinkerValues(Path(), code, [])
 
     def value(self, expression: str) -> int:
         """0 for one that only a build can tell, such as an array's name."""
@@ -69,7 +69,7 @@ class Numbers:
         return self.value(self._settings.get(key, "")) or default
 
 
-def find_claims(settings: Mapping[str, str], sources: SourceAddresses, numbers: Numbers) -> list[Claim]:
+def find_claims(settings: Mapping[str, str], sources: SourceAddresses, numbers: IocValues) -> list[Claim]:
     claims = list(_ioc_claims(settings, numbers))
     if heap := numbers.value("LWIP_RAM_HEAP_POINTER"):  # lwipopts.h has it even at CubeMX's default
         claims.append(Claim("the LwIP heap", heap, _heap_bytes(numbers)))
@@ -84,7 +84,7 @@ def find_claims(settings: Mapping[str, str], sources: SourceAddresses, numbers: 
     ]
 
 
-def _ioc_claims(settings: Mapping[str, str], numbers: Numbers) -> Iterator[Claim]:
+def _ioc_claims(settings: Mapping[str, str], numbers: IocValues) -> Iterator[Claim]:
     for key in settings:
         if area := _MAP_KEY.fullmatch(key):
             if size := numbers.setting(f"{area[1]}.Size"):
@@ -93,7 +93,7 @@ def _ioc_claims(settings: Mapping[str, str], numbers: Numbers) -> Iterator[Claim
             yield Claim(key, numbers.setting(key), _bytes_at(key, settings, numbers))
 
 
-def _bytes_at(key: str, settings: Mapping[str, str], numbers: Numbers) -> int:
+def _bytes_at(key: str, settings: Mapping[str, str], numbers: IocValues) -> int:
     part, _, name = key.rpartition(".")
     receiving = numbers.setting(f"{part}.ETH_RX_DESC_CNT", 4)
     if layer := _LAYER_KEY.fullmatch(key):
@@ -112,11 +112,11 @@ def _bytes_at(key: str, settings: Mapping[str, str], numbers: Numbers) -> int:
     }.get(name, 0)
 
 
-def _heap_bytes(numbers: Numbers) -> int:
+def _heap_bytes(numbers: IocValues) -> int:
     return max(numbers.setting("LWIP.MEM_SIZE", 1600), numbers.value("MEM_SIZE")) + _OVERHEAD_BYTES
 
 
-def _frame_bytes(ltdc: str, layer: str, settings: Mapping[str, str], numbers: Numbers) -> int:
+def _frame_bytes(ltdc: str, layer: str, settings: Mapping[str, str], numbers: IocValues) -> int:
     """Where the layer has no size, the application sets one, and the screen's is the most that it needs."""
     width = numbers.setting(f"{ltdc}.ImageWidth_{layer}") or numbers.setting(f"{ltdc}.ActiveW", 640)
     height = numbers.setting(f"{ltdc}.ImageHeight_{layer}") or numbers.setting(f"{ltdc}.ActiveH", 480)

@@ -11,13 +11,13 @@ from arenac.project.cube import text as files
 from arenac.project.cube.advice import advice
 from arenac.project.cube.blocks import has_edited_block
 from arenac.project.cube.clashes import require_no_clash
-from arenac.project.cube.firmware import firmware
 from arenac.project.cube.ledger import Ledger, Resident
 from arenac.project.cube.linking import with_sections
 from arenac.project.cube.project import CubeProject
-from arenac.project.cube.regions import Region
-from arenac.project.folder import as_bytes, commit, compare, digest, reporting_failures
-from arenac.project.writing import LEDGER, backup_names
+from arenac.project.cube.regions import LinkerRegion
+from arenac.project.cube.resident import resident_files
+from arenac.project.folder import as_bytes, compare, digest, reporting_failures
+from arenac.project.writing import LEDGER, Change, apply, backup_names
 from arenac.support.errors import ArenacError, OptionError
 
 
@@ -66,7 +66,9 @@ def drop_in(
         names = {path: _backup_path(root, path, path in edited) for path in edits}
         backups = {name: (root / path).read_bytes() for path, name in names.items() if name}
         if not (dry_run or check):
-            commit(root, backups | written | {path: files.encode(text) for path, text in edits.items()}, removed)
+            apply(
+                [Change(root, backups | written | {path: files.encode(text) for path, text in edits.items()}, removed)]
+            )
     steps = advice(project, compilations, outdated, [] if dry_run or check else list(backups))
     return DropIn(sorted([*edits, *written, *removed]), diff, steps, root)
 
@@ -95,7 +97,7 @@ def _gather(project: CubeProject, compilations: Sequence[Compilation]) -> tuple[
     models: dict[str, Resident] = {}
     contents: dict[str, bytes] = {}
     for name, compilation, position in zip(names, compilations, project.positions(names), strict=True):
-        own, model = firmware(project, compilation, position)
+        own, model = resident_files(project, compilation, position)
         for other, each in (staying | models).items():
             # Folders on Windows ignore case.
             shared = {path.lower(): value for path, value in each.files.items() if other in models or "/" not in path}
@@ -131,7 +133,7 @@ def _edits(project: CubeProject, models: Mapping[str, Resident]) -> dict[str, st
     """The new text of each of the user's files that changes."""
     fragments = ["\n".join(model.linker_sections) + "\n" for model in models.values() if model.linker_sections]
     extents = sorted((name, *extent) for model in models.values() for name, extent in model.linker_regions.items())
-    regions = {name: Region(name, address, size) for name, address, size in reversed(extents)}
+    regions = {name: LinkerRegion(name, address, size) for name, address, size in reversed(extents)}
     texts = {script.path: with_sections(script, fragments, regions) for script in project.scripts}
     texts |= {build.path.resolve(): build.edited(_include_dirs(models)) for build in project.layout.builds}
     return {

@@ -28,7 +28,7 @@ _SAVE_AGAIN = "Restore it, or save it again in CubeMX"
 
 
 @dataclass(frozen=True)
-class Layout:
+class CubeLayout:
     root: Path
     """Of all cores."""
     folder: Path
@@ -56,7 +56,7 @@ class Layout:
         return [path for folder in others for build in _builds(folder, "") for path in build.scripts if path.is_file()]
 
 
-def find_layout(given: Path) -> Layout:
+def find_layout(given: Path) -> CubeLayout:
     path = real_path(user_path(given))
     if not path.exists():
         raise ArenacError(f"--cubeide: there is no {given}. Name the project's folder, which holds its .ioc file")
@@ -70,7 +70,7 @@ def find_layout(given: Path) -> Layout:
         if builds := _builds(folder, toolchain):
             for missing in (script for build in builds for script in build.scripts if not script.is_file()):
                 raise ArenacError(f"the project links with {missing}, which is missing. Correct its linker settings")
-            return Layout(description.parent if description else root, folder, settings, builds)
+            return CubeLayout(description.parent if description else root, folder, settings, builds)
     raise ArenacError(
         f"--cubeide: {given} has no .cproject, CMakeLists.txt or Makefile that names a linker script"
         + (f" (its toolchain is {toolchain}). " if toolchain else ". ")

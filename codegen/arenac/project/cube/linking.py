@@ -6,7 +6,7 @@ They are written out in the script, since the path of an INCLUDE would depend on
 import re
 from collections.abc import Mapping, Sequence
 
-from arenac.project.cube.regions import Region
+from arenac.project.cube.regions import LinkerRegion
 from arenac.project.cube.script import Script, output_sections
 from arenac.project.cube.text import insert_block
 from arenac.support.errors import ArenacError
@@ -23,7 +23,7 @@ def regions_named(fragment: str) -> set[str]:
     return {section.region for section in output_sections(fragment, 0, len(fragment)) if section.region}
 
 
-def with_sections(script: Script, fragments: Sequence[str], regions: Mapping[str, Region]) -> str:
+def with_sections(script: Script, fragments: Sequence[str], regions: Mapping[str, LinkerRegion]) -> str:
     """`regions` are those that the fragments name."""
     if not fragments:
         return script.text
@@ -47,7 +47,7 @@ def with_sections(script: Script, fragments: Sequence[str], regions: Mapping[str
     return text
 
 
-def _declaration(script: Script, wanted: Region) -> str | None:
+def _declaration(script: Script, wanted: LinkerRegion) -> str | None:
     same_place = [each for each in script.regions.values() if each.overlap(wanted.address, wanted.end)]
     if script.regions.get(wanted.name) in same_place:
         return None
@@ -61,5 +61,5 @@ def _declaration(script: Script, wanted: Region) -> str | None:
     return memory_line(wanted)
 
 
-def memory_line(region: Region) -> str:
+def memory_line(region: LinkerRegion) -> str:
     return f"MEMORY {{ {region.name} : ORIGIN = 0x{region.address:08X}, LENGTH = {region.size} }}"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from arenac.board import Board, Memory
 from arenac.board.schema import MemoryPart
 from arenac.project.cube.claims import Claim
-from arenac.project.cube.regions import Region
+from arenac.project.cube.regions import LinkerRegion
 from arenac.project.cube.script import Script, Section
 from arenac.project.cube.usage import MpuWindow, Usage
 from arenac.support.errors import BoardError
@@ -124,7 +124,7 @@ def _validated(fields: dict[str, Any]) -> Board:
         raise BoardError(f"the linker script does not suit {fields['name']}: {causes}") from error
 
 
-def _without_alias(board: Board, data: Region) -> Board:
+def _without_alias(board: Board, data: LinkerRegion) -> Board:
     """On a G4 or L4, the RAM at 0x10000000 also follows the main one, where stock scripts put the stack."""
     main = board.memories[board.main_ram]
     alias = next((name for name, memory in board.rams.items() if memory.address == _CCM), None)
@@ -141,11 +141,11 @@ def _own(name: str) -> str:
     return f"ARENAC_{name.upper()}"[:32]
 
 
-def _overlap(region: Region, memory: Memory) -> int:
+def _overlap(region: LinkerRegion, memory: Memory) -> int:
     return region.overlap(memory.address, memory.end)
 
 
-def _code_memory(flash: Memory, region: Region) -> Memory:
+def _code_memory(flash: Memory, region: LinkerRegion) -> Memory:
     """It stays whole, since another configuration may start elsewhere, after a boot loader."""
     start, end = region.address - region.address % _LINE, region.end
     if _overlap(region, flash):
@@ -155,9 +155,9 @@ def _code_memory(flash: Memory, region: Region) -> Memory:
     return flash.model_copy(update=changes | {"external": flash.external and end - start == flash.size})
 
 
-def _groups(board: Board, script: Script, flash: str) -> list[tuple[Region | None, list[str]]]:
+def _groups(board: Board, script: Script, flash: str) -> list[tuple[LinkerRegion | None, list[str]]]:
     """Each memory with its region. Memories share one where the script runs them together, as on the F746."""
-    groups: list[tuple[Region | None, list[str]]] = []
+    groups: list[tuple[LinkerRegion | None, list[str]]] = []
     busy = {script.region_of(section) for section in script.sections}
     for name, memory in board.memories.items():
         inside = [region for region in script.regions.values() if _overlap(region, memory) >= 2 * _LINE]
@@ -173,7 +173,7 @@ def _groups(board: Board, script: Script, flash: str) -> list[tuple[Region | Non
     return groups
 
 
-def _within(region: Region | None, parts: Sequence[Memory]) -> Memory:
+def _within(region: LinkerRegion | None, parts: Sequence[Memory]) -> Memory:
     """One memory that promises only what all of the parts do."""
     first = parts[0]
     if region is None:

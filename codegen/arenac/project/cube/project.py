@@ -11,7 +11,7 @@ from arenac.board import Board, load_board
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.options import resolve_options
 from arenac.project.cube.allot import channel_options, first_region, preferring_free_streams
-from arenac.project.cube.layout import Layout, find_layout
+from arenac.project.cube.layout import CubeLayout, find_layout
 from arenac.project.cube.ledger import Ledger, Resident, read_ledger
 from arenac.project.cube.memories import fit_memories, second_core_board
 from arenac.project.cube.script import Script, read_script
@@ -23,7 +23,7 @@ from arenac.support.schema import given
 
 @dataclass(frozen=True)
 class CubeProject:
-    layout: Layout
+    layout: CubeLayout
     scripts: list[Script]
     usage: Usage
     ledger: Ledger
@@ -128,7 +128,7 @@ def open_project(path: Path, board: str | Path | None) -> CubeProject:
     return CubeProject(layout, scripts, usage, ledger, preferring_free_streams(chip, usage.channels), notes)
 
 
-def _chip(layout: Layout, script: Script) -> Board:
+def _chip(layout: CubeLayout, script: Script) -> Board:
     if layout.chip is None:
         raise BoardError(f"{layout.root} has no .ioc file that names the chip. Name it with --board")
     if layout.is_second_core:

@@ -30,7 +30,7 @@ _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
 
 
 @dataclass(frozen=True)
-class Region:
+class LinkerRegion:
     name: str
     address: int
     size: int
@@ -43,7 +43,7 @@ class Region:
         return max(0, min(self.end, end) - max(self.address, address))
 
 
-class Values:
+class LinkerValues:
     """`code` has no comments, and `memories` are the insides of its MEMORY blocks."""
 
     def __init__(self, path: Path, code: str, memories: Iterable[str]) -> None:
@@ -54,13 +54,13 @@ class Values:
             earlier = self._symbols.get(name, name)[:_MAX_EXPRESSION]
             self._symbols[name] = f"({earlier}) {operation} ({value})" if operation else value
         self._known: dict[str, int] = {}
-        self.regions: dict[str, Region] = {}
+        self.regions: dict[str, LinkerRegion] = {}
         for memory in memories:
             parts = _REGION.split(" ".join(memory.split()))
             for name, definition in zip(parts[1::2], parts[2::2], strict=True):
                 try:
                     origin, length = _LENGTH.split(definition)
-                    self.regions[name] = Region(name, self._evaluate(origin), self._evaluate(length))
+                    self.regions[name] = LinkerRegion(name, self._evaluate(origin), self._evaluate(length))
                 except ValueError as error:
                     raise ArenacError(
                         f"{path}: cannot work out the region {name} from {definition.strip()[:100]!r}. "

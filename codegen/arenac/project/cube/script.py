@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arenac.project.cube import text as files
-from arenac.project.cube.regions import Region, Values
+from arenac.project.cube.regions import LinkerRegion, LinkerValues
 from arenac.support.errors import ArenacError
 
 _MAX_BYTES = 256 << 10
@@ -35,19 +35,19 @@ class Script:
     path: Path
     text: str
     """Without arenac's blocks."""
-    regions: Mapping[str, Region]
+    regions: Mapping[str, LinkerRegion]
     """By name or alias."""
     sections: list[Section]
     sections_offset: int
-    code: Region
-    data: Region
+    code: LinkerRegion
+    data: LinkerRegion
     bss: Section
     heap: Section | None
     heap_bytes: int
     stack_bytes: int
     stack_top: int | None
 
-    def region_of(self, section: Section) -> Region | None:
+    def region_of(self, section: Section) -> LinkerRegion | None:
         return self.regions.get(section.region or "")
 
 
@@ -55,11 +55,11 @@ def read_script(path: Path) -> Script:
     text = files.without_blocks(path, files.read(path, _MAX_BYTES))
     code = _checked_code(path, text)
     whole = _with_includes(path, code)
-    values = Values(path, whole, [whole[start:end] for _, start, end in _blocks("MEMORY", whole)])
+    values = LinkerValues(path, whole, [whole[start:end] for _, start, end in _blocks("MEMORY", whole)])
     keyword = next(_blocks("SECTIONS", code), None)
     sections = output_sections(text, keyword[1], keyword[2]) if keyword else []
 
-    def holder(name: str) -> tuple[Section, Region]:
+    def holder(name: str) -> tuple[Section, LinkerRegion]:
         placed = [each for each in sections if each.region in values.regions]
         named = [each for each in placed if each.name == name]
         for section in named or [each for each in placed if re.search(rf"\*\s*\(\s*\{name}\b", each.body)]:

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from arenac.project.seal import BLANK_SEAL, sealed
 from arenac.support.errors import ArenacError
 from arenac.support.paths import read_at_most
+from arenac.support.seal import BLANK_SEAL, sealed
 
 FOLDER = "arenac"
 """The source folder that a drop-in adds."""

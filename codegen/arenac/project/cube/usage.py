@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from arenac.project.cube import text as files
-from arenac.project.cube.claims import Claim, Numbers, SourceAddresses, find_claims
-from arenac.project.cube.layout import CONTEXTS, Layout
+from arenac.project.cube.claims import Claim, IocValues, SourceAddresses, find_claims
+from arenac.project.cube.layout import CONTEXTS, CubeLayout
 from arenac.project.cube.rtos import RTOS_FILES, Rtos, find_rtos
 from arenac.support.units import parse_bytes
 
@@ -51,7 +51,7 @@ class Usage:
     rtos_heap_bytes: int = 0
 
 
-def find_usage(layout: Layout) -> Usage:
+def find_usage(layout: CubeLayout) -> Usage:
     usage = Usage()
     core = layout.folder.name
     other_core = {"CM7": "CM4", "CM4": "CM7"}.get(core)
@@ -83,7 +83,7 @@ def find_usage(layout: Layout) -> Usage:
             usage.section_names.update(quoted or bare for quoted, bare in _SECTION_NAME.findall(code))
     suffix = f"_{other_core[1:]}" if other_core else None
     own = {key: value for key, value in layout.settings.items() if not (suffix and key.split(".")[0].endswith(suffix))}
-    numbers = Numbers(layout.settings, addresses.macros)
+    numbers = IocValues(layout.settings, addresses.macros)
     _add_ioc_regions(usage, own, numbers)
     usage.claims = [*usage.windows, *find_claims(layout.settings, addresses, numbers)]
     usage.rtos = find_rtos(own, rtos_files)
@@ -112,7 +112,7 @@ def _add_channels(usage: Usage, text: str, user: str) -> None:
         usage.channels.setdefault(f"{controller.lower()}:{int(number) - counts_from_one}", user)
 
 
-def _add_ioc_regions(usage: Usage, settings: Mapping[str, str], numbers: Numbers) -> None:
+def _add_ioc_regions(usage: Usage, settings: Mapping[str, str], numbers: IocValues) -> None:
     regions: dict[int, dict[str, str]] = {}
     for key, value in settings.items():
         if match := _REGION_KEY.match(key):

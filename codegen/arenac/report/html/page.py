@@ -8,8 +8,6 @@ import jinja2
 from arenac.emit.names import Names
 from arenac.emit.summary import Data
 from arenac.plan.steps import DmaStart, DmaWait
-from arenac.project.report_file import GENERATOR
-from arenac.project.seal import BLANK_SEAL
 from arenac.report.html import tables
 from arenac.report.html.lifetimes import ROLES, Columns, alive_chart, arena_maps, layer_peaks, peak_text
 from arenac.report.html.memories import budget_gauges, memory_gauges
@@ -20,7 +18,10 @@ from arenac.report.html.trade import trade_chart
 from arenac.report.html.traffic import traffic
 from arenac.report.usage import name_layers, peak, residents, saving_text
 from arenac.support import resources
+from arenac.support.seal import BLANK_SEAL
 from arenac.support.units import format_bytes
+
+GENERATOR = "arenac report"
 
 
 def report_page(names: Names, data: Data) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arenac.emit.c_text import printable
 from arenac.plan.stages import Stage
+from arenac.support.text import printable
 from arenac.support.units import format_shape
 
 _LONGEST_NAME = 300

@@ -7,7 +7,7 @@ from arenac.graph import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class RawSamples:
     """The samples of one input that one file or array holds, not yet scaled."""
 
     origin: str

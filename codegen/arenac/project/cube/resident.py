@@ -16,7 +16,7 @@ from arenac.project.folder import as_bytes, digest
 _PRIVATE_TO_BUILDS = ("sources", "include_dirs", "linker_script", "cmsis_nn", "self_test")
 
 
-def firmware(project: CubeProject, compilation: Compilation, position: int) -> tuple[dict[str, bytes], Resident]:
+def resident_files(project: CubeProject, compilation: Compilation, position: int) -> tuple[dict[str, bytes], Resident]:
     name, plan = compilation.options.name, compilation.plan
     contents = as_bytes(firmware_files(compilation))
     manifest = json.loads(contents[f"{name}.json"])
