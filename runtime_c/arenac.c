@@ -7,7 +7,7 @@ void ARENAC_RUNTIME_SYMBOL(void)
 }
 
 #ifdef ARENAC_COPIES_ALIGNED
-/* The targets are volatile, so that no compiler turns a loop back into memcpy(). */
+/* A memcpy() without unaligned accesses. Its stores are volatile, so no compiler turns it back into memcpy(). */
 void *arenac_copy_aligned(void *to, const void *from, size_t size)
 {
     typedef uint32_t word ARENAC_MAY_ALIAS;

@@ -1,4 +1,4 @@
-/* What the headers of all generated models share. */
+/* Status codes and types that all generated models share. */
 #ifndef ARENAC_H
 #define ARENAC_H
 
@@ -10,8 +10,8 @@ extern "C" {
 
 /* Every function that returns an int returns one of these. */
 enum arenac_status {
-    ARENAC_NEXT_BAND = 2, /* with --input-rows: the run goes on when it is given the next band */
-    ARENAC_MORE = 1, /* from net_step(): the run goes on */
+    ARENAC_NEXT_BAND = 2, /* with --input-rows: supply the next band, and run again */
+    ARENAC_MORE = 1, /* from net_step(): the run has not finished */
     ARENAC_OK = 0,
     ARENAC_ERROR_INDEX = -1,       /* the model has no input or output of that number */
     ARENAC_ERROR_LIBRARY = -2,     /* CMSIS-NN refused a call */
@@ -22,14 +22,14 @@ enum arenac_status {
     ARENAC_ERROR_UNREACHABLE = -7, /* the DMA controller cannot reach that memory */
     ARENAC_ERROR_BUS = -8,         /* the DMA controller reported a transfer error */
     ARENAC_ERROR_TIMEOUT = -9,     /* a transfer did not end */
-    ARENAC_ERROR_OVERRUN = -10,    /* capture stopped, since an interrupt came too late to keep its place */
+    ARENAC_ERROR_OVERRUN = -10,    /* capture stopped, since an interrupt was served too late */
     ARENAC_ERROR_NO_IMAGE = -11,   /* external flash holds no image of the weights, or a damaged one */
     ARENAC_ERROR_STALE_IMAGE = -12, /* it holds the image of another generation or model */
     ARENAC_ERROR_GUARD = -13,      /* a layer wrote outside its buffer */
     ARENAC_ERROR_SELF_TEST = -14,  /* an output differs from the golden one */
     ARENAC_ERROR_MPU = -15,        /* an MPU region or attribute of the application's is in the way */
     ARENAC_ERROR_BUSY = -16,       /* the application has set up the DMA channel, or another run has the shared arena */
-    ARENAC_ERROR_POSITION = -17    /* a position lies outside its table, as a token that the vocabulary lacks */
+    ARENAC_ERROR_POSITION = -17    /* an index is out of range, as for a token beyond the vocabulary */
 };
 
 /* Who wrote an input slot, or is about to read an output slot. */
@@ -38,7 +38,7 @@ typedef enum {
     ARENAC_DMA  /* any other bus master */
 } arenac_master;
 
-/* For an RTOS. Either may be NULL. */
+/* Callbacks that let an RTOS block while DMA runs. Either may be NULL. */
 typedef struct {
     /* Called again and again while a transfer is awaited. Return 0 to give up with ARENAC_ERROR_TIMEOUT. */
     int (*wait)(void);
@@ -51,7 +51,7 @@ typedef struct {
     uint32_t bytes;
 } arenac_span;
 
-/* For --log. What a layer lacks is NULL. Of data that passes through in tiles or slices, it shows the first. */
+/* A layer's buffers, for --log. An absent one is NULL. Of tiled or streamed data, it gives the first part. */
 typedef struct {
     int layer; /* its number in the model file */
     const char *kind;

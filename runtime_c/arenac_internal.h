@@ -1,4 +1,4 @@
-/* What the runtime and the generated code need from the compiler. Not for applications. */
+/* Compiler attributes and helper macros for the runtime and the generated code. Not for applications. */
 #ifndef ARENAC_INTERNAL_H
 #define ARENAC_INTERNAL_H
 
@@ -26,7 +26,7 @@
 
 #define ARENAC_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define ARENAC_MAY_ALIAS __attribute__((may_alias))
-#if defined(__clang__) && !defined(__OPTIMIZE__) /* it would give each inlined copy its own room on the stack */
+#if defined(__clang__) && !defined(__OPTIMIZE__) /* each inlined copy would add to the stack frame */
 #define ARENAC_INLINE static inline
 #else
 #define ARENAC_INLINE static inline __attribute__((always_inline)) /* also without -O */
@@ -39,7 +39,7 @@ typedef struct {
 } arenac_padded;
 typedef char arenac_needs_aligned_words_so_drop_fpack_struct[sizeof(arenac_padded) == 8 ? 1 : -1];
 
-/* With -mno-unaligned-access the chip may trap such an access, and newlib's memcpy() makes them all the same. */
+/* With -mno-unaligned-access, the chip may trap unaligned accesses, which newlib's memcpy() makes regardless. */
 #if ARENAC_ON_CHIP && __ARM_ARCH_ISA_THUMB == 2 && !defined(__ARM_FEATURE_UNALIGNED)
 #include <string.h>
 #define ARENAC_COPIES_ALIGNED

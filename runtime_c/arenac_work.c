@@ -9,7 +9,7 @@
 #define arenac_unlock(mask) (void)(mask)
 #endif
 
-/* No value repeats, so a stray run of equal bytes cannot pass for it. */
+/* The guard pattern. No value repeats in it, so a stray memset() cannot reproduce it. */
 static const uint8_t guard[16] = {0xA7, 0x3C, 0x59, 0xE2, 0x1B, 0x96, 0x64, 0xCD,
                                   0x2E, 0xB1, 0x48, 0xF5, 0x73, 0x8A, 0x0F, 0xD4};
 
@@ -49,7 +49,7 @@ void arenac_leave_shared_arenas(const void *model)
     }
 }
 
-/* What a saved run starts with. */
+/* The header of a saved run. */
 typedef struct {
     uint32_t model, calls;
 } header;

@@ -1,24 +1,24 @@
-/* Guards around the buffers of work arenas, taking turns in shared ones, and saving a paused run from them. */
+/* Work arenas: guard words around buffers, a lock for shared arenas, and saving a paused run. */
 #ifndef ARENAC_WORK_H
 #define ARENAC_WORK_H
 
 #include "arenac_internal.h"
 
-/* The 16 bytes before a buffer, and the 16 after its `size`. */
+/* Write, and check, the 16 guard bytes before a buffer and the 16 after it. */
 void arenac_set_guards(void *buffer, uint32_t size);
 bool arenac_guards_are_whole(const void *buffer, uint32_t size);
 
-/* `model` is any address that is the model's own. Taking fails with ARENAC_ERROR_BUSY while another has them. */
+/* The lock. `model` is any address unique to the model. Taking it fails with ARENAC_ERROR_BUSY if it is held. */
 int arenac_take_shared_arenas(const void *model);
 void arenac_leave_shared_arenas(const void *model);
 
 typedef struct {
-    uint32_t place; /* in the schedule */
-    uint32_t calls; /* of layers, with the one that comes next. 0 outside a run */
+    uint32_t place; /* where the schedule resumes */
+    uint32_t calls; /* layer calls so far, including the next; 0 outside a run */
     bool is_saved;
 } arenac_progress;
 
-/* A buffer that is alive from `first` to `last` finished calls. */
+/* Bytes of an arena that are live from the end of layer call `first` to the end of call `last`. */
 typedef struct {
     uint32_t arena, offset, size;
     uint32_t first, last;

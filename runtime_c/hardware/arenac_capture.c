@@ -3,7 +3,7 @@
 #include "arenac_seam.h"
 #include "arenac_stm32_stream.h"
 
-/* The bus address of the free slot, or 0. */
+/* Acquires the free slot, and returns its bus address, or 0 if there is none. */
 static uint32_t acquire(const arenac_capture *capture)
 {
     const void *slot = arenac_input_acquire(capture->port);
@@ -58,7 +58,7 @@ int arenac_capture_start(const arenac_capture *capture)
     arenac_write(stream + STREAM_M0AR, state->frame);
     aim_idle_register(capture);
     arenac_write(stream + STREAM_NDTR, capture->chunk_bytes >> item_bits);
-    /* A camera's words come too fast to wait for the bus one by one. */
+    /* Use the FIFO for words: a camera sends them too fast for one bus access each. */
     arenac_write(stream + STREAM_FCR, item_bits == 2 ? STREAM_FCR_DMDIS | STREAM_FCR_HALF_THRESHOLD : 0);
     state->active = true;
     arenac_barrier();
@@ -79,7 +79,7 @@ static bool fail(const arenac_capture *capture, int status)
     return true;
 }
 
-/* True if the application has something to learn. */
+/* Handles the end of a chunk. True if the application should be notified of a frame or an error. */
 static bool advance(const arenac_capture *capture)
 {
     const arenac_dma_channel *channel = capture->channel;
@@ -92,7 +92,7 @@ static bool advance(const arenac_capture *capture)
     if (status != ARENAC_OK) {
         return fail(capture, status);
     }
-    if (is_in_second_register(channel) == state->in_second_register) { /* it has switched twice */
+    if (is_in_second_register(channel) == state->in_second_register) { /* the stream has switched buffers twice */
         return fail(capture, ARENAC_ERROR_OVERRUN);
     }
     state->in_second_register = !state->in_second_register;
@@ -113,7 +113,7 @@ static bool advance(const arenac_capture *capture)
     }
     aim_idle_register(capture); /* first, since it has a deadline */
     if (is_in_second_register(channel) != state->in_second_register) {
-        return fail(capture, ARENAC_ERROR_OVERRUN); /* it was missed: an old chunk is being overwritten */
+        return fail(capture, ARENAC_ERROR_OVERRUN); /* too late: an old chunk is being overwritten */
     }
     return is_kept && arenac_input_submit(capture->port, ARENAC_DMA) == ARENAC_OK;
 }

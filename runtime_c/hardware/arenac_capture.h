@@ -23,7 +23,7 @@ typedef struct {
     const arenac_dma_channel *channel;
     const arenac_port *port;
     uint32_t chunks, chunk_bytes;
-    uint32_t bands; /* of a frame; 0 if a slot holds all of it */
+    uint32_t bands; /* the bands in a frame; 0 if a slot holds a whole frame */
     arenac_capture_state *state;
 } arenac_capture;
 

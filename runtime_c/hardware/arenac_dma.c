@@ -2,7 +2,7 @@
 
 #include "arenac_seam.h"
 
-/* A channel that only polls has no handler to keep out. */
+/* Masks interrupts, unless the channel is polled and so has no handler. */
 static uint32_t lock(const arenac_dma_channel *channel)
 {
     return channel->interrupts ? arenac_lock() : 0;
@@ -51,7 +51,7 @@ static void start_next_part(const arenac_dma_channel *channel, arenac_dma_job *j
     job->remaining -= size;
 }
 
-/* True if the running job has just ended. */
+/* Polls the running job, and starts its next part if it has one. True if the job has just ended. */
 static bool advance(const arenac_dma_channel *channel)
 {
     arenac_dma_job *job = channel->state->running;

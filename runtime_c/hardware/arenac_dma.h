@@ -4,7 +4,7 @@
 
 #include "arenac_internal.h"
 
-/* How often a wait looks at a transfer before ARENAC_ERROR_TIMEOUT, unless a wait hook decides. */
+/* The number of polls before ARENAC_ERROR_TIMEOUT, if there is no wait hook. */
 #ifndef ARENAC_DMA_POLL_LIMIT
 #define ARENAC_DMA_POLL_LIMIT 20000000u
 #endif
@@ -46,7 +46,7 @@ typedef struct {
 
 typedef struct {
     uint32_t data;      /* its data register, or 0 if the channel copies memory */
-    uint32_t request;   /* for the DMAMUX, or the stream's CHSEL where there is none */
+    uint32_t request;   /* the DMAMUX request, or without a DMAMUX, the stream's CHSEL */
     uint32_t item_bits; /* an item is 2^item_bits bytes */
     bool buffered;      /* the stream must set TRBUFF for it */
 } arenac_peripheral;
@@ -57,7 +57,7 @@ typedef struct {
 
 struct arenac_dma_channel {
     const arenac_dma_driver *driver;
-    uint32_t controller; /* its registers */
+    uint32_t controller; /* the base address of its registers */
     uint32_t number;
     uint32_t request_mux; /* this channel's DMAMUX register, or 0 */
     bool interrupts;
@@ -67,7 +67,7 @@ struct arenac_dma_channel {
     arenac_dma_state *state;
 };
 
-/* The widest item, up to 2^most bytes, to which both addresses are aligned and of which one remains. */
+/* log2 of the widest item, at most `most`, that suits both addresses' alignment and the remaining bytes. */
 static inline uint32_t arenac_dma_item_bits(const arenac_dma_job *job, uint32_t most)
 {
     while (((job->destination | job->source) & ((1u << most) - 1)) != 0 || job->remaining >> most == 0) {
@@ -76,7 +76,7 @@ static inline uint32_t arenac_dma_item_bits(const arenac_dma_job *job, uint32_t 
     return most;
 }
 
-/* How many items fit a 16-bit count. Where not all do, a multiple of 4 keeps the next part as well aligned. */
+/* The number of items for a 16-bit count register. A partial count is a multiple of 4, to keep the alignment. */
 static inline uint32_t arenac_dma_items(const arenac_dma_job *job, uint32_t item_bits)
 {
     return job->remaining >> item_bits <= 65535 ? job->remaining >> item_bits : 65532;
@@ -84,7 +84,7 @@ static inline uint32_t arenac_dma_items(const arenac_dma_job *job, uint32_t item
 
 void arenac_dma_reset(const arenac_dma_channel *channel);
 
-/* NULL stands for the channel's peripheral or core. If another job has the channel, first waits for that one. */
+/* Starts a transfer, after waiting for any other on the channel. NULL is the channel's peripheral or core. */
 int arenac_dma_start(const arenac_dma_channel *channel, arenac_dma_job *job, const void *destination,
                      const void *source, uint32_t size);
 
@@ -93,7 +93,7 @@ int arenac_dma_wait(const arenac_dma_channel *channel, arenac_dma_job *job);
 /* For the interrupt handler. It does nothing unless this channel has something to report. */
 void arenac_dma_interrupt(const arenac_dma_channel *channel);
 
-/* Tells the second core of a layer's result, and waits until it has looked. */
+/* Sends the second core the address of a layer's output, and waits for its reply. */
 int arenac_dma_show(const arenac_dma_channel *channel, uint32_t layer, const void *result, uint32_t size);
 
 #endif

@@ -69,7 +69,7 @@ static uint32_t bytes_within(region found, uint32_t address, uint32_t size)
     return bytes;
 }
 
-/* Whether a region of the application may outrank ours. Caching less than planned is always safe. */
+/* Whether an overriding region of the application has acceptable attributes. Less caching is always safe. */
 static bool will_do(uint32_t found, uint32_t wanted)
 {
     const uint32_t access = found >> ACCESS_SHIFT & 7, tex = found >> TEX_SHIFT & 7;

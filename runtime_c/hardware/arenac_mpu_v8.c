@@ -30,7 +30,7 @@ static uint32_t index_of(uint32_t limit)
     return limit >> LIMIT_INDEX_SHIFT & (INDICES - 1);
 }
 
-/* Whether a region of the application will do in place of ours. Caching less than planned is always safe. */
+/* Whether a region of the application has acceptable attributes to replace ours. Less caching is always safe. */
 static bool will_do(uint32_t base, uint32_t limit, uint32_t wanted)
 {
     const uint32_t found = attributes_at(index_of(limit));

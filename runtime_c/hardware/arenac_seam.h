@@ -60,7 +60,7 @@ static inline void arenac_unlock(uint32_t mask)
     __asm volatile("msr primask, %0" : : "r"(mask) : "memory");
 }
 
-/* The program has nothing to do but wait for this channel. On a PC, that is when time passes. */
+/* Called in the loop that waits for a channel. On a PC, the model completes transfers here. */
 static inline void arenac_idle(uint32_t controller, uint32_t channel)
 {
     (void)controller;
@@ -75,7 +75,7 @@ static inline void arenac_publish(const void *pointer, uint32_t size)
     arenac_barrier();
 }
 
-/* Two architectures give the MPU's registers different meanings. On a PC, this tells the model which one applies. */
+/* On a PC, tells the model that the MPU's registers have their Armv8-M meaning. */
 static inline void arenac_expect_armv8m(void)
 {
 }

@@ -51,7 +51,7 @@ void arenac_port_reset(const arenac_port *port)
     for (uint32_t i = 0; i < 2; i++) {
         state->slots[i].bytes = port->first_slot + i * port->slot_bytes;
         state->slots[i].job.tag = port->index;
-        state->slots[i].written_by_cpu = true; /* start-up code may have */
+        state->slots[i].written_by_cpu = true; /* start-up code may have written it */
     }
     state->direct = true;
     state->in_use = &state->slots[0];

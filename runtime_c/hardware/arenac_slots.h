@@ -15,7 +15,7 @@ typedef struct {
     bool written_by_cpu;
 } arenac_slot;
 
-/* The counters wrap, and their lowest bit is a slot. */
+/* The counters wrap around, and the lowest bit of each is the index of a slot. */
 typedef struct {
     arenac_slot slots[2];
     volatile uint8_t acquired;
@@ -23,19 +23,19 @@ typedef struct {
     volatile uint8_t consumed; /* inputs that a run has finished with */
     volatile bool direct;      /* an input is filled through net_input() */
     volatile bool has_result;  /* an output has a result that nobody has acquired */
-    arenac_slot *in_use;       /* by this run or the last one */
+    arenac_slot *in_use;       /* the slot of this run, or of the last one */
     bool was_submitted;
 } arenac_port_state;
 
 typedef int arenac_stage(arenac_slot *slot);
 
-/* A stage with nothing to do is NULL. */
+/* An input or output. A stage function is NULL if there is nothing to do at that stage. */
 typedef struct {
     arenac_port_state *state;
     uint32_t index;
     uint8_t *first_slot;
     uint32_t slot_bytes;
-    uint32_t far_end_bytes, far_end_alignment; /* what a destination must offer */
+    uint32_t far_end_bytes, far_end_alignment; /* the size and alignment that a destination needs */
     arenac_stage *acquire, *transfer, *finish, *submit;
 } arenac_port;
 
@@ -45,7 +45,7 @@ void *arenac_input_direct(const arenac_port *port);
 void *arenac_input_acquire(const arenac_port *port);
 int arenac_input_fetch(const arenac_port *port, const void *source);
 int arenac_input_submit(const arenac_port *port, arenac_master writer);
-/* Gives back what was acquired and not submitted. */
+/* Releases the slots that were acquired and not submitted. */
 void arenac_input_abandon(const arenac_port *port);
 bool arenac_input_is_waiting(const arenac_port *port);
 

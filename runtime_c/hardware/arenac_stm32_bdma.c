@@ -2,14 +2,14 @@
 #include "arenac_dma.h"
 #include "arenac_seam.h"
 
-/* From the controller's address. Each channel has four flags. */
+/* Register offsets from the controller's base address. Each channel has four flags. */
 #define ISR 0x00u
 #define IFCR 0x04u
 #define FLAG_TC (1u << 1)
 #define FLAG_TE (1u << 3)
 #define ALL_FLAGS 0xFu
 
-/* From a channel's address. With DIR at 0, CPAR is the source. */
+/* Register offsets from a channel's base address. With DIR at 0, CPAR is the source. */
 #define CCR 0x00u
 #define CNDTR 0x04u
 #define CPAR 0x08u

@@ -2,7 +2,7 @@
 #include "arenac_dma.h"
 #include "arenac_seam.h"
 
-/* From a channel's address. */
+/* Register offsets from a channel's base address. */
 #define CISR 0x00u
 #define CIFCR 0x04u
 #define CCR 0x0Cu
@@ -48,7 +48,7 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
 {
     const uint32_t registers = registers_of(channel), item_bits = arenac_dma_item_bits(job, 2);
     const uint32_t control = channel->interrupts ? CCR_CTCIE | CCR_TEIE : 0;
-    /* Equal blocks, as few as can hold it all, leave only a few bytes for a second part. */
+    /* Split it into as few equal blocks as possible. The few bytes that remain go in a second transfer. */
     const uint32_t needed = (job->remaining - 1) / LARGEST_BLOCK + 1;
     const uint32_t blocks = needed < MOST_BLOCKS ? needed : MOST_BLOCKS;
     const uint32_t block = needed <= MOST_BLOCKS ? job->remaining / blocks >> item_bits << item_bits : LARGEST_BLOCK;

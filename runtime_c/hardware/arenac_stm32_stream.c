@@ -2,7 +2,7 @@
 
 #include "arenac_seam.h"
 
-/* From the controller's address. Streams 4 to 7 have their flags in the next word. */
+/* Register offsets from the controller's base address. Streams 4 to 7 have their flags in the next word. */
 #define LISR 0x00u
 #define LIFCR 0x08u
 

@@ -4,7 +4,7 @@
 
 #include "arenac_dma.h"
 
-/* From a stream's address. */
+/* Register offsets from a stream's base address. */
 #define STREAM_CR 0x00u
 #define STREAM_NDTR 0x04u
 #define STREAM_PAR 0x08u

@@ -14,7 +14,7 @@ void arenac_enable_clock(uint32_t address, uint32_t mask);
 void arenac_cache_clean(const void *start, uint32_t size);
 void arenac_cache_invalidate(const void *start, uint32_t size);
 
-/* The same for `rows` ranges that start `stride` bytes apart. */
+/* Invalidates `rows` ranges that start `stride` bytes apart. */
 void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t rows, uint32_t stride);
 
 /* Attributes of an Armv7-M region, as bits of MPU_RASR. None is shareable, which the Cortex-M7 would not cache. */
@@ -39,11 +39,11 @@ void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t row
  * bytes are not such eighths, or if turning the MPU on would bring other regions into force. */
 int arenac_mpu_set(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes);
 
-/* The same for bytes that the model uses. An MPU that is off stays off where the default map will do.
- * It also fails if a higher region gives those bytes attributes that will not do. */
+/* Like arenac_mpu_set(), but leaves the MPU off if it is off and the default map gives suitable attributes.
+ * It also fails if a higher region gives those bytes unsuitable attributes. */
 int arenac_mpu_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t span_bits, uint32_t attributes);
 
-/* The same for bytes of an arena. If they become uncached, their lines are dropped from the cache. */
+/* Like arenac_mpu_cover(), for an arena. If its bytes become uncached, their lines are invalidated. */
 int arenac_mpu_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t span_bits, uint32_t attributes);
 
 /* Whether region `number` would outrank another on any of these bytes. */
@@ -62,7 +62,7 @@ bool arenac_mpu_has_region_below(uint32_t number, uint32_t address, uint32_t siz
 int arenac_mpu_v8_cover(uint32_t number, uint32_t address, uint32_t size, uint32_t attributes);
 int arenac_mpu_v8_cover_arena(uint32_t number, const void *start, uint32_t size, uint32_t attributes);
 
-/* Whether external flash holds the whole image: a mark, the CRC-32 of all that follows it, and the weights. */
+/* Checks the image of the weights in external flash: a magic word, a CRC-32 of the rest, and the weights. */
 int arenac_check_image(const uint32_t *image, uint32_t size, uint32_t crc);
 
 #endif

@@ -50,7 +50,7 @@ static void send_frame(const uint8_t *frame, size_t size, arenac_monitor_send *s
     uint8_t piece[32] = {FLAG};
     size_t used = 1;
     for (size_t i = 0; i < size; i++) {
-        /* A line feed is hidden from console drivers that would put a carriage return before it. */
+        /* Line feeds are escaped too, since console drivers may put a carriage return before them. */
         const bool is_special = frame[i] == FLAG || frame[i] == ESCAPE || frame[i] == '\n';
         if (is_special) {
             piece[used++] = ESCAPE;
@@ -65,7 +65,7 @@ static void send_frame(const uint8_t *frame, size_t size, arenac_monitor_send *s
     send(piece, used);
 }
 
-/* These turn the request into its reply, and return the number of data bytes in that. */
+/* The command handlers. Each overwrites the request with its reply, and returns the reply's number of data bytes. */
 
 static uint32_t reply(uint8_t *frame, uint32_t outcome, const void *data, uint32_t size)
 {
@@ -165,7 +165,7 @@ static bool holds_request(const arenac_monitor *monitor)
         return false;
     }
     const size_t size = (size_t)monitor->length - CRC_BYTES;
-    const bool is_echo = monitor->frame[AT_COMMAND] & REPLY; /* as on a line with one wire */
+    const bool is_echo = monitor->frame[AT_COMMAND] & REPLY; /* our own reply, echoed on a single-wire line */
     return !is_echo && crc32(monitor->frame, size) == load(monitor->frame + size, CRC_BYTES);
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     const uint32_t *(*profile)(void);
 } arenac_monitor_model;
 
-/* It starts as zeros. */
+/* The monitor's state, which must start zeroed. */
 typedef struct {
     uint32_t run_tag;
     int run_status;

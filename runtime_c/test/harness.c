@@ -37,7 +37,7 @@ void harness_require(int status, int vector)
     }
 }
 
-/* Each byte counts by an odd factor that depends on its position, so slices can come in any order. */
+/* Adds a slice to its layer's checksum. Bytes are weighted by position, so slices can come in any order. */
 void harness_note_slice(int layer, const void *output, const arenac_slice *slice)
 {
     model.ticks[layer] += platform_ticks() - layer_start;

@@ -32,7 +32,7 @@ typedef struct {
     void (*capture_stop)(void);
     int (*input_ready)(int index);
     const char *source_memory, *destination_memory; /* where the channels reach, if not the application's memory */
-    bool runs_on_chip; /* it needs nothing connected, and its buffers fit */
+    bool runs_on_chip; /* the slot test can run on the chip: it needs no peripheral, and its buffers fit */
 } harness_slot_functions;
 
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct {
 } harness_range;
 
 typedef struct {
-    int bands; /* of the input */
+    int bands; /* the number of bands in which the input arrives */
     bool shares_io;
     void (*after_call)(int call); /* or NULL */
     int input_count, output_count, layer_count;
@@ -102,7 +102,7 @@ bool golden_output_agrees(int vector, int index, const void *bytes);
 
 /* Runs each vector once through the four basic functions. */
 void harness_run_plain(int vectors);
-/* Is told of each call of a layer, and with -1 that a run begins. */
+/* Called after each call of a layer, and with -1 when a run begins. */
 extern void (*harness_observer)(int layer);
 void harness_run_model(int vector);
 /* Is called when a run wants another band. */
@@ -110,10 +110,10 @@ extern void (*harness_next_band)(int vector, int band);
 uint32_t harness_band_bytes(int index);
 const void *harness_band(int vector, int index, int band);
 void harness_load(int vector, int index, int band, void *buffer);
-/* Overwrites the ranges of one call. Calls come in order, from 0. */
+/* Overwrites the bytes that are dead after a call. Calls must come in order, from 0. */
 void harness_poison(const harness_range *ranges, void *const *arenas, int call);
 void harness_note_slice(int layer, const void *output, const arenac_slice *slice);
-/* What is being tried just now. */
+/* Describes the current pass, for messages. */
 extern const char *harness_pass;
 void harness_print_number(uint32_t value);
 void harness_fail(const char *what, int vector);

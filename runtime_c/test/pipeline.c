@@ -31,7 +31,7 @@ static void supply_input(uint32_t index, void *bytes, uint32_t size)
     memcpy(bytes, model.inputs[index].buffer, size);
 }
 
-/* A UART is told no number, and a long output comes in parts. So the outputs' bytes are simply taken in order. */
+/* Collects the outputs' bytes in order, since a UART gets no output index, and a long output comes in parts. */
 static void receive_output(bool is_layer, uint32_t tag, const void *bytes, uint32_t size)
 {
     (void)tag;
@@ -44,7 +44,7 @@ static void receive_output(bool is_layer, uint32_t tag, const void *bytes, uint3
     output_on_its_way = (output_on_its_way + (bytes_arrived == 0)) % model.output_count;
 }
 
-/* After a whole frame, half of a second follows into the other slot, and is given up. After bands, capture stops. */
+/* Feeds the capture one band. A whole frame is followed by half of another, which stopping must discard. */
 static void capture_band(int vector, int band)
 {
     if (band == 0) {
@@ -62,7 +62,7 @@ static void capture_band(int vector, int band)
 
 #endif
 
-/* Ports queue on their channel, so only the last one's wait matters. They take turns to be last. */
+/* Starts to fill each input. Only the last wait on a channel can fail the test, so the order rotates. */
 static void start_inputs(int frame, int vector, int band)
 {
     const harness_slot_functions *slots = model.slots;
@@ -132,7 +132,7 @@ static struct {
     int frame, frames, vectors;
 } stream;
 
-/* Submits a band, which is all of most inputs, and starts the one after it. */
+/* Submits a band, or the whole input if it has no bands, and starts to fill the next. */
 static void hand_over(int vector, int band)
 {
     const int next = stream.frame + (band + 1) / model.bands;

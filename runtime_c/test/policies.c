@@ -52,7 +52,7 @@ static void check_accesses(int layer)
     in_layer = false;
 }
 
-/* Buffers take turns in an arena, so the one that counts is the one whose lifetime is nearest. */
+/* Names the buffer at an address. Of those that share it, the one whose lifetime is nearest to `step`. */
 static const char *buffer_at(const void *byte, int step)
 {
     const char *nearest = "a buffer of the application";

@@ -1,4 +1,4 @@
-"""JSON schemas of the board file and the project file, for editors."""
+"""schema(): the JSON schemas of the board file and the project file, for editors."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 
 
 def schema(kind: str) -> Schema:
-    """`kind` is 'board' or 'project'."""
+    """The JSON schema of a 'board' or a 'project' file."""
     if kind == "board":
         board = _as_typed(_of(Board), partial=True)
         board["properties"] |= {"extends": {"type": "string"}, "defaults": _options()}
@@ -42,7 +42,7 @@ def _options() -> Schema:
 
 
 def _as_typed(node: Schema, partial: bool) -> Schema:
-    """A number may be text such as 64K. In a `partial` file, which extends another, any key may be absent or null."""
+    """Loosens a schema to what users type: numbers may be text such as 64K, and if `partial`, keys absent or null."""
     node = {key: value for key, value in node.items() if key not in ("title", *["required"] * partial)}
     for key in ("properties", "$defs", "patternProperties"):
         node |= {key: {name: _as_typed(each, partial) for name, each in node[key].items()}} if key in node else {}

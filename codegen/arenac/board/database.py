@@ -19,7 +19,7 @@ _FIELDS = re.compile(
 )
 _FLASH_KIB = dict(zip("468bcdefgi", (16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048), strict=True))
 _SRAM_KIB = {"stm32f303.b": 32, "stm32g414": 40}
-"""Where the database promises more than ST does."""
+"""Corrected SRAM sizes, for parts where the database gives more than ST does."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,15 @@ class Stm32Part:
     core: str
     fpu: str | None
     flash: MemoryBlock
-    """Without a second bank that lies beyond a gap."""
+    """The flash, without any second bank that is not contiguous."""
     rams: tuple[MemoryBlock, ...]
-    """Neighbours are joined."""
+    """The RAMs, with adjacent ones merged."""
     peripherals: frozenset[str]
-    """Such as dcmi and usart3."""
+    """The names of its peripherals, such as dcmi and usart3."""
 
 
 def part_numbers() -> list[str]:
-    """In lower case. A dual-core part comes twice, ending in such as @m7 and @m4."""
+    """All part numbers, in lower case. A dual-core part appears twice, with endings such as @m7 and @m4."""
     return list(_files())
 
 
@@ -77,7 +77,7 @@ def read_part(number: str) -> Stm32Part:
 
 
 def _flash(identity: Mapping[str, str], blocks: list[MemoryBlock]) -> MemoryBlock:
-    """The part number states the size, which the database has wrong for a few parts. Banks come from the database."""
+    """The flash, sized by the part number, as the database is wrong for a few parts. Banks are the database's."""
     first = _joined(blocks)[0]
     has_banks = identity["family"] == "h7" and first.name != "flash"
     if has_banks or identity["family"] == "wb" or identity["size"] not in _FLASH_KIB:
@@ -91,7 +91,7 @@ def _corrected(number: str, ram: MemoryBlock) -> MemoryBlock:
 
 
 def _applies(node: ElementTree.Element, identity: Mapping[str, str]) -> bool:
-    """One file describes many parts. An attribute such as device-size="e|g" narrows an element to some."""
+    """Whether an XML element applies to a part. Attributes such as device-size="e|g" restrict it."""
     return all(identity[key] in node.get(f"device-{key}", identity[key]).split("|") for key in identity)
 
 

@@ -22,7 +22,7 @@ def board_names() -> list[str]:
 
 
 def load_board(name_or_path: str | Path) -> Board:
-    """A built-in board, an STM32 part number or a file."""
+    """Loads a built-in board, an STM32 part number or a board file."""
     try:
         return Board.model_validate(_content(str(name_or_path), Path(), ()))
     except ValidationError as error:
@@ -34,7 +34,7 @@ def is_board_path(name: str) -> bool:
 
 
 def _content(name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    """`children` are the files that extend it."""
+    """A board's keys before validation. `children` are the files that extend it, to detect a cycle."""
     plain = dashed(name)
     if plain in board_names():
         return _merged_content(resources.BOARDS / f"{plain}.yaml", children)

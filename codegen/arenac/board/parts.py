@@ -40,24 +40,24 @@ RELATIVES = {
     "stm32h563": "h503 h523 h533 h5e4 h5e5 h5f4 h5f5",
     "stm32u575": "u535 u545 u595 u599 u5a5 u5a9 u5f7 u5f9 u5g7 u5g9",
 }
-"""Those that have its DMA controllers and its MPU, but another clock and one RAM of another size."""
+"""The product lines with a chip file's DMA controllers and MPU, but another clock and size of RAM."""
 
 _NUMBER = re.compile(r"(stm32\w{4})((?:[a-z0-9]|\([a-z0-9](?:-[a-z0-9]){0,7}\)){0,10})(@m[047])?", re.ASCII)
 _N6 = re.compile(r"stm32n6[45](?P<npu>[57])(?:[a-z](?:[0x][a-z0-9]{0,5})?)?")
-"""The database lacks this family. Its parts all have the same memory."""
+"""The STM32N6 family, which the database lacks. Its parts all have the same memory."""
 _ONE_RAM = re.compile(r"stm32(g4(?!14)|l4[^78])")
-"""Their RAM at 0x10000000 also appears beside the main one, and ST's linker scripts use it there."""
+"""The lines whose RAM at 0x10000000 has an alias after the main RAM, where ST's linker scripts use it."""
 _LINE = slice(5, 9)
 _THROUGH_SIZE = 11
-"""The characters up to the flash size. The package and temperature range that follow change no memory."""
+"""The length of a part number up to its flash size. The package and temperature codes change no memory."""
 _SECOND_CORES = ("@m0", "h7.*@m4")
 _SRAM = 0x2000_0000
 _CLOCKED_RAM = 0x2800_0000
-"""From here up, RAM is for backup or low power, or may be off until a clock is enabled."""
+"""RAM from this address up is left out: it is for backup or low power, or needs its clock enabled."""
 
 
 def part_content(name: str, chip_file: Callable[[str], Content]) -> Content | None:
-    """Where the name fits several parts, as STM32F407V(E-G)Tx does, this is the one with the least memory."""
+    """The board for a part number, or None. If it fits several parts, the one with the least memory."""
     if fields := _N6.fullmatch(name):
         chip: Content = chip_file("stm32n657") | {"name": name, "description": name.upper()}
         return chip if fields["npu"] == "7" else chip | {"unused": chip["unused"] | {"npu": None}}
@@ -74,13 +74,13 @@ def part_content(name: str, chip_file: Callable[[str], Content]) -> Content | No
 
 
 def similar_numbers(name: str) -> set[str]:
-    """Every part, in as much detail as the name has."""
+    """Candidates for "did you mean": all part numbers, cut to the length of `name`."""
     length = max(_LINE.stop, len(name))
     return {number.partition("@")[0][:length] for number in part_numbers()} if name.startswith("stm") else set()
 
 
 def _numbers(name: str) -> list[str]:
-    """One for each pin count, size and variant that the name fits."""
+    """The part numbers that match the name: one for each pin count, flash size and variant."""
     fields = _NUMBER.fullmatch(name)
     if not fields:
         return []

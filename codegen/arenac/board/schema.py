@@ -32,7 +32,7 @@ def _known_core(name: str) -> str:
 
 
 def _without_nulls(entries: Any) -> Any:
-    """A null that is still here has removed nothing."""
+    """Drops null entries, and refuses one that looks like a misspelt attempt to remove an inherited entry."""
     if not isinstance(entries, dict):
         return entries
     present = given(entries)
@@ -50,7 +50,7 @@ Word = Annotated[str, lower_case, Field(pattern=r"^[a-z0-9][a-z0-9.+-]{0,31}$")]
 
 
 class Clock(Strict):
-    """The bits of a register that turn something on."""
+    """The bits of a clock-enable register."""
 
     address: Address
     bits: tuple[Annotated[int, Field(ge=0, le=31)], ...]
@@ -72,9 +72,9 @@ class Memory(Strict):
     """Picojoules for each byte that is moved to or from it."""
     cacheable: bool = False
     reserved: Bytes = 0
-    """Left to the application."""
+    """The bytes that are left to the application."""
     reserved_first: bool | None = None
-    """The reserved bytes are at its start, whether or not the linker knows of them. By default, if it is external."""
+    """Whether the reserved bytes are at its start, so arenas must lie above them. The default for external memory."""
     linker_region: Annotated[str, AfterValidator(_identifier)] | None = None
     """Its name in the linker script's MEMORY block. Without one, data goes to ordinary sections."""
     clock: Clock | None = None
@@ -108,7 +108,7 @@ class Memory(Strict):
 
 
 class MemoryPart(Memory):
-    """What a project leaves free of a memory. Its linker region may start lower."""
+    """The part of a memory that a project leaves free. Its linker region may start lower."""
 
     @property
     def lowest(self) -> int:
@@ -116,20 +116,20 @@ class MemoryPart(Memory):
 
 
 class DmaController(Strict):
-    """Any bus master beside the core that runs the model."""
+    """A bus master other than the core that runs the model: a DMA controller or a second core."""
 
     driver: Annotated[Literal["stm32-stream", "stm32-mdma", "stm32-bdma", "second-core", "custom"], with_dashes]
     symbol: Annotated[str, AfterValidator(_identifier)] | None = None
-    """The user's arenac_dma_driver."""
+    """The C name of the user's arenac_dma_driver."""
     address: Address
-    """Of its registers, or of a second core's mailboxes."""
+    """The base address of its registers, or of a second core's mailboxes."""
     channels: Annotated[int, Field(ge=1, le=16)] = 8
     reaches: tuple[Name, ...]
     memory_to_memory: bool = True
     request_mux: Address | None = None
     """The DMAMUX register of channel 0."""
     interrupts: tuple[Annotated[int, Field(ge=0, le=239)], ...] = ()
-    """One line for each channel, or one for all."""
+    """The IRQ number of each channel, or one for all."""
     clock: Clock | None = None
 
     @property
@@ -161,13 +161,13 @@ class Peripheral(Strict):
 
     direction: Annotated[Literal["input", "output"], lower_case]
     data: Address
-    """Its data register."""
+    """The address of its data register."""
     item: Annotated[Literal[1, 2, 4], BeforeValidator(parse_bytes)] = 1
     """The bytes of one transfer."""
     request: Annotated[int, Field(ge=0, le=255)]
-    """For the DMAMUX, or the stream's CHSEL where there is none."""
+    """Its DMAMUX request number, or without a DMAMUX, the stream's CHSEL."""
     streams: tuple[Annotated[str, lower_case, Field(pattern=r"^\w+:\d$")], ...] = ()
-    """Those that it is wired to, where there is no DMAMUX."""
+    """The streams that it is wired to, on a chip without a DMAMUX."""
     buffered: bool = False
     """Its stream must set TRBUFF."""
     conflicts: tuple[Name, ...] = ()
@@ -180,7 +180,7 @@ class DataCache(Strict):
 
 
 class Mpu(Strict):
-    """Armv7-M's or Armv8-M's, according to the core."""
+    """The MPU, which is Armv7-M's or Armv8-M's according to the core."""
 
     regions: Annotated[int, Field(ge=1, le=16)]
 
@@ -200,7 +200,7 @@ class Qemu(Strict):
 
 class Renode(Strict):
     platform: Word
-    """A file of its platforms/cpus folder, without .repl."""
+    """The name of a file in Renode's platforms/cpus folder, without .repl."""
 
 
 class Board(Strict):
@@ -211,12 +211,12 @@ class Board(Strict):
     description: Annotated[str, Field(max_length=200)] = ""
     core: Annotated[str, AfterValidator(_known_core)]
     fpu: Word | None = None
-    """As gcc's -mfpu names it."""
+    """The FPU, as gcc's -mfpu names it."""
     clock: Annotated[int, BeforeValidator(parse_hertz), Field(gt=0)] | None = None
     cache: DataCache | None = None
     mpu: Mpu | None = None
     errata: tuple[int, ...] = ()
-    """By Arm's numbers."""
+    """The core's errata, by Arm's numbers."""
     memories: Annotated[dict[Name, Memory], _entries, Field(max_length=32)]
     application_memory: Name | None = None
     """Where the linker script puts .data, .bss and the stack. The first RAM, if not given."""
@@ -236,7 +236,7 @@ class Board(Strict):
 
     @property
     def rams(self) -> dict[str, Memory]:
-        """Those on the chip first, then the fastest; equals in the file's order."""
+        """The RAMs, on-chip before external, then fastest first, then in the file's order."""
         fastest_first = sorted(self.memories.items(), key=lambda item: (item[1].external, -item[1].speed))
         return {name: memory for name, memory in fastest_first if memory.kind == "ram"}
 

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str) -> int:
-    """Messages quote damaged files, whose words may be endless or hold commands to the terminal."""
+    """Prints an error, shortened and without control characters, since it may quote a damaged file."""
     half = _LONGEST_LINE // 2
     lines = [f"{line[:half]} ... {line[-half:]}" if len(line) > _LONGEST_LINE else line for line in message.split("\n")]
     shown = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], "\n".join(lines))

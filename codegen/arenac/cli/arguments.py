@@ -87,7 +87,7 @@ def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def project_of(arguments: argparse.Namespace) -> Project:
-    """The project file, with the command line over it."""
+    """Reads the project file, and overrides it with the command line."""
     path = Path(arguments.project or DEFAULT_NAME)
     if arguments.project is None and not path.exists():
         raise OptionError(f"name a MODEL, such as example:digits, or run arenac where {DEFAULT_NAME} is")
@@ -106,7 +106,7 @@ def require_one_source(arguments: argparse.Namespace) -> None:
 
 
 def keywords(arguments: argparse.Namespace, *others: str) -> dict[str, Any]:
-    """One model, its board, its compile options and the others, as the API takes them."""
+    """The keyword arguments for the API: one model, its board, its compile options, and those named in `others`."""
     require_one_source(arguments)
     rest = {key: getattr(arguments, key) for key in others}
     if arguments.model and arguments.board and not arguments.cubeide:

@@ -1,4 +1,4 @@
-"""The files for build systems other than SCons."""
+"""Renders the fragments for CMake, Make, Keil and IAR, and the STM32CubeIDE project."""
 
 import re
 from os.path import relpath
@@ -8,7 +8,7 @@ from arenac.compilation import Compilation
 from arenac.emit.ide import ide_files
 from arenac.emit.rendering import Fields, render
 
-# No quoting gets a path with these through, so the build asks for the library instead.
+# These characters cannot be quoted in a path. If CMSIS-NN's has one, the build asks for CMSIS_NN_DIR.
 _BEYOND_CMAKE = re.compile(r"[\x00-\x1f\ud800-\udfff;\\]|\$<")
 _BEYOND_MAKE = re.compile(r"[\x00-\x20\ud800-\udfff;\\$&|<>()'\"`]")
 
@@ -35,7 +35,7 @@ def build_files(compilation: Compilation, manifest: Fields, context: Fields) -> 
 
 
 def _library(manifest: Fields) -> Fields | None:
-    """Paths within the copy, so that a build can name another place for it."""
+    """Describes CMSIS-NN to the fragments, with paths relative to its root so that a build can move it."""
     if not manifest["cmsis_nn"]["functions"]:
         return None
     folder = manifest["cmsis_nn"]["folder"] or ""

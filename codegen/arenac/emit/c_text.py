@@ -18,12 +18,12 @@ def c_type(type_name: str) -> str:
 
 
 def comment(text: str) -> str:
-    """Text that can neither end a comment, nor open one, nor form a trigraph, in C or in a linker script."""
+    """Escapes text for a C or linker comment, so that it cannot end it, nest another or form a trigraph."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text).replace("\\", "/ "))
 
 
 def wrap(items: Iterable[str], column: int) -> str:
-    """A comma-separated list that starts at a column and continues under it."""
+    """Joins items with commas, wrapping lines and indenting them to `column`."""
     lines = [""]
     for item in items:
         if lines[-1] and column + len(lines[-1]) + len(item) + 4 > WIDTH:
@@ -47,7 +47,7 @@ def initializer(value: Any, room: int = WIDTH - 8) -> str:
 
 
 def values(array: Array) -> str:
-    """The lines between an array's braces. Words of packed data are hexadecimal."""
+    """Formats an array's elements as the body of a C initialiser. Packed words are hexadecimal."""
     array = array.ravel()
     if array.dtype.kind == "f":
         texts = [f"{c_float(value)}," for value in array]
@@ -62,7 +62,7 @@ def values(array: Array) -> str:
 
 
 def with_comments(lines: Iterable[tuple[str, str]]) -> list[str]:
-    """Statements with their comments lined up."""
+    """Appends a comment to each statement, aligned in one column."""
     pairs = list(lines)
     column = max((len(code) for code, note in pairs if note and len(code) <= 78), default=0)
     return [f"{code:<{column}} /* {note} */" if note else code for code, note in pairs]

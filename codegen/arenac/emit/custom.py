@@ -1,4 +1,4 @@
-"""The user's own C files, as they go into a project."""
+"""Copies the C files of custom operators into the project."""
 
 import re
 from pathlib import PurePath
@@ -13,7 +13,7 @@ def bindings_of(plan: Plan) -> list[Binding]:
 
 
 def custom_files(plan: Plan, name: str) -> dict[str, str]:
-    """Headers keep their names, since the sources include them. Sources get names that any build system takes."""
+    """The copies, by path. Headers keep their names; sources are renamed to plain ASCII for any build system."""
     bindings, files = bindings_of(plan), {}
     texts = {file: text for binding in bindings for file, text in binding.files.items()}
     for file, text in texts.items():

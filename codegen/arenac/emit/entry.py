@@ -1,4 +1,4 @@
-"""What the templates need to write net_init() and net_run()."""
+"""Template values for net_init() and net_run()."""
 
 from dataclasses import replace
 from typing import Any
@@ -42,7 +42,7 @@ def entry_context(compilation: Compilation, statements: Statements) -> dict[str,
 
 
 def _slots(plan: Plan) -> dict[str, str]:
-    """The parameter and the argument for each slot that the schedule uses."""
+    """Maps each slot parameter of the generated compute() to the argument that net_run() passes."""
     used = {address.buffer for action in plan.actions for address in addresses(action)}
     return {
         f"{qualifier}uint8_t *{port.buffer.name}": f"{side}[{index}].state->in_use->bytes"

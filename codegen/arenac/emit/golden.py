@@ -1,4 +1,4 @@
-"""What the reference makes of test vectors, in the form that the C harness compares."""
+"""Golden vectors: test inputs with the numpy reference's results, in the form that the C harness compares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from arenac.reference.tolerance import Tolerance, magnitude, tolerances
 from arenac.support.c_literals import c_float
 
 _SELF_TEST_VECTORS = 3
-"""Odd, so that each of two slots sees changing data."""
+"""An odd number, so that each of a port's two slots gets different data from one pass to the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +21,9 @@ class GoldenVector:
     inputs: Sequence[Array]
     outputs: Sequence[Array]
     checksums: Array
-    """One for each kernel of the plan; 0 for one that is not exact."""
+    """A checksum of each layer's output, or 0 for a layer that depends on floating-point rounding."""
     limits: Sequence[float]
-    """How far each output's values may be off. 0 asks for the same bits."""
+    """The absolute tolerance of each output. 0 requires identical bits."""
 
     @property
     def arrays(self) -> dict[str, Array]:
@@ -43,7 +43,7 @@ class GoldenVector:
 
 
 class Reference:
-    """Makes the golden vectors of one sequence of runs, from net_init() on."""
+    """Runs the numpy reference on a sequence of inputs, keeping the model's state between them."""
 
     def __init__(self, compilation: Compilation) -> None:
         self._model, plan = compilation.as_read, compilation.plan
@@ -79,7 +79,7 @@ class Reference:
         return GoldenVector(inputs, outputs, np.array(checksums, np.uint32), self.limits(outputs))
 
     def limits(self, outputs: Sequence[Array]) -> list[float]:
-        """Earlier runs count toward the magnitude, since a lone value that cancels to nearly 0 keeps its error."""
+        """The absolute tolerance of each output. It scales with the largest value so far, not just this run's."""
         limits = []
         for index, (tensor, tolerance) in enumerate(zip(self._model.outputs, self.tolerances, strict=True)):
             if tolerance.fraction:
@@ -89,7 +89,7 @@ class Reference:
 
 
 def self_test_vectors(compilation: Compilation) -> list[GoldenVector]:
-    """Fewer than usual where flash is short."""
+    """The vectors of the self-test: three, or as many as fit in the free flash."""
     model, board = compilation.as_read, compilation.plan.board
     free = board.memories[board.flash].available - compilation.estimated_flash
     count = min(_SELF_TEST_VECTORS, max(1, free // sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs))))
@@ -116,7 +116,7 @@ def _result(op: Operator, values: Values) -> Array:
 
 
 def _one_nan(array: Array) -> Array:
-    """The sign of a computed NaN depends on the processor."""
+    """Makes all NaNs the same, since the sign of a computed NaN depends on the processor."""
     return np.where(np.isnan(array), np.float32("nan"), array) if array.dtype.kind == "f" else array
 
 
@@ -126,7 +126,7 @@ def _words(array: Array) -> Array:
 
 
 def _checksum(values: Array, batches: int) -> int:
-    """As harness_note_slice() computes it."""
+    """The position-weighted checksum that harness_note_slice() computes in C."""
     images = np.frombuffer(values.tobytes(), np.uint8).reshape(batches, -1)
     mixed = np.arange(1, images.shape[1] + 1, dtype=np.uint32) * np.uint32(2654435761)
     return int((images * ((mixed ^ mixed >> 15) | 1)).sum(dtype=np.uint32))

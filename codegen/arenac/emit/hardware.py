@@ -1,4 +1,4 @@
-"""What the templates need to write about the board: clocks, channels and MPU regions."""
+"""Template values for the hardware that a plan uses: clocks, DMA channels and MPU regions."""
 
 from arenac.emit.names import Names
 from arenac.emit.rendering import Fields
@@ -8,13 +8,13 @@ from arenac.plan.buffers import MpuRegion
 from arenac.plan.steps import Channel
 
 _DEFAULT_WRITE_THROUGH = 0x8000_0000
-"""Where the default map begins to make external memory write-through."""
+"""The address from which Arm's default memory map makes external memory write-through."""
 _SETTINGS = {"stm32-stream": (0x10, 0x18), "stm32-mdma": (0x50, 0x40), "stm32-bdma": (0x08, 0x14)}
-"""For each driver, the offset of channel 0's register of settings (CR, CTCR, CCR), and the step to the next's."""
+"""For each driver: the offset of channel 0's configuration register, and the stride between channels."""
 
 
 def clocks(plan: Plan) -> list[Fields]:
-    """One write for each register that has something to turn on."""
+    """The clock-enable registers that net_init() writes, each with its mask and the names of its users."""
     memories = [*(arena.zone.memory for arena in plan.arenas), *plan.code_homes.values()]
     users = {name: plan.board.memories[name].clock for name in memories}
     users |= {channel.controller: plan.board.dma[channel.controller].clock for channel in plan.channels}
@@ -28,16 +28,18 @@ def clocks(plan: Plan) -> list[Fields]:
 
 
 def touches_hardware(plan: Plan) -> bool:
+    """Whether the generated code accesses registers or fixed addresses, and so needs a hardware model on a PC."""
     return bool(plan.channels or plan.mpu or plan.image or plan.code_homes or plan.shows_layers or clocks(plan))
 
 
 def captured_channel(plan: Plan) -> Channel | None:
+    """The DMA channel that fills the input continuously from a peripheral, if any."""
     handoff = plan.inputs[0].handoff
     return handoff.channel if handoff and handoff.chunks else None
 
 
 def interrupting_channels(plan: Plan, options: OutputSettings) -> dict[Channel, int | None]:
-    """With their lines, where the board names them. A second core is always polled."""
+    """The channels that use interrupts, with their IRQ numbers if known. A second core is always polled."""
     controllers = {channel: plan.board.dma[channel.controller] for channel in plan.channels}
     return {
         channel: controller.interrupt(channel.number)
@@ -72,7 +74,7 @@ def hardware_context(names: Names, options: OutputSettings) -> Fields:
 
 
 def _settings_registers(plan: Plan) -> dict[Channel, int]:
-    """For each channel, the address of a register that is 0 until someone sets the channel up."""
+    """The address of each channel's configuration register, which reads 0 until the channel is set up."""
     registers = {}
     for channel in plan.channels:
         controller = plan.board.dma[channel.controller]
@@ -111,7 +113,7 @@ def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
 
 
 def _guard(plan: Plan) -> list[MpuRegion]:
-    """The regions of --mpu-guard, which are the lowest: its own, and one for each memory under it."""
+    """The MPU regions of --mpu-guard: the guard itself, then one for each real memory that it covers."""
     if not plan.mpu or (guard := plan.mpu[0]).access != "device":
         return []
     under = [memory for memory in plan.board.memories.values() if 0 <= memory.address - guard.start < guard.size]

@@ -13,7 +13,7 @@ from arenac.compilation import Compilation
 from arenac.emit.rendering import render
 
 CUBEIDE = "com.st.stm32cube.ide.mcu.gnu.managedbuild"
-"""What the names of STM32CubeIDE's tools and options start with."""
+"""The prefix of the ids of STM32CubeIDE's tools and options."""
 
 _STAND_INS = {
     "cortex-m0": "STM32F091RCTx",
@@ -52,7 +52,7 @@ def ide_files(compilation: Compilation, manifest: Mapping[str, Any]) -> dict[str
 
 
 def _part(board: Board) -> str:
-    """One that fits what the board says of itself. A single letter, as in STM32F746G-DISCO, is the flash size."""
+    """A part number that matches the board's name or description. One letter, as in F746G, is the flash size."""
     text = f"{board.description} {board.name}".lower()
     for line, letters in re.findall(r"(?:stm32|nucleo-|\bb-)([a-z]\w{3})([a-z0-9]{0,3})", text):
         pattern = re.compile(f"stm32{line}{'.' * (len(letters) == 1)}{letters.replace('x', '.')}")

@@ -1,4 +1,4 @@
-"""The file that holds the weights for external flash. arenac_check_image() checks it."""
+"""Builds the image of the weights for external flash, with the header that arenac_check_image() checks."""
 
 import zlib
 from dataclasses import dataclass

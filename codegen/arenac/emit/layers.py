@@ -1,4 +1,4 @@
-"""What the templates need to write each layer's function, its constants and its assembly."""
+"""Template values for each layer's C function, its constants and its assembly."""
 
 from dataclasses import dataclass, field
 from string import Template
@@ -49,11 +49,11 @@ class LayerFunction:
     success: str | None
     traced: dict[str, Any]
     parameters: list[str]
-    """The names of those that the schedule passes. What is the same in every call is not among them."""
+    """The function's parameter names. A value that is the same in every call is a constant inside it instead."""
     number: int
     operator: str
     guarded: list[str]
-    """The arguments that describe each buffer with guards that it writes."""
+    """For --guards: "address, size" of each guarded buffer that the layer writes."""
     log_record: dict[str, Any]
     summed_rows: int
 

@@ -18,7 +18,7 @@ def library_functions(plan: Plan) -> list[str]:
 
 
 def _libraries(plan: Plan) -> list[str]:
-    """Converting floats at the model's edges needs no libm."""
+    """The libraries to link: libm for float layers and custom operators. (De)quantising does not need it."""
     ops = [kernel.op for kernel in plan.kernels]
     layers = [op for op in ops if not isinstance(op, Quantize | Dequantize) and not only_moves(op)]
     has_floats = any(tensor.type == "float32" for op in layers for tensor in (*op.inputs, op.output))
@@ -26,12 +26,12 @@ def _libraries(plan: Plan) -> list[str]:
 
 
 def _library_flags(board: Board) -> list[str]:
-    """With -Os or a frame pointer, the library's assembly for Helium runs out of registers."""
+    """Flags for compiling CMSIS-NN. With -Os or a frame pointer, its Helium assembly runs out of registers."""
     return ["-O2", "-fomit-frame-pointer"] if board.cpu.helium else []
 
 
 def qemu_arguments(board: Board) -> list[str] | None:
-    """The path of an ELF file goes after them. With -icount shift=0, an instruction takes one nanosecond."""
+    """QEMU's arguments, up to the ELF file. With -icount shift=0, an instruction takes one nanosecond."""
     if board.qemu is None:
         return None
     quiet = ["-display", "none", "-monitor", "none", "-serial", "none", "-nic", "none"]

@@ -29,7 +29,7 @@ class Names:
         return cls(compilation.options.name, compilation.plan, compilation.shared_arenas)
 
     def arena(self, zone: Zone) -> str:
-        """A shared one has its size in its name, so that models that disagree about it do not link."""
+        """The arena's symbol. A shared arena's includes its size, so models that disagree on it fail to link."""
         if zone in self.shared:
             return f"arenac_shared_{zone.memory}_{self.shared[zone].size}"
         return f"{self.model}_arena_{zone.name}"
@@ -63,7 +63,7 @@ class Names:
         return f"{self.model}_{layer_name(kernel)}"
 
     def channel(self, channel: Channel) -> str:
-        """Without the model's name, which the macros that take it add."""
+        """The channel's name without the model's prefix, which the DMA_START and DMA_WAIT macros add."""
         kinds = {"stm32-stream": "stream", "second-core": "mailbox"}
         kind = kinds.get(self.plan.board.dma[channel.controller].driver, "channel")
         return f"{channel.controller}_{kind}_{channel.number}"
@@ -76,7 +76,7 @@ class Names:
         return self.in_zone(home.zone, address.offset + home.offset)
 
     def address(self, address: Address, slot: str | None = None) -> str:
-        """`slot` names the pointer to the slot in use, if that is not named after its buffer."""
+        """The C expression for an address. `slot` overrides the name of the pointer to the current slot."""
         buffer, image = address.buffer, self.plan.image
         if buffer.role == Role.EXTERNAL:
             base = "slot->far_end"

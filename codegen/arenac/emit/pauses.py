@@ -1,4 +1,4 @@
-"""What the templates need to save a run that is paused: which bytes of the work arenas are alive at each pause."""
+"""Template values for net_save(): the bytes of the work arenas that are live at each pause of a run."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -10,13 +10,13 @@ from arenac.plan.buffers import Buffer, Role
 from arenac.plan.steps import Compute
 
 _Range = tuple[int, int, int]
-"""An arena's number, and the start and the end of some of its bytes."""
+"""An arena's index, and a start and an end offset in it."""
 _HEADER_BYTES = 8
-"""As arenac_save() writes it."""
+"""The size of the header that arenac_save() writes."""
 
 
 def pause_context(plan: Plan) -> dict[str, Any]:
-    """Pause n comes after n calls of layers. Scratch holds nothing from one call to the next."""
+    """Computes the live ranges. Pause n follows the nth call of a layer, and scratch is never live across one."""
     calls = [time for time, action in enumerate(plan.actions) if isinstance(action, Compute)]
     zones = [arena.zone for arena in plan.arenas if arena.zone.is_work]
     changes: dict[int, list[tuple[Buffer, _Range]]] = defaultdict(list)
@@ -39,7 +39,7 @@ def pause_context(plan: Plan) -> dict[str, Any]:
 
 
 def _merged(ranges: Iterable[_Range]) -> list[_Range]:
-    """Buffers that overlap are saved once."""
+    """Merges overlapping ranges, so that no byte is saved twice."""
     merged: list[_Range] = []
     for arena, start, end in sorted(ranges):
         if merged and merged[-1][0] == arena and start < merged[-1][2]:

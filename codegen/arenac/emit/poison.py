@@ -1,4 +1,4 @@
-"""Lists the bytes that the plan calls dead after each call. The host build overwrites them, to show a wrong one."""
+"""Lists the bytes that are dead after each call. The host build overwrites them, to expose wrong lifetimes."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from arenac.plan.steps import Compute, DmaStart
 
 
 def dead_ranges(plan: Plan) -> list[list[int]]:
-    """Each has the call's number, the arena's, an offset and a size.
+    """The dead ranges, each as the call's number, the arena's number, an offset and a size.
 
     It leaves out the cached arenas that DMA writes, where the overwriting would itself need cache calls.
     """

@@ -1,4 +1,4 @@
-"""What the templates need to write about each input and output."""
+"""Template values for each input and output."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,15 +16,15 @@ from arenac.support.units import round_up
 
 _STAGE_NOTES = {
     Role.INPUT: {
-        "acquire": "At acquire, if the CPU has written the slot since this last ran.",
-        "transfer": "At fetch or request.",
-        "finish": "At submit, after one of those.",
-        "submit": "At submit, if any DMA has filled the slot.",
+        "acquire": "Runs when the slot is acquired, if the CPU has written it since the last time.",
+        "transfer": "Runs on a fetch or a request: starts the transfer into the slot.",
+        "finish": "Runs when the slot is submitted after a fetch or a request: waits for that transfer.",
+        "submit": "Runs when the slot is submitted, if DMA has filled it.",
     },
     Role.OUTPUT: {
-        "acquire": "At acquire, if DMA is to read the slot.",
-        "transfer": "At drain or send.",
-        "finish": "At release, after one of those.",
+        "acquire": "Runs when the slot is acquired for DMA to read.",
+        "transfer": "Runs on a drain or a send: starts the transfer out of the slot.",
+        "finish": "Runs when the slot is released after a drain or a send: waits for that transfer.",
     },
 }
 
@@ -42,7 +42,7 @@ class PortText:
     transfer_function: str | None
     chunks: int
     is_quantized: bool
-    """It gets a function that converts from or to real values."""
+    """Whether net.h has a function to quantise or dequantise its values."""
 
     @property
     def bounds(self) -> str:
@@ -55,6 +55,7 @@ def drain_alignment(plan: Plan) -> int:
 
 
 def quantization(tensor: Tensor) -> tuple[float, int] | None:
+    """The scale and zero point, or None unless the tensor is quantised per tensor."""
     return (
         (tensor.scale, tensor.zero_point) if tensor.type not in ("float32", "bool") and has_one_scale(tensor) else None
     )
@@ -67,7 +68,7 @@ def signature_name(plan: Plan, port: Port) -> str | None:
 
 
 def index_macros(plan: Plan) -> dict[str, int]:
-    """A name that C cannot spell, or spells like an earlier one, gets none."""
+    """Macros such as OUTPUT_INDEX_SCORES, from the signature. Names that are empty in C, or repeat, get none."""
     macros: dict[str, int] = {}
     for ports in (plan.inputs, plan.outputs):
         for index, port in enumerate(ports):

@@ -1,4 +1,4 @@
-"""Fills the templates."""
+"""Renders the Jinja templates of C, linker and build files."""
 
 import re
 from collections.abc import Mapping

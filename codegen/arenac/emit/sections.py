@@ -1,4 +1,4 @@
-"""What the templates need to write about arenas and linker sections."""
+"""Template values for arenas and linker sections."""
 
 from arenac.board import Board
 from arenac.emit.names import Names
@@ -44,7 +44,7 @@ def sections_context(names: Names, options: ArenaSettings) -> Fields:
 
 
 def _require_distinct_symbols(board: Board, arenas: list[Fields], sections: list[Fields]) -> None:
-    """A linker script's symbol silently takes the place of an array with the same name."""
+    """Refuses clashing symbols, since one in a linker script silently overrides a C array of that name."""
     symbols = [arena["symbol"] for arena in arenas]
     symbols += [f"{each['symbol']}_{end}" for each in sections for end in ("start", "end", "load", "checked")]
     for symbol in symbols:
@@ -76,7 +76,7 @@ def _arena(names: Names, arena: Arena, region: MpuRegion | None, options: ArenaS
         "alignment": arena.alignment,
         "span": region.span if region else 32,
         "section": names.section(symbol),
-        # In the others, only the CPU works, and they need not be whole cache lines.
+        # The hardware model maps only these. The rest are CPU-only, and need not be whole cache lines.
         "is_modelled": not arena.zone.is_work
         and (arena.alignment >= 32 or not names.plan.board.is_cached(arena.zone.memory)),
     }

@@ -30,7 +30,7 @@ _COUNTERS = "ij"
 
 @dataclass(frozen=True)
 class _Counted(Formula):
-    """Stands in for a number of a loop's body, and prints as an expression of the counters."""
+    """A number in a loop's body that depends on the loop counters, and formats as a C expression of them."""
 
     first: int
     terms: tuple[tuple[int, str], ...] = ()
@@ -54,7 +54,7 @@ def _number(counter: str, first: int | _Counted, step: int, swing: int) -> int |
 
 
 def counters(steps: Sequence[Step], depth: int = 0) -> str:
-    """Those that the loops use."""
+    """The one-letter names of the counters that the deepest nest of loops needs."""
     loops = (_COUNTERS[depth] + counters(step.body, depth + 1) for step in steps if isinstance(step, Repeat))
     return max(loops, key=len, default="")
 
@@ -64,11 +64,11 @@ class Statements:
     names: Names
     layers: Mapping[Kernel, LayerFunction]
     within: Literal["run", "setup", "handoff"] = "run"
-    """A stage of a handoff works on one slot, and the set-up on both."""
+    """The function being written. A handoff addresses the current slot, and the set-up both slots."""
     pauses: bool = False
-    """The run can return before each call of a layer, and go on there later."""
+    """For --step-cycles: the run can return before each call of a layer, and resume there."""
     resumes: bool = False
-    """It returns for that reason or for the next band, so its counters are static."""
+    """The run can return midway, at a pause or for the next input band, so its loop counters are static."""
 
     def write(self, steps: Sequence[Step]) -> list[str]:
         return with_comments(self._lines(steps, 0, count(1)))

@@ -1,4 +1,4 @@
-"""What the templates need to write net_reset()."""
+"""Template values for net_reset(): each state buffer and its initial bytes."""
 
 from dataclasses import dataclass
 

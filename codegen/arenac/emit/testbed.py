@@ -1,4 +1,4 @@
-"""What the templates need to describe the board to the hardware model, and the plan to the self-test."""
+"""Template values for the self-test: the board for the hardware model, and the bytes that each call touches."""
 
 from arenac.board import Board, Clock
 from arenac.emit.names import Names

@@ -40,6 +40,8 @@ class ProjectFile(Strict):
 
 @dataclass(frozen=True)
 class Job:
+    """One model to generate."""
+
     model: str | Path
     output: Path | None
     options: Mapping[str, Any]
@@ -52,7 +54,7 @@ class Project:
     jobs: tuple[Job, ...]
 
     def position(self, name: str | None) -> int:
-        """Of the model with that name, or of the only one."""
+        """The index of the model with that name, or of the only model."""
         names = [job.options.get("name", "net") for job in self.jobs]
         if name is None and len(names) > 1:
             raise OptionError(f"the project has several models: choose one with --name, from {', '.join(names)}")
@@ -65,7 +67,7 @@ class Project:
 
 
 def read_project(path: Path) -> Project:
-    """Its paths are relative to the file."""
+    """Reads and validates a project file. Paths in it are relative to its folder."""
     content = _validated(path)
     folder = path.parent
     _checked(f"{path}: options", content.options)
@@ -121,7 +123,7 @@ def _within(folder: Path, text: str) -> Path:
 
 
 def project_text(project: Project, folder: Path) -> str:
-    """What read_project() reads back as this project, from a file in `folder`."""
+    """The project as YAML for a file in `folder`: the inverse of read_project()."""
 
     def relative(path: str | Path) -> str:
         try:

@@ -28,10 +28,10 @@ class Firmware:
 
 @dataclass(frozen=True)
 class _Share:
-    """What one model takes of the firmware's memories."""
+    """The memory that one model takes in the firmware."""
 
     sizes: Counter[str]
-    """Its arenas, and its code and constants."""
+    """The bytes of its arenas, code and constants, by memory."""
     image: range
     """The addresses of its weights in external flash."""
 
@@ -110,7 +110,7 @@ def _share(compilation: Compilation) -> _Share:
 
 
 def _staying(cube: CubeProject, replaced: Sequence[int]) -> dict[int, _Share]:
-    """The models in the project that are not generated again, by position. A shared arena counts once."""
+    """The shares of the models that are not being regenerated, by position. A shared arena counts once."""
     shares: dict[int, _Share] = {}
     seen: set[str] = set()
     for name, model in cube.residents.items():
@@ -132,7 +132,7 @@ def _staying(cube: CubeProject, replaced: Sequence[int]) -> dict[int, _Share]:
 
 
 def _taken(board: Board, shares: Sequence[_Share]) -> Mapping[str, int]:
-    """The bytes of each memory after its reserved ones. The next image starts after the last."""
+    """The bytes that other models take of each memory. In external flash, that is up to the last image's end."""
     taken: Counter[str] = sum((share.sizes for share in shares), Counter())
     for name in board.external_flashes:
         memory = board.memories[name]
@@ -146,7 +146,7 @@ def _taken(board: Board, shares: Sequence[_Share]) -> Mapping[str, int]:
 def _leave_room(compilations: Sequence[Compilation], others: Sequence[_Share]) -> bool:
     """Whether models that were planned without `others` fit beside them."""
     own = [_share(each) for each in compilations]
-    board = compilations[-1].plan.board  # it has the earlier ones among its reserved bytes
+    board = compilations[-1].plan.board  # its reserved bytes include the earlier models
     theirs: Counter[str] = sum((share.sizes for share in others), Counter())
     fits = all(
         own[-1].sizes[name] + size <= board.memories[name].available

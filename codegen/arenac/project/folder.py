@@ -16,7 +16,7 @@ _SAVED_BY_THE_IDE = (".project", ".cproject")
 
 
 def digest(content: bytes) -> str:
-    """Git may change line endings, and that is no edit."""
+    """The SHA-256 of a file, ignoring line endings, which git may change."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
@@ -31,11 +31,11 @@ class Update:
     changed: dict[str, bytes]
     obsolete: list[str]
     foreign: list[str]
-    """Those of `changed` that hold the user's work."""
+    """Files that would be overwritten, though the user edited or created them."""
 
 
 def compare(folder: Path, contents: Mapping[str, bytes], earlier: Mapping[str, str]) -> Update:
-    """`earlier` has the digests of what arenac wrote last time."""
+    """Compares a folder with its new contents. `earlier` has the digests of what arenac wrote last time."""
     earlier = {path: each for path, each in earlier.items() if path in contents or _is_removable(folder, path)}
     present = {path: _found(folder / path) for path in {*contents, *earlier} if os.path.lexists(folder / path)}
     kept = [path for path in _SAVED_BY_THE_IDE if path in present and path in contents]
@@ -48,19 +48,19 @@ def compare(folder: Path, contents: Mapping[str, bytes], earlier: Mapping[str, s
 
 
 def _found(path: Path) -> str:
-    """The digest of a file that is there. A link to nowhere has none."""
+    """The digest of an existing file, or "" for a dangling link."""
     if path.exists() and not path.is_file():
         raise ArenacError(f"cannot write {path}: it is a folder or a device. Move it away. Nothing was changed")
     return digest(path.read_bytes()) if path.exists() else ""
 
 
 def stays_inside(path: str) -> bool:
-    """On Windows too, which drops the dots and spaces that end a name."""
+    """Whether a relative path stays inside its folder, also on Windows, which drops trailing dots and spaces."""
     return all(part.strip(". ") for part in path.split("/")) and not {":", "\\", "\0"} & set(path)
 
 
 def _is_removable(folder: Path, path: str) -> bool:
-    """Whatever a ledger says, arenac made no link, and what lies behind one is not in the folder."""
+    """Whether a path in the ledger is a regular file inside the folder, and not reached through a link."""
     if not stays_inside(path) or not os.path.isfile(folder / path):  # noqa: PTH113 (Path's raises for a long name)
         return False
     return (folder / path).resolve() == folder.resolve() / path
@@ -68,6 +68,7 @@ def _is_removable(folder: Path, path: str) -> bool:
 
 @contextmanager
 def reporting_failures(*folders: Path) -> Iterator[None]:
+    """Turns an OSError into a message that names the file."""
     try:
         yield
     except OSError as error:
@@ -84,7 +85,7 @@ def stale_files(folder: Path, files: Mapping[str, str | bytes]) -> list[str]:
 
 
 def project_change(folder: Path, name: str, files: Mapping[str, str | bytes], force: bool) -> Change:
-    """Without `force`, it refuses to replace the user's work."""
+    """Works out what to write and remove in an output folder. Without `force`, it refuses to lose edits."""
     contents = as_bytes(files)
     digests = {path: digest(content) for path, content in contents.items()}
     ledger = {LEDGER: (json.dumps({"name": name, "files": digests}, indent=1) + "\n").encode()}
@@ -114,7 +115,7 @@ def write_changes(changes: Sequence[Change]) -> None:
 
 
 def _read_ledger(folder: Path) -> tuple[str | None, dict[str, str]]:
-    """A missing or damaged ledger claims no file."""
+    """The model's name and the digests of its files. A missing or damaged ledger gives None and no files."""
     if not (folder / LEDGER).is_file():
         return None, {}
     try:

@@ -20,7 +20,7 @@ class ModelRecord(BaseModel):
 
 
 def read_record(folder: Path, name: str) -> ModelRecord | None:
-    """None if the file is missing or damaged."""
+    """Reads the model's net.json. Returns None if it is missing or damaged."""
     path = folder / f"{name}.json"
     try:
         return ModelRecord.model_validate_json(path.read_bytes()) if path.is_file() else None

@@ -15,7 +15,7 @@ _HEAD_BYTES = 256
 
 
 def require_writable(path: Path) -> None:
-    """To be called before the long work whose result goes there."""
+    """Refuses a path that cannot be written, so that a command fails before its long work and not after."""
     try:
         if path.exists() and not path.is_file():
             raise ArenacError(f"cannot write {path}: it is a folder or a device. Name a file")

@@ -22,9 +22,9 @@ Files = Mapping[str, str | bytes]
 @dataclass(frozen=True)
 class Generation:
     models: list[dict[str, Any]]
-    """For each model, what `analyze` returns about the chosen plan."""
+    """The summary of each model's plan, as in net.json."""
     changed: list[str]
-    """The files that differed. With `check` or `dry_run`, they still do."""
+    """The files that were out of date. With `check` or `dry_run`, they still are."""
     diff: str = ""
     advice: str = ""
     replaced: Sequence[str] = ()
@@ -62,7 +62,7 @@ def _replaced(models: Sequence[Mapping[str, Any]], folders: Sequence[Path | None
 
 
 def _as_made_there(folder: Path, compilation: Compilation, files: Files) -> Files:
-    """With CMSIS-NN where it lay on the machine that made the folder."""
+    """Rewrites CMSIS-NN's path to the one in the folder's net.json, so that --check works on another PC."""
     if compilation.library is None:
         return files
     try:
@@ -77,7 +77,7 @@ def _as_made_there(folder: Path, compilation: Compilation, files: Files) -> File
 
 
 def _diff(folder: Path, path: str, new: str | bytes | None) -> str:
-    """Tables of numbers are only named, since nobody reads their differences."""
+    """A unified diff of one file. Tests and tables of numbers are only listed by name."""
     file = folder / path
     is_table = path.startswith("test/") or path.endswith((".json", "_weights.c", "_self_test.c"))
     if is_table or not isinstance(new, str) or not file.is_file():

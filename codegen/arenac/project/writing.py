@@ -1,10 +1,11 @@
-"""Changes files all together or not at all.
+"""Changes a set of files atomically.
 
-All writing happens aside. What follows are renames, which are undone if one fails. Signals wait until the end.
-Only a kill that cannot be caught can cut the renames short, and their order makes that harmless: the files that a
-ledger covers all leave before it changes, and arrive after. So the ledger is always true, and a project may lack files
-but never mixes two generations. Any other file is replaced in one step. What is written reaches the disk before it
-is renamed, and each group of renames before the next, so a power cut does no more than such a kill.
+New files are written to a staging folder, and then renamed into place. If a rename fails, the others are undone, and
+signals are deferred until the end. SIGKILL can still interrupt the renames, but their order makes that harmless: old
+files are moved out before their ledger changes, and new ones are moved in after it.
+
+So the ledger is always true, and a project may lack files but never mixes two generations. A file outside any ledger is
+replaced in one step. Files and folders are synced between the steps, so a power cut does no more harm than SIGKILL.
 """
 
 import logging
@@ -27,7 +28,7 @@ LEDGER = ".arenac-files.json"
 """Lists what arenac wrote, with digests, so that it can tell its own files from the user's."""
 STAGING = ".arenac-staging-"
 _ABANDONED_SECONDS = 600
-"""A younger staging folder may belong to another process."""
+"""The age at which a leftover staging folder is deleted. A younger one may belong to another process."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class _Staged:
     path: Path
     new: Path | None
     old: Path
-    """Where the earlier file waits, if there is one."""
+    """Where the replaced file is kept until the change is complete."""
 
 
 def backup_names(name: str) -> Iterator[str]:
@@ -50,7 +51,7 @@ def backup_names(name: str) -> Iterator[str]:
 
 
 def write_file(path: Path, content: bytes, keeps_backup: bool = False) -> None:
-    """A file that a sealed report replaces is always backed up, unless its own seal shows that it is unedited."""
+    """Replaces one file atomically. If `keeps_backup`, or if the content is sealed, an edited file is backed up."""
     target = real_path(path)  # renaming onto a link would replace the link, and not its file
     old = target.read_bytes() if (keeps_backup or has_seal(content)) and target.is_file() else b""
     backups = {}
@@ -110,7 +111,7 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _discard(staging: Path, files: Sequence[_Staged]) -> None:
-    """It stays if it holds the only copy of a file that could not be put back."""
+    """Deletes the staging folder after a failure, unless it has the only copy of a file."""
     if not any(os.path.lexists(file.old) and not os.path.lexists(file.path) for file in files):
         shutil.rmtree(staging, ignore_errors=True)
 

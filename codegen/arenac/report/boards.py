@@ -44,7 +44,7 @@ def _supported(board: Board) -> list[str]:
 
 
 def _lacking(board: Board) -> dict[str, str]:
-    """In a word, and in a sentence."""
+    """What arenac does not support on the board: an explanation for each short label."""
     lacks = {}
     if board.unused.dma and not board.dma:
         lacks["DMA driver"] = (

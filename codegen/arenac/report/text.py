@@ -1,4 +1,4 @@
-"""The data of report.py as text for a terminal."""
+"""The summary of a plan as tables for a terminal."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from arenac.support.units import format_bytes, format_shape
 
 
 def columns(heading: Sequence[str], rows: Sequence[Sequence[str | int]]) -> list[str]:
-    """Numbers are aligned to the right, and text to the left."""
+    """Lays out a table as lines, with numbers aligned to the right and text to the left."""
     cells = [list(heading), *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = [">" if any(isinstance(row[i], int) for row in rows) else "<" for i in range(len(heading))]

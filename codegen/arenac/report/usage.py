@@ -24,9 +24,9 @@ _MOST_LAYERS_NAMED = 6
 class Peak:
     size: int
     layers: tuple[Kernel, ...]
-    """All those during which that much is alive."""
+    """The layers during which the peak is reached."""
     buffers: Mapping[Buffer, int]
-    """What is alive the first time, with the bytes in use, largest first."""
+    """The buffers that are live when the peak is first reached, with their live bytes, largest first."""
 
 
 def step_layers(plan: Plan) -> list[Kernel]:
@@ -54,7 +54,7 @@ def bytes_at_steps(plan: Plan, buffers: Sequence[Buffer]) -> list[int]:
 
 
 def peak(plan: Plan, buffers: Sequence[Buffer], layers: Sequence[Kernel]) -> Peak:
-    """`layers` is what step_layers() gives."""
+    """The most bytes of `buffers` that are live at once. `layers` comes from step_layers()."""
     alive = bytes_at_steps(plan, buffers)
     size = max(alive, default=0)
     steps = [step for step, count in enumerate(alive) if count == size]
@@ -84,7 +84,7 @@ def usage(names: Names, as_read: Model) -> Data:
 
 
 def _saving(plan: Plan) -> Data:
-    """Copied weights count on neither side, and second slots on both. All else counts against the plan."""
+    """Compares the plan's RAM with a buffer per tensor. Both include second slots, and neither copied weights."""
     tensors = [*plan.model.inputs, *(kernel.op.output for kernel in plan.kernels)]
     second_slots = sum(port.tensor.nbytes * (port.buffer.slots - 1) for port in (*plan.inputs, *plan.outputs))
     per_tensor = sum(tensor.nbytes for tensor in tensors) + second_slots
@@ -102,7 +102,7 @@ def name_layers(indices: Sequence[int]) -> str:
 
 
 def saving_text(saving: Data) -> str:
-    """Padding can be several times a tiny model's tensors, which a percentage would make alarming."""
+    """The saving in percent, or an excess in bytes: for a tiny model, padding makes a percentage misleading."""
     excess = saving["planned_bytes"] - saving["per_tensor_bytes"]
     return f"{format_bytes(excess)} more" if excess > 0 else f"{saving['percent']:.1f}% less"
 

@@ -31,7 +31,7 @@ class Accuracy:
 
 
 def score(outputs: Sequence[Sequence[Array]], tensor: Tensor, labels: Labels) -> tuple[Accuracy | None, list[str]]:
-    """The largest score wins, and the first of equal ones. A single score is the probability of class 1."""
+    """Takes the first largest score as the prediction. A single score is the probability of class 1."""
     scores = np.stack([each[0].ravel() for each in outputs])
     if tensor.size > 1:
         return Accuracy(labels.classes, labels.numbers, scores.argmax(axis=1).tolist()), []

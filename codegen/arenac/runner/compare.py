@@ -23,7 +23,7 @@ _Failures = dict[int, tuple[str, int | None]]
 class SampleResult:
     name: str
     failure: str | None = None
-    """None if it matched."""
+    """The first difference, or None if the sample matched."""
     first_differing_layer: int | None = None
     outputs: list[Array] = field(default_factory=list)
 
@@ -41,12 +41,12 @@ class Subject:
 
 @dataclass(frozen=True)
 class Verification:
-    """True if everything matched."""
+    """The result of verify(). It is true if everything matched."""
 
     matches: bool
     message: str
     first_differing_layer: int | None = None
-    """Its number in the model file."""
+    """The layer's number in the model file."""
     samples: list[SampleResult] = field(default_factory=list, repr=False, compare=False)
     profile: list[LayerCost] = field(default_factory=list, repr=False, compare=False)
     """Each layer's cycles, from a board on a serial port."""
@@ -103,7 +103,7 @@ def verdict(results: list[SampleResult], success: str, profile: list[LayerCost],
 
 
 def difference(index: int, got: Array, want: Array, limit: float = 0) -> str | None:
-    """Without a limit it compares bits. Either way, NaN equals itself."""
+    """Describes the first element that differs by more than `limit`, or in any bit if that is 0. NaN equals NaN."""
     got, want = got.ravel(), want.ravel()
     differs = got.view(f"u{got.itemsize}") != want.view(f"u{want.itemsize}")
     if limit:

@@ -19,7 +19,7 @@ from arenac.support.errors import OptionError, ToolError
 
 Platform = Literal["host", "qemu", "renode"]
 _WORK_PER_BATCH = 100_000_000
-"""In MACs: a second or so in QEMU, after which progress can be shown."""
+"""The MACs in one batch of samples: about a second in QEMU, after which progress is shown."""
 _BATCH_SIZES = range(8, 257)
 
 
@@ -42,7 +42,7 @@ def choose_platform(board: Board, on: str | None) -> Platform:
 
 
 class Program:
-    """A target that is the project's runner, on the PC or in QEMU."""
+    """The target that builds test/runner.c with the model, and runs it on the PC or in QEMU."""
 
     checks_layers = True
 

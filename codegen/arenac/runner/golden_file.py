@@ -62,7 +62,7 @@ class GoldenFile:
     path: Path
     index: _Index
     stored: dict[str, StoredArray]
-    """input_0, output_0 and so on, with the samples along a first axis."""
+    """The arrays input_0, output_0 and so on, each with the samples along its first axis."""
 
     @cached_property
     def arrays(self) -> dict[str, Array]:
@@ -128,7 +128,7 @@ def require_same_inputs(golden: GoldenFile, samples: Samples) -> None:
 
 
 def compare_with_golden(golden: GoldenFile, compilation: Compilation, verification: Verification) -> Verification:
-    """Another model with the same ports is compared too: a new conversion may well give the same outputs."""
+    """Compares the outputs with the recorded ones, even if the model file has changed since."""
     old_hash, new_hash = golden.index.model_hash, _index(compilation, []).model_hash
     change = f"The model file has changed since {golden.path} was recorded: its hash was {old_hash}, and is {new_hash}."
     cause = f"{change} {_RECORD_AGAIN}." if old_hash != new_hash else "The model file is the same as it was then."
@@ -147,7 +147,7 @@ def compare_with_golden(golden: GoldenFile, compilation: Compilation, verificati
 
 
 def require_golden_or_absent(path: Path) -> None:
-    """Before the work: only a golden file can turn out to be the same as the new one."""
+    """Refuses to record over a file that is not a golden file."""
     if path.exists():
         try:
             read_golden(path)
@@ -158,7 +158,7 @@ def require_golden_or_absent(path: Path) -> None:
 def record_golden(
     path: Path, compilation: Compilation, samples: Samples, verification: Verification, resets_state: bool, force: bool
 ) -> str:
-    """Returns a sentence about what was done."""
+    """Writes the golden file, unless it exists with the same content. Returns a sentence for the user."""
     index = _index(compilation, samples.names)
     index.reset_state = resets_state and has_state(compilation.as_read)
     arrays = {f"input_{i}": column for i, column in enumerate(samples.columns)}
@@ -196,7 +196,7 @@ def _bytes(arrays: Sequence[Array]) -> list[bytes]:
 
 
 def _archive(index: _Index, arrays: dict[str, Array]) -> bytes:
-    """Its members carry no date, so the same recording gives the same bytes."""
+    """Builds the .npz archive without timestamps, so that the same recording gives the same bytes."""
     members = {_INDEX: json.dumps(index.model_dump(exclude_defaults=True), indent=1).encode()}
     for key, array in arrays.items():
         np.save(member := io.BytesIO(), array)

@@ -26,7 +26,7 @@ class SerialPort:
 
 
 def parse_port(text: str, baud: int | None) -> SerialPort:
-    """`text` is PORT, PORT:BAUD or a pyserial URL, whose last number is no baud rate."""
+    """Parses PORT, PORT:BAUD or a pyserial URL. A URL's last number is not a baud rate."""
     name = text.strip()
     if "://" not in name and (match := re.fullmatch(r"(.*)[:@](\d{3,9})", name)):
         if baud not in (None, int(match[2])):
@@ -45,7 +45,7 @@ def encode(frame: bytes) -> bytes:
 
 
 def decode(piece: bytes) -> bytes | None:
-    """`piece` is what lay between two flags. None if it is no intact frame."""
+    """Unescapes the bytes between two flags, and checks their CRC. Returns the frame, or None if it is damaged."""
     checked = re.sub(rb"(?s)\x7d(.)", lambda match: bytes([match[1][0] ^ 0x20]), piece)
     frame, crc = checked[:-_CRC_BYTES], checked[-_CRC_BYTES:]
     return frame if frame and zlib.crc32(frame) == int.from_bytes(crc, "little") else None
@@ -57,7 +57,7 @@ class Link:
 
         self.port = port
         self.heard = b""
-        """The last bytes that arrived, whatever they were."""
+        """The last bytes received, framed or not, for error messages."""
         self._partial = b""
         self._frames: deque[bytes] = deque()
         # pyserial's client for RFC 2217 has no time limit for writing.

@@ -50,7 +50,7 @@ class Monitor:
         self.repeats = 0
         self._link = link
         self._timeout = timeout
-        self._tag = int.from_bytes(os.urandom(4), "little")  # so that replies to an earlier command are not ours
+        self._tag = int.from_bytes(os.urandom(4), "little")  # random, so that stale replies do not match
         self._piece = _MOST_DATA
         self._has_answered = False
         self._quickest: dict[Command, float] = {}
@@ -70,7 +70,7 @@ class Monitor:
         return bytes(content)
 
     def ask(self, command: Command, index: int = 0, offset: int = 0, data: bytes = b"") -> tuple[int, bytes]:
-        """Returns the reply's count and data. The tag stays, so a late reply to any attempt will do."""
+        """Sends a request until any attempt is answered, and returns the reply's count and data."""
         self._tag = (self._tag + 1) % 2**32
         computes = command in (Command.START, Command.RUN)
         moves_data = not computes and command != Command.DESCRIBE
@@ -139,7 +139,7 @@ def _text(data: bytes) -> str:
 
 
 class BoardOnSerial:
-    """A target whose firmware is known to hold the model."""
+    """The target on a serial port. It first checks that the firmware holds this model."""
 
     unit, per_tick, batch, checks_layers = "cycles", 1.0, 1, False
 
@@ -155,7 +155,7 @@ class BoardOnSerial:
         monitor.ask(Command.START)
 
     def _identify(self, compilation: Compilation) -> list[LayerCost]:
-        """The layers are the firmware's own, since it may have been generated with other kernels."""
+        """Checks the firmware's model, and returns its own list of layers, which may use other kernels."""
         model_hash, _, _, layer_count, *variant = self._monitor.describe(0).split()
         if int(model_hash, 16) != compilation.model_hash:
             raise ToolError(

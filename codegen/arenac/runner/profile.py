@@ -19,12 +19,12 @@ class RunResult:
     """For each sample, each of the model's outputs."""
     profile: list[LayerCost]
     unit: str
-    """Of the costs: 'instructions' as QEMU counts them, 'microseconds' on the PC, or 'cycles' on a board."""
+    """The unit of the costs: 'instructions' in QEMU, 'microseconds' on the PC, or 'cycles' on a board."""
     names: list[str] = field(default_factory=list)
-    """Of each sample: its file, and its place in that."""
+    """Each sample's name: its file, and its index if that holds several."""
     accuracy: Accuracy | None = None
     notes: list[str] = field(default_factory=list)
-    """How the inputs were read and scaled, and anything else that is worth knowing."""
+    """Remarks for the user, such as how the inputs were read and scaled."""
 
 
 class Stopwatch:
@@ -56,7 +56,7 @@ def batches(target: RunTarget, count: int, what: str, progress: bool) -> Iterato
 
 
 def outputs_of(execution: Execution, count: int, tensors: Sequence[Tensor]) -> list[list[Array]]:
-    """From the first time that each vector ran. The list of one that did not finish is short."""
+    """Each vector's outputs from its first pass. A vector whose run did not finish has fewer."""
     outputs: list[list[Array]] = [[] for _ in range(count)]
     for record in execution.records:
         if record.kind == Kind.OUTPUT and record.index == len(outputs[record.vector]):

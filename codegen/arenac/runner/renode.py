@@ -15,7 +15,7 @@ from arenac.support.schema import flag
 
 _PASSED = "self-test passed: "
 _PASSES = 4
-"""The self-test runs up to this many times as many vectors as it holds."""
+"""For the time limit: an upper bound on how often the self-test runs its vectors."""
 _QSPI_WINDOW = range(0x9000_0000, 0xA000_0000)
 
 _PRINT = (
@@ -79,7 +79,7 @@ def _judge(said: str, log: str) -> Verification:
 
 
 def _variables(program: Path, work: Path) -> dict[str, str]:
-    """conda-forge's launcher expects its environment to be active."""
+    """The environment variables for Renode, with those that conda-forge's launcher expects."""
     prefix = program.resolve().parent.parent
     conda = {"CONDA_PREFIX": str(prefix), "DOTNET_ROOT": str(prefix / "lib" / "dotnet")}
     return {"XDG_CONFIG_HOME": str(work), "DOTNET_EnableDiagnostics": "0"} | (
@@ -88,7 +88,7 @@ def _variables(program: Path, work: Path) -> dict[str, str]:
 
 
 def _platform(plan: Plan, program: Path, work: Path) -> str:
-    """conda-forge's build cannot find its own platform files."""
+    """The chip's platform file for the script. It is copied if need be, as conda-forge's build cannot find it."""
     assert plan.board.renode is not None
     path = f"platforms/cpus/{plan.board.renode.platform}.repl"
     packaged = program.resolve().parent.parent / "share" / "renode-cli" / path

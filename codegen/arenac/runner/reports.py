@@ -20,13 +20,13 @@ _LONGEST_LINE = 2000
 
 
 def _cases(verification: Verification) -> list[SampleResult]:
-    """Renode gives one verdict for its whole self-test."""
+    """One test case for each sample, or a single one for Renode's whole self-test."""
     failure = None if verification else verification.message
     return verification.samples or [SampleResult("self-test", failure, verification.first_differing_layer)]
 
 
 def _values(array: Array) -> Any:
-    """JSON has no NaN or infinity."""
+    """An array as nested lists, with None for NaN and infinity, which JSON lacks."""
     return (
         np.where(np.isfinite(array), array.astype(object), np.array(None)) if array.dtype.kind == "f" else array
     ).tolist()
@@ -79,7 +79,7 @@ def verification_xml(verification: Verification) -> bytes:
 
 
 def _text(text: str) -> str:
-    """XML cannot hold control characters, even escaped."""
+    """Replaces control characters, which XML cannot hold even if they are escaped."""
     return "\n".join(printable(line, _LONGEST_LINE) for line in text.split("\n"))
 
 

@@ -1,4 +1,4 @@
-"""What a built program and a board on a serial port have in common."""
+"""The interface of a target: a program that was built here, or a board on a serial port."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from arenac.graph.recurrent import Recurrent
 
 
 def has_state(model: Model) -> bool:
-    """A run depends on the runs before it."""
+    """Whether a run depends on the runs before it."""
     restarted = {state for op in model.nodes if isinstance(op, Recurrent) and op.restarts for state in op.states}
     return any(state not in restarted for op in model.nodes for state in op.states)
 
@@ -24,6 +24,8 @@ def state_notes(model: Model, resets_state: bool, samples: int) -> list[str]:
 
 
 class Kind(IntEnum):
+    """The kinds of record in results.bin, as test/runner.c numbers them."""
+
     PASS = 0
     CHECKSUMS = 1
     TICKS = 2
@@ -42,7 +44,7 @@ class ResultRecord:
 class Execution:
     records: list[ResultRecord]
     failure: str | None
-    """What the program said, if it did not end well."""
+    """The program's output, if it failed."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class LayerCost:
     kernel: str
     macs: int
     cost: int = 0
-    """The mean over all samples."""
+    """The mean time of the layer over all samples, in the target's unit."""
 
 
 class RunTarget(Protocol):

@@ -15,12 +15,12 @@ _SLOWEST_MACS_PER_SECOND = 100_000
 
 
 def work(compilation: Compilation) -> int:
-    """Of one run, in about the time of a MAC."""
+    """A rough cost of one run, in MACs."""
     return sum(kernel.op.macs + kernel.op.output.size for kernel in compilation.plan.kernels)
 
 
 def time_limit(compilation: Compilation, vectors: int) -> int:
-    """In seconds. Only a program that hangs comes near it."""
+    """A timeout in seconds, so generous that only a program that hangs reaches it."""
     return _SECONDS_TO_START + vectors * work(compilation) // _SLOWEST_MACS_PER_SECOND
 
 

@@ -14,7 +14,7 @@ from arenac.support.paths import real_path
 
 
 def claim_paths(golden: Path | None, record: Path | None, report_paths: list[Path], force: bool) -> list[Path]:
-    """Refuses, before any work, what could not be written after it. Returns all the paths."""
+    """Checks, before any work, that the golden file and the reports can be written. Returns all their paths."""
     if golden and record:
         raise OptionError(f"give --golden or --record, not both. To record the same inputs again: --input {golden}")
     paths = [path for path in (golden, record, *report_paths) if path]
@@ -32,7 +32,7 @@ def claim_paths(golden: Path | None, record: Path | None, report_paths: list[Pat
 def verify_at(
     venue: Venue, samples: Samples | None, resets_state: bool, golden: Path | None, record: Path | None, progress: bool
 ) -> Verification:
-    """Without samples, takes those of the golden file."""
+    """Runs and compares the samples, or without any, those of the golden file."""
     compilation = venue.compilation
     recorded = golden_file.read_golden(golden) if golden else None
     if recorded:

@@ -44,7 +44,7 @@ def _holds_samples(shape: tuple[int, ...], tensor: Tensor) -> bool:
 
 
 def read_raw(path: Path, tensor: Tensor, may_hold_several: bool) -> RawSamples:
-    """Reads the input's own bytes. Only the user can tell several samples from one of a wider type."""
+    """Reads a file of bytes in the input's type. Several samples need a flag: one of a wider type looks the same."""
     size = path.stat().st_size
     if size != tensor.nbytes and not (may_hold_several and size and size % tensor.nbytes == 0):
         raise ArenacError(
@@ -72,7 +72,7 @@ def is_label_key(key: str) -> bool:
 
 
 def _short_name(name: str) -> str:
-    """x for serving_default_x:0, which is the converter's name for a signature's input x."""
+    """Strips the converter's decoration from a tensor's name: serving_default_x:0 becomes x."""
     return re.sub(r"^serving_default_|:\d+$", "", name)
 
 

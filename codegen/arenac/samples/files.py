@@ -24,14 +24,14 @@ _TABLE_SUFFIXES, _RAW_SUFFIXES = (".csv", ".tsv", ".txt"), (".bin", ".raw", ".da
 _SUFFIXES = (".npy", ".npz", *_TABLE_SUFFIXES, *_RAW_SUFFIXES, *PICTURE_SUFFIXES, *SOUND_SUFFIXES)
 _NOT_SAMPLES = re.compile(r"(?i)\..*|__MACOSX|(?:labels?|classes|readme|licen[cs]e)\.\w+")
 _TEXT = re.compile(rb"(?=\D*\d.*[\r\n])[^\0-\x08\n-\x1f]*[\r\n][\s -~]*|[-\d.]+(?:[,; \t]+[-\d.]+)+")
-"""Printable lines with a number, of which only the first may go beyond ASCII; or one row of numbers."""
+"""Matches the start of a .bin, .raw or .dat file that is really a table of text."""
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
     name: str
-    """For reports: the path within the folder that the user named."""
+    """Its path within the folder that the user named, for reports."""
     key: str | None = None
     """The array of an archive, if the user chose one."""
 
@@ -43,7 +43,7 @@ def split_key(source: str | Path) -> tuple[Path, str | None]:
 
 
 def find_files(source: str | Path, others: set[Path]) -> tuple[list[File], list[str]]:
-    """The samples of a file, a folder or a pattern, and a note on what was passed over. `others` are no samples."""
+    """The sample files that a file, folder or pattern names, except `others`, and a note on those skipped."""
     path, key = split_key(source)
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it never raises
         tops = _entries(path)
@@ -69,7 +69,7 @@ def find_files(source: str | Path, others: set[Path]) -> tuple[list[File], list[
 
 
 def _walk(paths: list[Path]) -> Iterator[Path]:
-    """Yields the files among `paths` and below them, also through links. A hidden folder stands for its files."""
+    """Yields the files at or below `paths`, following links. A hidden folder is yielded and not entered."""
     waiting, seen = list(paths), dict[Path, Path]()
     while waiting:
         path = waiting.pop()
@@ -95,7 +95,7 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
 
 
 def read_file(file: File, tensors: Sequence[Tensor], position: int, are_quantized: bool) -> RawSamples:
-    """Reads samples for the model's input at `position`. `are_quantized` if the user says that they are."""
+    """Reads samples for the model's input at `position`. `are_quantized` stands for --values quantized."""
     path, suffix, tensor = file.path, file.path.suffix.lower(), tensors[position]
     with decoding(path) as stream:
         start = stream.read(1 << 16)

@@ -19,7 +19,7 @@ from arenac.support.progress import counter
 
 Source = str | Path | Array
 Inputs = Source | Sequence[Source | Sequence[Source]]
-"""For each input of the model, one source or several. With one input, every source is for that."""
+"""One or more sources for each input of the model. A model with one input takes all of them."""
 
 
 @dataclass(frozen=True, eq=False)

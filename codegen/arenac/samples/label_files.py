@@ -24,7 +24,7 @@ _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,3}")
 
 
 def labels_with(samples: Samples) -> tuple[str, list[str]] | None:
-    """Where the samples' own labels are, and those labels: a CSV column, an archive's array, or each file's folder."""
+    """Finds labels that come with the samples, in a CSV column, an archive or folder names, and their origin."""
     if samples.parts and all(part.labels for part in samples.parts):
         texts, size = list[str](), samples.columns[0][0].size
         for part in samples.parts:
@@ -37,7 +37,7 @@ def labels_with(samples: Samples) -> tuple[str, list[str]] | None:
 
 
 def labels_from(source: LabelSource, samples: Samples) -> tuple[str, list[str]]:
-    """A name for the source, and its label for each sample."""
+    """Reads the labels that the user gave. Returns a name for their source, and one label for each sample."""
     labels: Array | StoredArray
     if not isinstance(source, str | Path):
         source, labels = "the list of labels", np.asarray(source)
@@ -104,7 +104,7 @@ def _split_after_file(cells: list[str]) -> list[str]:
 
 
 def _by_file_name(path: Path, rows: list[Row], key: int, column: int, samples: Samples) -> list[str]:
-    """The label beside each sample's file. There are none if the column `key` does not name the files."""
+    """Looks up each sample's label by its file name in column `key`. Empty if that column has no file names."""
     listed, by_end = defaultdict(set), defaultdict(set)
     for row in rows:
         name = PurePosixPath(folded(row.cell(key)).replace("\\", "/")).as_posix()
@@ -124,7 +124,7 @@ def _by_file_name(path: Path, rows: list[Row], key: int, column: int, samples: S
 
 
 def folded(name: str) -> str:
-    """A name in one case and one Unicode form, since macOS keeps an accent apart from its letter."""
+    """Normalises a name's case and Unicode form, since macOS stores an accent apart from its letter."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 

@@ -31,7 +31,7 @@ class Labels:
 def find_labels(
     source: LabelSource | None, class_source: ClassSource | None, samples: Samples, output: Tensor
 ) -> tuple[Labels | None, list[str]]:
-    """The labels, if there are any, and notes. Labels that the user did not ask for never stop a run."""
+    """Returns the labels, if any, and notes. An error in labels that the user did not ask for is only a note."""
     try:
         given = labels_from(source, samples) if source is not None else labels_with(samples)
         if given is None:

@@ -1,4 +1,4 @@
-"""What the reader of each format returns."""
+"""The result of reading a file of samples, in any format."""
 
 from dataclasses import dataclass
 from typing import Literal

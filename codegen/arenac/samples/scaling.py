@@ -15,7 +15,7 @@ _USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 _LARGEST = float(np.finfo(np.float32).max)
 _MEANINGS = {"real": "real", "quantized": "quantized", "quantised": "quantized"}
 _MOST_OUTLIERS = 0.05
-"""If a greater share of the values lies outside the input's range, the data has another scale."""
+"""The largest share of real values that may lie outside the input's range. More suggests another scale."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _usual_range(
 
 
 def _meaning(parts: Sequence[RawSamples], tensor: Tensor) -> str:
-    """'real' or 'quantized', if the numbers are one and cannot well be the other."""
+    """Infers whether the numbers are 'real' or 'quantized', and refuses them if that is ambiguous."""
     if quantization(tensor) is None:
         return "real"
     values = np.concatenate([part.values.ravel() for part in parts])
@@ -122,7 +122,7 @@ def _meaning(parts: Sequence[RawSamples], tensor: Tensor) -> str:
 
 
 def _stored(origin: str, values: Array, tensor: Tensor) -> Array:
-    """The values in the input's type, which must hold them all."""
+    """Casts the values to the input's type, and refuses any that it cannot hold."""
     if tensor.type != "float32":
         low, high = (0, 1) if tensor.type == "bool" else (np.iinfo(tensor.type).min, np.iinfo(tensor.type).max)
         if not _are_whole(values) or values.min().item() < low or values.max().item() > high:
@@ -147,7 +147,7 @@ def _real_range(tensor: Tensor) -> tuple[float, float]:
 
 
 def _spans(tensor: Tensor, ends: tuple[float, float]) -> bool:
-    """Whether the input's real range has these ends. Its whole zero point shifts them by up to a step."""
+    """Whether the input's real range has these ends, within the one step by which its zero point is rounded."""
     if quantization(tensor) is None:
         return False
     return all(abs(own - end) <= 1.01 * tensor.scale for own, end in zip(_real_range(tensor), ends, strict=True))

@@ -77,7 +77,7 @@ def _choose_columns(names: list[str], rows: list[Row], tensor: Tensor) -> tuple[
     label = next((names.index(name) for name in LABEL_HEADINGS if name in names), None)
     numeric = {at for row in rows for at, cell in enumerate(row.cells) if number(cell) is not None}
     columns = [at for at in sorted(numeric) if at != label and not identifies_rows(names[at])]
-    # t may be a temperature, and y an axis, so each goes only if it is one too many.
+    # t may be a temperature and y an axis, so each is left out only if the columns do not fit with it.
     if "t" in names and not _fits(len(rows), len(columns), names, tensor):
         columns = [at for at in columns if names[at] != "t"]
     is_axis = "x" in names and tensor.size > 1
@@ -119,7 +119,7 @@ def _values(path: Path, rows: list[Row], columns: list[int]) -> Array:
         if None in values[-1]:
             at = columns[values[-1].index(None)]
             raise ArenacError(f"{path}, line {row.line}, column {at + 1}: {row.cell(at)!r:.40} is not a number")
-    # 1,234 needs another number to show that commas are decimal ones. Beside those, so does 1.234.
+    # 1,234 is ambiguous unless another number shows that commas are decimal marks. If they are, so is 1.234.
     for mark, other, name in ((",", ".", "comma"), (".", ",", "point")):
         cells = ((row.line, row.cells[at]) for row in rows for at in columns)
         marked = [(line, cell) for line, cell in cells if mark in cell and other not in cell.rpartition(mark)[2]]

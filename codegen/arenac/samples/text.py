@@ -15,9 +15,9 @@ INDEX_HEADING = re.compile(r"|unnamed: \d+|index")
 _NAME_HEADING = re.compile(r"id|name|file([ _]?name)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(?:\2\d{3})*)(?!\2)[,.](\d+)")
-"""Only a decimal mark of another kind shows that the first one groups thousands, as in 1.234,5."""
+"""A number with grouped thousands and a different decimal mark, such as 1.234,5."""
 _COMMENT = re.compile(r'\s*#(?![^a-z\s]+?(?:[,;\t|]|$))|"?sep=."?$')
-"""Also Excel's line that names the separator, but not a row that starts with #DIV/0! or #N/A."""
+"""A comment line or Excel's sep= line, but not a row that starts with #DIV/0! or #N/A."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_rows(path: Path, default_separator: str) -> list[Row]:
-    """The rows of a table, without empty cells at their ends. Beside another separator, commas are decimal ones."""
+    """Parses a table, guessing its separator. Empty cells at the end of a row are dropped."""
     lines = read_lines(path)
     unquoted = re.sub(r'"[^"]*"', "", "\n".join(filter(None, lines))).split("\n")
     separator = next((each for each in ";\t|," if each in unquoted[len(unquoted) // 2]), default_separator)

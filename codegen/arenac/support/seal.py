@@ -1,11 +1,11 @@
-"""A digest within a generated text, which shows later whether anyone has edited it."""
+"""Seals: a digest embedded in a generated text, which later shows whether the text was edited."""
 
 import codecs
 import hashlib
 import re
 
 BLANK_SEAL = "arenac-seal:" + "0" * 12
-"""Stands in a text where sealed() is to put the digest."""
+"""The placeholder that sealed() replaces with the digest."""
 _SEAL = re.compile(rb"arenac-seal:[0-9a-f]{12}")
 
 
@@ -21,5 +21,5 @@ def has_seal(content: bytes) -> bool:
 
 
 def is_edited(content: bytes) -> bool:
-    """False for a text without a seal."""
+    """Whether the text no longer matches its seal. False if it has none."""
     return sealed(content) != content

@@ -81,13 +81,13 @@ void arenac_model_use_board(const arenac_model_board *board, void (*interrupt_ha
 /* Puts a buffer into one of the board's memories, by name, or with NULL into the application's.
  * In cached memory, `start` and `size` are whole cache lines. A buffer that DMA meets unmapped counts as uncached. */
 void arenac_model_map(const char *name, void *start, uint32_t size, uint32_t alignment, const char *memory);
-/* The same for bytes that keep their content, at a fixed address. */
+/* Like arenac_model_map(), for flash: the bytes keep their content, and have a fixed address. */
 void arenac_model_map_flash(const char *name, void *start, uint32_t size, uint32_t address, const char *memory);
 
-/* As after power-up: clocks and the MPU are off, and mapped buffers hold noise, in dirty lines. */
+/* Resets the model as at power-up: clocks and the MPU are off, and mapped buffers hold noise, in dirty lines. */
 void arenac_model_reset(arenac_cache_policy cache, arenac_dma_policy dma, uint32_t seed);
 
-/* Faults if the CPU could not rightly read, or write, these bytes just now. */
+/* Faults if it would be unsafe for the CPU to read, or write, these bytes now. */
 void arenac_model_cpu_access(const void *start, uint32_t size, bool writes);
 
 /* Transfers that have started and not ended. */

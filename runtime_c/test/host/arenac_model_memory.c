@@ -12,11 +12,11 @@
 
 /* A buffer of the program, at an address of the board. */
 typedef struct {
-    uint8_t *seen; /* by the CPU */
+    uint8_t *seen; /* the bytes as the CPU sees them */
     uint32_t address, size;
     size_t memory;
     bool is_flash;
-    uint8_t *stored;  /* in memory; NULL if the buffer can never be cached */
+    uint8_t *stored;  /* the bytes in memory; NULL if the buffer can never be cached */
     uint8_t *fetched; /* each line as it was when it was last clean */
 } window;
 
@@ -32,7 +32,7 @@ static const arenac_model_memory *memory_of(const window *buffer)
     return &arenac_model.board->memories[buffer->memory];
 }
 
-/* No buffer of a plan spans regions of different kinds, so one byte speaks for an access. */
+/* Whether a byte is cached. No buffer spans different kinds of region, so one byte stands for an access. */
 static bool is_cached(const window *buffer, uint32_t offset)
 {
     if (buffer->stored == NULL || arenac_model.cache == ARENAC_CACHE_OFF) {
@@ -55,7 +55,7 @@ static void write_back(const window *buffer, uint32_t line)
     }
 }
 
-/* The worst that speculation can do: the line is back in the cache at once. */
+/* Invalidates a line, and fetches it again at once: the worst that a speculative read can do. */
 static void drop_and_fetch(const window *buffer, uint32_t line)
 {
     memcpy(buffer->seen + line, buffer->stored + line, LINE);

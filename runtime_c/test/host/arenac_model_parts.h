@@ -1,4 +1,4 @@
-/* How the parts of the model reach each other. */
+/* The interfaces between the parts of the hardware model. */
 #ifndef ARENAC_MODEL_PARTS_H
 #define ARENAC_MODEL_PARTS_H
 
@@ -21,7 +21,7 @@ void arenac_model_raise_interrupt(void);
 
 typedef enum { ARENAC_BY_DEFAULT_MAP, ARENAC_CACHED, ARENAC_UNCACHED, ARENAC_DEVICE, ARENAC_FORBIDDEN } arenac_mapping;
 void arenac_model_reset_mpu(void);
-/* The storage behind one of its registers: for some, that of the selected region. */
+/* The storage behind an MPU register. For a banked one, that of the selected region. */
 uint32_t *arenac_model_mpu_register(uint32_t address);
 void arenac_model_mpu_write(uint32_t address, uint32_t value);
 arenac_mapping arenac_model_mapping(uint32_t address);
@@ -44,7 +44,7 @@ typedef struct {
 
 void arenac_model_reset_transfers(void);
 void arenac_model_begin(arenac_model_transfer transfer);
-/* True if the channel had a transfer. */
+/* Cancels the channel's transfer. True if it had one. */
 bool arenac_model_cancel(arenac_controller *controller, uint32_t channel);
 /* The first of these addresses that a transfer in flight writes, or also reads. 0 if there is none. */
 uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads);

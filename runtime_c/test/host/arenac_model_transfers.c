@@ -45,7 +45,7 @@ uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads
     return found;
 }
 
-/* Looks at both ends without moving anything unless `moves`. False if the controller cannot reach one. */
+/* Checks both ends of a transfer, and copies the bytes if `moves`. False if the controller cannot reach one. */
 static bool touch(const arenac_model_transfer *transfer, bool moves)
 {
     const uint32_t size = transfer->size;

@@ -1,4 +1,4 @@
-"""What is left for the user to do after a drop-in."""
+"""The instructions that are printed after a drop-in: the lines to add to main.c, and notes."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from arenac.kernels.cost import stack_bytes
 from arenac.project.cube.project import CubeProject
 
 _TASK_STACK_BYTES = 1024
-"""Beside the model's: for the saved context, and the user's own lines."""
+"""The stack that an RTOS task needs on top of the model's, for its saved context and the user's code."""
 
 
 def advice(

@@ -10,7 +10,7 @@ _REGIONS_PER_MODEL = 4
 
 
 def channel_options(board: Board, used: Collection[str], position: int) -> dict[str, Any]:
-    """The board's own choice where that is free, and else the highest, since CubeMX counts upwards."""
+    """Picks a model's DMA channels: the board's defaults if free, else the highest, as CubeMX counts upwards."""
     copying = {name: each for name, each in board.dma.items() if each.copies}
     free = [f"{name}:{number}" for name, each in copying.items() for number in reversed(range(each.channels))]
     free = [channel for channel in free if channel not in used]
@@ -39,7 +39,7 @@ def channel_options(board: Board, used: Collection[str], position: int) -> dict[
 
 
 def first_region(board: Board, used: Collection[int], position: int) -> int | None:
-    """Above the project's regions if possible, since the highest number wins. Models start well apart."""
+    """Picks a model's first MPU region: above the project's, which it then outranks, and apart from other models'."""
     if board.mpu is None:
         return None
     count = board.mpu.regions
@@ -54,7 +54,7 @@ def first_region(board: Board, used: Collection[int], position: int) -> int | No
 
 
 def preferring_free_streams(board: Board, used: Collection[str]) -> Board:
-    """A peripheral that is wired to several streams takes the first."""
+    """Sorts each peripheral's streams so that free ones come first, since the planner takes the first."""
     peripherals = {
         name: each.model_copy(update={"streams": tuple(sorted(each.streams, key=lambda stream: stream in used))})
         for name, each in board.peripherals.items()

@@ -19,7 +19,7 @@ _ALIAS = re.compile(r'REGION_ALIAS\("(\w+)", [\w.-]+\);')
 
 
 def has_edited_block(path: Path, ledger: Ledger) -> bool:
-    """A block with a seal speaks for itself. Those without one must hold just what the ledger says was written."""
+    """Checks a sealed block against its seal, and one without a seal against the lines in the ledger."""
     blocks = files.blocks(path, files.read(path))
     if any(is_edited(files.encode(block)) for block in blocks):
         return True

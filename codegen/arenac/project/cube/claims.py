@@ -1,4 +1,4 @@
-"""The memory that a project uses at fixed addresses, of which its linker script knows nothing."""
+"""Finds the memory that a project uses at fixed addresses, which its linker script does not show."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,9 +12,9 @@ _LAYER_KEY = re.compile(r"(LTDC\w*)\.FBStartAdress_(L\d)")
 _MAP_KEY = re.compile(r"(MMTAppReg\d+\.MEMORYMAP)\.StartAddress")
 _PIXEL_BYTES = {"RGB888": 3, "RGB565": 2, "ARGB1555": 2, "ARGB4444": 2, "AL88": 2, "L8": 1, "AL44": 1}
 _DESCRIPTOR_BYTES = 40
-"""Of the largest ETH_DMADescTypeDef."""
+"""The size of the largest ETH_DMADescTypeDef."""
 _OVERHEAD_BYTES = 64
-"""At least what LwIP adds to its heap, and to each receive buffer."""
+"""An upper bound on LwIP's overhead for its heap, and for each receive buffer."""
 _LOWEST_RAM = 0x1000_0000
 
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+([^\n]{0,200})", re.MULTILINE)
@@ -26,10 +26,10 @@ _NOT_ARITHMETIC = re.compile(r"\(\s*(?:u?int\w*|unsigned[ \w]*|void ?\*)\s*\)|(?
 
 @dataclass(frozen=True)
 class Claim(LinkerRegion):
-    """Its size is 0 if the project does not state one."""
+    """An address range that the project uses. Its size is 0 if the project does not state one."""
 
     is_area: bool = False
-    """It only gives memory attributes or a name. One around a whole memory, or around .data, claims nothing."""
+    """It only sets attributes or a name, so it takes nothing if it covers a whole memory or .data."""
     is_from_source: bool = False
 
 
@@ -39,7 +39,7 @@ class SourceAddresses:
 
     macros: dict[str, str] = field(default_factory=dict)
     pointers: dict[str, str] = field(default_factory=dict)
-    """The file of each number or macro that is cast to a pointer, or is named as a buffer is."""
+    """The numbers and macros that are cast to a pointer or named like a buffer, with the file of each."""
 
     def add(self, code: str, file: str) -> None:
         for name, value in _DEFINE.findall(code):
@@ -53,7 +53,7 @@ class SourceAddresses:
 
 
 class IocValues:
-    """Works out the values of the .ioc file, which are C expressions. CubeMX leaves out those at their defaults."""
+    """Evaluates the settings of the .ioc file, which are C expressions. CubeMX omits those at their defaults."""
 
     def __init__(self, settings: Mapping[str, str], macros: Mapping[str, str]) -> None:
         self._settings = settings
@@ -62,7 +62,7 @@ class IocValues:
         self._values = LinkerValues(Path(), code, [])
 
     def value(self, expression: str) -> int:
-        """0 for one that only a build can tell, such as an array's name."""
+        """The value of an expression, or 0 if only a build can tell it, as for an array's address."""
         return self._values.optional(_NOT_ARITHMETIC.sub("", expression)) or 0
 
     def setting(self, key: str, default: int = 0) -> int:
@@ -117,7 +117,7 @@ def _heap_bytes(numbers: IocValues) -> int:
 
 
 def _frame_bytes(ltdc: str, layer: str, settings: Mapping[str, str], numbers: IocValues) -> int:
-    """Where the layer has no size, the application sets one, and the screen's is the most that it needs."""
+    """The size of an LTDC layer's frame buffer. A layer without a size is taken to fill the screen."""
     width = numbers.setting(f"{ltdc}.ImageWidth_{layer}") or numbers.setting(f"{ltdc}.ActiveW", 640)
     height = numbers.setting(f"{ltdc}.ImageHeight_{layer}") or numbers.setting(f"{ltdc}.ActiveH", 480)
     pixel = settings.get(f"{ltdc}.PixelFormat_{layer}", "").removeprefix("LTDC_PIXEL_FORMAT_")

@@ -1,4 +1,4 @@
-"""Refuses a model that needs what the project, or another model, has taken."""
+"""Refuses a model whose DMA channels, MPU regions or file names the project or another model uses."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from arenac.support.schema import flag
 def require_no_clash(
     project: CubeProject, compilations: Sequence[Compilation], models: Mapping[str, Resident], force: bool
 ) -> None:
-    """A source file can name a stream that it never uses, so --force overrules those."""
+    """Raises on a clash. `force` ignores those found only in sources, which may name a stream and not use it."""
     for compilation in compilations:
         if clashes := list(_clashes(project, compilation, models, force)):
             raise OptionError("\n".join(clashes))

@@ -26,7 +26,7 @@ class DropIn:
     changed: list[str]
     """The paths that differ, relative to `folder`."""
     diff: str
-    """The edits of the user's files in full, and a line for each of arenac's own."""
+    """A unified diff of the user's files, and one line for each of arenac's own."""
     advice: str
     folder: Path
 
@@ -39,7 +39,7 @@ def drop_in(
     force: bool = False,
     check: bool = False,
 ) -> DropIn:
-    """With `dry_run` or `check`, nothing is written."""
+    """Adds the models to a CubeMX project. With `dry_run` or `check`, nothing is written."""
     root = project.layout.folder
     with reporting_failures(root):
         contents, ledger, outdated = _gather(project, compilations)
@@ -74,7 +74,7 @@ def drop_in(
 
 
 def _require_nothing_lost(project: CubeProject, foreign: Sequence[str], edited: Sequence[str]) -> None:
-    """`foreign` are files in arenac's folder, and `edited` are the user's files with changes in arenac's blocks."""
+    """Refuses to overwrite edits: `foreign` files in arenac's folder, or `edited` blocks in the user's files."""
     causes = []
     if foreign:
         causes.append(f"these files in {project.folder} were edited, or are not arenac's: {', '.join(foreign)}")
@@ -91,7 +91,7 @@ def _digests(contents: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _gather(project: CubeProject, compilations: Sequence[Compilation]) -> tuple[dict[str, bytes], Ledger, list[str]]:
-    """The new files, the new ledger, and the models that stay although files which they share have changed."""
+    """Returns the new files, the new ledger, and the other models whose shared files have changed."""
     names = [compilation.options.name for compilation in compilations]
     staying = {name: model for name, model in project.residents.items() if name not in names}
     models: dict[str, Resident] = {}
@@ -121,7 +121,7 @@ def _include_dirs(models: Mapping[str, Resident]) -> list[str]:
 
 
 def _lists(project: CubeProject, ledger: Ledger) -> dict[str, bytes]:
-    """The files that give a build the sources of all models."""
+    """The CMake and Make fragments that list the sources of all models."""
     sources = sorted(f"{files.FOLDER}/{path}" for path in ledger.digests if path.endswith(".c"))
     lists: dict[str, str] = {}
     for build in project.layout.builds:
@@ -144,7 +144,7 @@ def _edits(project: CubeProject, models: Mapping[str, Resident]) -> dict[str, st
 
 
 def _backup_path(root: Path, path: str, has_edits: bool) -> str | None:
-    """None if a backup has all that is the user's in the file. No backup is ever replaced."""
+    """A free name for a backup of the file, or None if an existing backup already has the user's lines."""
 
     def users_part(name: str) -> str:
         text = files.read(root / name)

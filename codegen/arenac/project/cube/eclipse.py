@@ -28,10 +28,10 @@ class _Element:
     """The offset of its end tag, in bytes."""
     children: list["_Element"] = field(default_factory=list)
     descendants: dict[str, list["_Element"]] = field(default_factory=dict)
-    """By tag, in the file's order."""
+    """All elements below this one, by tag, in the file's order."""
 
     def find(self, tag: str, super_class: str = "") -> Iterator["_Element"]:
-        """The settings of a folder or file derive from the project's, whose ids end in a number."""
+        """The descendants with a tag and, if given, a superClass, whose numeric suffix is ignored."""
         for child in self.descendants.get(tag, ()):
             derives_from = child.attributes.get("superClass", "").rstrip(".0123456789")
             if not super_class or derives_from == f"{CUBEIDE}.{super_class}":
@@ -102,7 +102,7 @@ class EclipseBuild:
                     yield self._append(tool, [head, *(f"\t{line}" for line in entries([])), "</option>"])
 
     def _source_folder(self, configuration: _Element) -> Iterator[tuple[int, int, bytes]]:
-        """With no entries, or one with no name, the whole project is a source folder."""
+        """The edit that makes arenac/ a source folder, unless the whole project already is one."""
         for group in configuration.find("sourceEntries"):
             entries = {each.attributes.get("name", ""): each.attributes.get("excluding", "") for each in group.children}
             in_root = "" in entries and files.FOLDER not in re.split(r"/?\||/$", entries[""])
@@ -116,7 +116,7 @@ class EclipseBuild:
         return match.span()
 
     def _append(self, parent: _Element, lines: Sequence[str]) -> tuple[int, int, bytes]:
-        """The span to replace, and its replacement."""
+        """The edit that appends child lines to an element: a start, an end and the new bytes."""
         before = self._content[self._content.rfind(b"\n", 0, parent.start) + 1 : parent.start]
         newline = b"\r\n" if b"\r\n" in self._content else b"\n"
         margin = newline + (b"" if before.strip() else before)
@@ -128,7 +128,7 @@ class EclipseBuild:
         return last, last, added
 
     def _locate(self, value: str) -> Path:
-        """Plain paths are relative to the build folder, which is one below the project."""
+        """Resolves a path in a setting. One without variables is relative to the build folder, such as Debug/."""
         name = value.strip().strip('"').replace("\\", "/")
         name = re.sub(r"^\$\{workspace_loc:/?(?:\$\{ProjName\}|[^/}]*(?=[/}]))(.*)\}", r"..\1", name)
         name = re.sub(r"^\$\{(?:ProjDirPath|PROJECT_LOC|project_loc)\}|^\$\{workspace_loc\}/[^/]*", "..", name)

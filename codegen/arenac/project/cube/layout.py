@@ -18,10 +18,10 @@ _BUILDS: dict[str, tuple[str, type[Build]]] = {
     "cmake": ("CMakeLists.txt", CMakeBuild),
     "makefile": ("Makefile", MakeBuild),
 }
-"""By the toolchain's name in the .ioc file."""
+"""The build file and its reader, by the toolchain's name in the .ioc file."""
 _TOOLCHAIN_FOLDERS = (".", "STM32CubeIDE", "Makefile")
 CONTEXTS = ("CM7", "Appli", "AppliNonSecure", "NonSecure", "AppliSecure", "Secure", "FSBL", "CM4")
-"""The folders of a project that makes several programs, the likeliest home of a model first."""
+"""The subfolders of a project with several programs, in the order in which they are tried for the model."""
 _CORES = ("CM7", "CM4")
 _MAX_IOC_BYTES = 1 << 20
 _SAVE_AGAIN = "Restore it, or save it again in CubeMX"
@@ -30,11 +30,11 @@ _SAVE_AGAIN = "Restore it, or save it again in CubeMX"
 @dataclass(frozen=True)
 class CubeLayout:
     root: Path
-    """Of all cores."""
+    """The folder of the whole project, with all its cores."""
     folder: Path
-    """The one with the builds."""
+    """The folder with the build files of the program that gets the model."""
     settings: Mapping[str, str]
-    """Of the .ioc file, if there is one."""
+    """The keys and values of the .ioc file, if there is one."""
     builds: list[Build]
 
     @property
@@ -79,7 +79,7 @@ def find_layout(given: Path) -> CubeLayout:
 
 
 def _builds(folder: Path, toolchain: str) -> list[Build]:
-    """The current toolchain's first. One that is left over from an earlier toolchain counts if it is whole."""
+    """The builds in a folder, the current toolchain's first. Another counts if its linker scripts exist."""
     kinds = sorted(_BUILDS, key=lambda kind: kind != toolchain.lower())
     found = [reader(folder / name) for name, reader in map(_BUILDS.__getitem__, kinds) if (folder / name).is_file()]
     linking = [build for build in found if build.scripts]
@@ -94,7 +94,7 @@ def _find_ioc(folder: Path) -> Path | None:
 
 
 def _read_ioc(path: Path) -> dict[str, str]:
-    """Java properties, of which CubeMX writes one on a line."""
+    """Parses an .ioc file, which has Java properties, one on each line."""
     settings = {}
     for number, line in enumerate(re.split(r"\r\n?|\n", files.read(path, _MAX_IOC_BYTES).lstrip("\ufeff")), 1):
         key, equals, value = (part.strip() for part in line.replace("\x1a", "").partition("="))
@@ -102,7 +102,7 @@ def _read_ioc(path: Path) -> dict[str, str]:
             if not equals:
                 raise ArenacError(f"{path}, line {number} is damaged: expected KEY=VALUE. {_SAVE_AGAIN}")
             settings[key] = re.sub(r"\\(.)", r"\1", value)
-    # Keys are sorted, so these follow the DMA streams and MPU regions that a model must keep off.
+    # Keys are sorted, and these follow those of DMA and the MPU. Without them, the file may be truncated.
     if not any(key.startswith(("Mcu.", "ProjectManager.")) for key in settings):
         raise ArenacError(f"{path} is empty or cut short: it names no chip. {_SAVE_AGAIN}")
     return settings

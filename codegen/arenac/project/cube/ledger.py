@@ -1,4 +1,4 @@
-"""The record of the models in a project, so that one can be added or replaced without the others' files."""
+"""The record of the models in a CubeMX project, so that one can be added or replaced on its own."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,18 +18,20 @@ def _inside(path: str) -> str:
 
 
 class Resident(BaseModel):
+    """A model in the project, with the resources and files that it takes."""
+
     position: Annotated[int, Field(ge=0, le=1000)]
     channels: list[str]
     mpu_regions: list[int]
     arenas: dict[str, dict[str, int]]
-    """For each memory, the bytes of each symbol."""
+    """For each memory, the size of each arena by its symbol."""
     include_dirs: list[str]
-    """Relative to the project."""
+    """The include paths that the model needs, relative to the project."""
     linker_regions: dict[str, tuple[int, int]]
-    """The address and size of each that the model needs."""
+    """The address and size of each linker region that the model needs."""
     linker_sections: list[str]
     files: dict[Annotated[str, AfterValidator(_inside)], str]
-    """With their digests. The runtime's are in every model's list."""
+    """The digest of each file that the model needs. Files of the runtime may be in several models' lists."""
 
 
 class Ledger(BaseModel):

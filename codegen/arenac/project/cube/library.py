@@ -25,9 +25,9 @@ _CORE_HEADERS = ("cmsis_compiler.h", "cmsis_gcc.h")
 class LibraryPart:
     files: dict[str, bytes]
     include_dirs: list[str]
-    """Relative to the project."""
+    """The include paths to add, relative to the project."""
     preamble: str
-    """What the model's own files have in place of the library's header."""
+    """The lines that replace #include "arm_nnfunctions.h" in the model's own files."""
 
     def redirect(self, source: bytes) -> bytes:
         return re.sub(rf'#include ["<]{_HEADER}[">]\n'.encode(), lambda _: self.preamble.encode(), source)
@@ -68,7 +68,7 @@ def _relative(path: Path, start: Path) -> str:
 
 
 def _headers(library: Library) -> dict[str, bytes]:
-    """They go beside the sources, where the compiler looks before any path of the project's."""
+    """The library's headers and licence. Copied beside its sources, they come before any on the include path."""
     include = library.root / "Include"
     paths = {path.relative_to(include).as_posix(): path for path in sorted(include.rglob("*.h"))}
     paths |= {name: folder / name for folder in library.include_dirs[1:] for name in _CORE_HEADERS}

@@ -15,7 +15,7 @@ _COMMENT = "/* {} */"
 
 
 def without_preamble(fragment: str) -> str:
-    """Its first comments are about including it by hand."""
+    """Strips the opening comments of net.ld, which are about including it by hand."""
     return re.sub(r"\A(?:/\*.*?\*/\n)+\n*", "", fragment, flags=re.DOTALL)
 
 
@@ -24,7 +24,7 @@ def regions_named(fragment: str) -> set[str]:
 
 
 def with_sections(script: Script, fragments: Sequence[str], regions: Mapping[str, LinkerRegion]) -> str:
-    """`regions` are those that the fragments name."""
+    """The linker script with the models' sections inserted, and any of `regions` that it lacks declared."""
     if not fragments:
         return script.text
     # Below the heap, which grows up to the stack.

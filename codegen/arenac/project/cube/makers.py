@@ -16,7 +16,7 @@ def _uncommented(text: str) -> str:
 
 
 class CMakeBuild:
-    """CubeMX writes the top CMakeLists.txt only once."""
+    """A CMake project. The include goes into the top CMakeLists.txt, which CubeMX never rewrites."""
 
     chip = None
 

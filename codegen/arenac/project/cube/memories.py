@@ -21,12 +21,12 @@ from arenac.support.units import round_up
 _LINE = 32
 _CCM = 0x1000_0000
 _D2_ALIAS, _D2 = range(0x1000_0000, 0x1004_8000), 0x3000_0000
-"""The second core of an H7 sees the D2 SRAM at both."""
+"""The second core of an H7 sees the D2 SRAM at both of these addresses."""
 _ORDINARY = re.compile(r"\.(?:text|rodata|data|bss)\*?")
 
 
 def second_core_board(chip: str, script: Script) -> Board:
-    """The Cortex-M4 of an H7 has no cache, and gets no DMA: only what its script gives it."""
+    """The board for an H7's Cortex-M4: the flash and RAM of its linker script, with no cache and no DMA."""
     memories = {
         name: {"kind": name, "address": region.address, "size": region.size, "linker_region": region.name}
         | {"reserved": min(region.size // 4, 32 << 10)}
@@ -36,7 +36,7 @@ def second_core_board(chip: str, script: Script) -> Board:
 
 
 def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Script]) -> tuple[Board, list[str]]:
-    """Also returns what the user should know about the result. `others` are the scripts of other cores."""
+    """The board as the project leaves it, and notes for the user. `others` are the scripts of other cores."""
     if script.code == script.data:
         raise BoardError(f"{script.path} puts code and data both in {script.code.name}. Link with the FLASH script")
     board, notes = _without_alias(board, script.data), []
@@ -88,7 +88,7 @@ def fit_memories(board: Board, script: Script, usage: Usage, others: Sequence[Sc
 
 
 def _through_alias(claim: Claim) -> Claim:
-    """Where the second core of an H7 sees the same bytes."""
+    """A claim in D2 SRAM, moved to the alias at which the second core of an H7 sees it."""
     alias = claim.address - _D2 + _D2_ALIAS.start
     return replace(claim, address=alias) if alias in _D2_ALIAS else claim
 
@@ -97,13 +97,13 @@ def _takes_from(claim: Claim, memory: Memory, is_main: bool) -> bool:
     is_device = isinstance(claim, MpuWindow) and claim.is_device
     if claim.is_area and claim.address <= memory.address and ((is_main and not is_device) or memory.end <= claim.end):
         return False
-    if not claim.size:  # where the linker puts all data, a number in a source is its start, its end or a mask
+    if not claim.size:  # in the memory with .bss, a number in a source is just a bound or a mask
         return memory.address <= claim.address < memory.end and not (is_main and claim.is_from_source)
     return bool(_overlap(claim, memory))
 
 
 def _largest_gap(memory: Memory, claims: Sequence[Claim]) -> Memory | None:
-    """None if the claims leave nothing. One without a size reaches to the memory's end."""
+    """The largest part of a memory outside all claims, or None. A claim without a size reaches to the end."""
     if not claims:
         return memory
     gaps, start = [], memory.address
@@ -125,7 +125,7 @@ def _validated(fields: dict[str, Any]) -> Board:
 
 
 def _without_alias(board: Board, data: LinkerRegion) -> Board:
-    """On a G4 or L4, the RAM at 0x10000000 also follows the main one, where stock scripts put the stack."""
+    """On a G4 or L4, merges the CCM into the main RAM if the script uses its alias there, as stock ones do."""
     main = board.memories[board.main_ram]
     alias = next((name for name, memory in board.rams.items() if memory.address == _CCM), None)
     follows = any(memory.address == main.end for memory in board.memories.values())
@@ -137,7 +137,7 @@ def _without_alias(board: Board, data: LinkerRegion) -> Board:
 
 
 def _own(name: str) -> str:
-    """The region that a drop-in declares for a memory that the script lacks."""
+    """The name of the linker region that a drop-in declares for a memory that the script lacks."""
     return f"ARENAC_{name.upper()}"[:32]
 
 
@@ -146,7 +146,7 @@ def _overlap(region: LinkerRegion, memory: Memory) -> int:
 
 
 def _code_memory(flash: Memory, region: LinkerRegion) -> Memory:
-    """It stays whole, since another configuration may start elsewhere, after a boot loader."""
+    """The flash, with all outside `region` reserved. It keeps its extent, as other configurations may differ."""
     start, end = region.address - region.address % _LINE, region.end
     if _overlap(region, flash):
         start, end = min(start, flash.address), max(end, flash.end)
@@ -156,7 +156,7 @@ def _code_memory(flash: Memory, region: LinkerRegion) -> Memory:
 
 
 def _groups(board: Board, script: Script, flash: str) -> list[tuple[LinkerRegion | None, list[str]]]:
-    """Each memory with its region. Memories share one where the script runs them together, as on the F746."""
+    """Groups the memories by linker region. A region may span several, as RAM does on the F746."""
     groups: list[tuple[LinkerRegion | None, list[str]]] = []
     busy = {script.region_of(section) for section in script.sections}
     for name, memory in board.memories.items():
@@ -174,7 +174,7 @@ def _groups(board: Board, script: Script, flash: str) -> list[tuple[LinkerRegion
 
 
 def _within(region: LinkerRegion | None, parts: Sequence[Memory]) -> Memory:
-    """One memory that promises only what all of the parts do."""
+    """Merges the memories under one linker region, taking the most cautious of their properties."""
     first = parts[0]
     if region is None:
         return first
@@ -215,7 +215,7 @@ def _device_windows(memory: Memory, usage: Usage) -> Iterator[str]:
 
 
 def _users(memory: Memory, script: Script, usage: Usage, others: Sequence[Script]) -> Iterator[str]:
-    """What occupies a memory, to an extent that only a build can tell."""
+    """Names the users of a memory whose size only a build can tell: sections, MPU regions and the other core."""
     for section in script.sections:
         region = script.region_of(section)
         if region and _overlap(region, memory) and section != script.heap and _has_content(section, usage):
@@ -230,7 +230,7 @@ def _users(memory: Memory, script: Script, usage: Usage, others: Sequence[Script
 
 
 def _has_content(section: Section, usage: Usage) -> bool:
-    """Stock scripts have sections, such as .ccmram, that most projects never name."""
+    """Whether anything goes into a section. Most projects leave stock ones, such as .ccmram, empty."""
     inputs = [word for listed in re.findall(r"[*\w]\s*\(([^()]*)\)", section.body) for word in listed.split()]
     grows = re.search(r"\.\s*(?:\+=|=\s*(?:\.\s*\+|ABSOLUTE))", section.body)
     return bool(grows) or any(

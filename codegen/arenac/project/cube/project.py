@@ -28,7 +28,7 @@ class CubeProject:
     usage: Usage
     ledger: Ledger
     chip: Board
-    """Fitted to the first linker script, with its defaults as they were."""
+    """The board, fitted to the first linker script, with its default options unchanged."""
     notes: list[str]
 
     @property
@@ -42,11 +42,11 @@ class CubeProject:
 
     @property
     def residents(self) -> dict[str, Resident]:
-        """The models that are there. Deleting one's header removes it."""
+        """The models in the project. One whose header was deleted counts as removed."""
         return {name: model for name, model in self.ledger.models.items() if (self.folder / f"{name}.h").exists()}
 
     def positions(self, names: Sequence[str | None]) -> list[int]:
-        """For the models with these --name options. Each that is there keeps its own, and others get free ones."""
+        """The position of each named model, which decides its channels and regions. An existing model keeps its own."""
         taken = {name: model.position for name, model in self.residents.items()}
         free = (position for position in count() if position not in taken.values())
         c_names = [resolve_options(self.chip, {"name": name}).name for name in names]
@@ -93,7 +93,7 @@ class CubeProject:
         return found
 
     def _resources(self, position: int) -> dict[str, Any]:
-        """Those of the position, unless another model was given them by an option."""
+        """The options for a position's DMA channels and MPU regions, avoiding any that other models have taken."""
         others = [model for model in self.residents.values() if model.position != position]
         channels = [channel for model in others for channel in model.channels]
         numbers = [number for model in others for number in model.mpu_regions]
@@ -110,7 +110,7 @@ class CubeProject:
 
 
 def open_project(path: Path, board: str | Path | None) -> CubeProject:
-    """`board` replaces the chip that the project names, as for external memories."""
+    """Reads a CubeMX project. `board` overrides the chip that it names, as is needed for external memories."""
     try:
         layout = find_layout(Path(path))
         scripts = [read_script(each) for each in layout.scripts]
@@ -140,6 +140,6 @@ def _chip(layout: CubeLayout, script: Script) -> Board:
 
 
 def _dma_reaches_free_ram(board: Board, channel: str | None) -> bool:
-    """True too where there is no DMA to worry about."""
+    """Whether the channel can reach some free RAM. Also true if there is no such channel."""
     controller = board.dma.get((channel or "").partition(":")[0])
     return not controller or any(ram.available for name, ram in board.rams.items() if name in controller.reaches)

@@ -16,7 +16,7 @@ _ALIAS = re.compile(r'REGION_ALIAS ?\( ?"?([\w.-]+)"? ?, ?"?([\w.-]+)"? ?\)')
 _ASSIGNMENT = re.compile(r"\b([A-Za-z_]\w*) ?([-+*/&|]?)=(?!=)([^;={}]*);")
 _NUMBER = re.compile(r"\b(0[xX][0-9a-fA-F]+|\d+)([kKmM]?)\b")
 _ARITHMETIC = re.compile(r"(?:\d+\b|[A-Za-z_]\w*\b|[-+*/&|<>() ])+", re.ASCII)
-"""What Python and the linker read alike."""
+"""The expressions that mean the same to Python's parser and to the linker."""
 _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -44,7 +44,7 @@ class LinkerRegion:
 
 
 class LinkerValues:
-    """`code` has no comments, and `memories` are the insides of its MEMORY blocks."""
+    """Evaluates symbols and regions. `code` is a script without comments, and `memories` its MEMORY blocks."""
 
     def __init__(self, path: Path, code: str, memories: Iterable[str]) -> None:
         # Single spaces keep the patterns simple, and fast where a long comment was.

@@ -50,7 +50,7 @@ def resident_files(project: CubeProject, compilation: Compilation, position: int
 
 
 def _regions(project: CubeProject, compilation: Compilation, names: set[str]) -> dict[str, tuple[int, int]]:
-    """One that the script lacks starts after what is reserved, such as a frame buffer at the start of SDRAM."""
+    """The extent of each linker region. A new one starts after the reserved bytes, such as a frame buffer."""
     regions = {}
     for memory in compilation.plan.board.memories.values():
         if memory.linker_region in names:

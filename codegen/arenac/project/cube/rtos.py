@@ -21,11 +21,11 @@ RTOS_FILES = ("main.c", "main.cpp", "freertos.c", "app_freertos.c", "app_threadx
 class Rtos:
     name: str
     file: str
-    """The one in which CubeMX leaves room to create tasks."""
+    """The source file in which CubeMX leaves room to create tasks."""
 
 
 def find_rtos(settings: Mapping[str, str], sources: Mapping[PurePath, str]) -> Rtos | None:
-    """`sources` are this core's RTOS_FILES. The .ioc file decides only where CubeMX has not written a main()."""
+    """Finds the RTOS that main() starts, or without a main() the .ioc file's. `sources` are the RTOS_FILES."""
     mains = [text for path, text in sources.items() if path.stem == "main"]
     parts = [value for key, value in settings.items() if re.fullmatch(r"Mcu\.(?:IP|ThirdParty)\d+", key)]
     parts += [key.partition(".")[0] for key in settings]

@@ -26,7 +26,7 @@ class Section:
     region: str | None
     body: str
     start: int
-    """With the comments right above it."""
+    """Its offset in the script, including the comments just above it."""
     end: int
 
 
@@ -34,9 +34,9 @@ class Section:
 class Script:
     path: Path
     text: str
-    """Without arenac's blocks."""
+    """The script's text without arenac's blocks."""
     regions: Mapping[str, LinkerRegion]
-    """By name or alias."""
+    """The regions of the MEMORY block, by name and by alias."""
     sections: list[Section]
     sections_offset: int
     code: LinkerRegion
@@ -106,7 +106,7 @@ def output_sections(text: str, start: int, end: int) -> list[Section]:
 
 
 def _checked_code(path: Path, text: str) -> str:
-    """A script that is cut short could pass for one without a heap."""
+    """Strips comments, and checks that the braces pair up: a truncated script could pass for one without a heap."""
     code = files.without_c_comments(text)
     depths = [0, *(depth for _, depth in _depths(code, 0))]
     if min(depths) < 0 or depths[-1]:
@@ -135,7 +135,7 @@ def _blocks(keyword: str, code: str) -> Iterator[tuple[int, int, int]]:
 
 
 def _with_includes(path: Path, code: str) -> str:
-    """Files that hold the MEMORY block. The linker looks in the build folder, which is the script's or one below."""
+    """Expands INCLUDE lines, which may bring the MEMORY block. Paths start at the script's folder or one below."""
     left = _MAX_INCLUDES
     while match := _INCLUDE.search(code):
         name = match[1] or match[2]

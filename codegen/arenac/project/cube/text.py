@@ -23,7 +23,7 @@ _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 
 def read(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """Bytes that are not UTF-8, such as a comment in GBK, come back out of encode() as they were."""
+    """Reads a text file. Bytes that are not UTF-8, such as a comment in GBK, survive until encode()."""
     try:
         content = read_at_most(path, limit)
     except OSError as error:
@@ -37,7 +37,7 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def found_here(path: Path, folder: Path) -> Path:
-    """A missing file that is named by another PC's absolute path is the one in `folder` whose path ends most alike."""
+    """Maps a missing path from another PC to the file in `folder` that shares the longest ending with it."""
     is_elsewhere = not path.is_relative_to(folder) or any(":" in part for part in path.parts[1:])
     if path.is_file() or not is_elsewhere:
         return path
@@ -58,12 +58,12 @@ def newline(text: str) -> str:
 
 
 def without_c_comments(text: str) -> str:
-    """Offsets stay as they were."""
+    """Replaces comments with spaces, so that offsets do not change."""
     return _C_COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
 
 
 def blocks(path: Path, text: str) -> list[str]:
-    """What insert_block() added, as it is now, with the two comments."""
+    """The current text of each block that insert_block() added, with its begin and end comments."""
     return [text[start:end] for start, end in _spans(path, text)]
 
 
@@ -82,7 +82,7 @@ def _spans(path: Path, text: str) -> list[tuple[int, int]]:
 
 
 def insert_block(text: str, offset: int, body: str, comment: str = "# {}", indent: str = "") -> str:
-    """On lines of its own: above the line of `offset`, if only blanks lead up to that."""
+    """Inserts `body` at `offset`, on lines of its own, between the comments `arenac begin` and `arenac end`."""
     line_start = text.rfind("\n", 0, offset) + 1
     starts_line = not text[line_start:offset].strip()
     offset = line_start if starts_line else offset

@@ -1,4 +1,4 @@
-"""What a project uses already. Board support code takes streams that the .ioc file omits, so sources count too."""
+"""Finds the DMA channels, MPU regions and memory that a project uses, in its .ioc file and its sources."""
 
 import os
 import re
@@ -30,6 +30,8 @@ _SECTION_NAME = re.compile(r'"(\.?[A-Za-z_][\w.]*)"|\.section\s+([\w.]+)')
 
 @dataclass(frozen=True)
 class MpuWindow(Claim):
+    """The addresses that one of the project's MPU regions covers."""
+
     cacheable: bool = False
     is_device: bool = False
     """Unaligned accesses fault there."""
@@ -38,7 +40,7 @@ class MpuWindow(Claim):
 @dataclass
 class Usage:
     channels: dict[str, str] = field(default_factory=dict)
-    """Who uses each, by names such as dma2:3."""
+    """The file that uses each DMA channel, by names such as dma2:3."""
     regions: dict[int, str] = field(default_factory=dict)
     windows: list[MpuWindow] = field(default_factory=list)
     section_names: set[str] = field(default_factory=set)
@@ -46,7 +48,7 @@ class Usage:
     """The path of each source and header, by its name in lower case."""
     cmsis_nn: list[Path] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    """With the windows."""
+    """All address ranges in use, including `windows`."""
     rtos: Rtos | None = None
     rtos_heap_bytes: int = 0
 
@@ -99,7 +101,7 @@ def _sources(root: Path) -> Iterator[Path]:
 
 
 def _content(path: Path) -> str:
-    """A dangling link uses nothing, and a huge file is a picture or a font."""
+    """A source's text, or "" if it is unreadable or so large that it must be a picture or a font."""
     try:
         return path.read_bytes().decode("latin-1") if 0 < path.stat().st_size <= _MAX_SOURCE_BYTES else ""
     except OSError:

@@ -42,7 +42,7 @@ class ArenaMap:
 
 
 class Columns:
-    """The axis of time: a column for each stage, between a narrow one for before the run and one for after it."""
+    """The time axis: a column for each stage, and narrow ones for before and after the run."""
 
     def __init__(self, plan: Plan) -> None:
         self.layers = step_layers(plan)
@@ -145,13 +145,13 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
 
 
 def _covers_its_middle(outline: Sequence[tuple[float, float]]) -> bool:
-    """Else a label there would be cut off."""
+    """Whether the outline fills the middle of its box, so that a label there is not cut off."""
     lower, upper = outline[: len(outline) // 2], outline[len(outline) // 2 :]
     return all(y > 0.6 for x, y in lower if 0.3 < x < 0.6) and all(y < 0.4 for x, y in upper if 0.3 < x < 0.6)
 
 
 def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:
-    """The bytes in use, step by step. Where there are many steps, neighbours are drawn as their hull."""
+    """The polygon around a buffer's live bytes over time. Many steps are merged into fewer corners."""
     if life.bounds is None:
         return []
     left, right = columns.span(life.first, life.last)
@@ -167,7 +167,7 @@ def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[flo
 
 
 def _offsets(size: int, height: int) -> list[Tick]:
-    """Powers of two apart, and the arena's end."""
+    """The ticks of the address axis: a power of two apart, with one at the arena's end."""
     least = size * 30 // height
     step = 1 << least.bit_length()
     return [Tick(offset / size, f"{offset:#06x}") for offset in (*range(0, size - least // 2, step), size)]

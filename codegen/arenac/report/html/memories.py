@@ -18,7 +18,7 @@ class Gauge:
     facts: str
     boxes: list[Box]
     left: int
-    """Negative if it overflows."""
+    """The free bytes, which are negative if the memory overflows."""
 
 
 def memory_gauges(data: Data, flash: str) -> list[Gauge]:

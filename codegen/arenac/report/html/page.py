@@ -1,4 +1,4 @@
-"""Puts the report together."""
+"""Renders the HTML report."""
 
 from collections import defaultdict
 from typing import Any
@@ -25,7 +25,7 @@ GENERATOR = "arenac report"
 
 
 def report_page(names: Names, data: Data) -> str:
-    """`data` is what analyze() returns."""
+    """The whole page. `data` is what analyze() returns."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resources.TEMPLATES / "report"),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""What the page is made of. The templates lay these out."""
+"""The building blocks of the page: charts, tables and labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Chart:
     """In pixels."""
     boxes: Sequence[Box]
     across: Sequence[Tick]
-    """Evenly spaced. The page shows as many as have room."""
+    """The ticks of the x axis, evenly spaced. The page shows as many as fit."""
     up: Sequence[Tick]
 
 
@@ -47,9 +47,9 @@ class Chart:
 class Cell:
     text: str
     order: float | None = None
-    """What a number sorts by."""
+    """The sort key of a numeric cell."""
     kind: str = ""
-    """The class of a colour sample to put before it."""
+    """The CSS class of a colour swatch before the text."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ Value = Cell | str | int | None
 
 
 def table(rows: Sequence[dict[str, Value]]) -> Table | None:
-    """Rows are keyed by heading. Columns that are None or empty throughout are left out."""
+    """Builds a table from rows that are keyed by heading, leaving out empty columns."""
     if not rows:
         return None
     headings = [heading for heading in rows[0] if any(row[heading] not in (None, "") for row in rows)]
@@ -79,7 +79,7 @@ def _cell(value: Value) -> Cell:
 
 
 def plain(name: str) -> str:
-    """A user's name for something, on one line."""
+    """A name from the model file, made printable on one line."""
     return printable(name, _LONGEST_NAME)
 
 
@@ -100,7 +100,7 @@ def stage_shapes(stage: Stage) -> str:
 
 
 def with_prefix(value: float, unit: str) -> str:
-    """Two significant digits, which is all that an estimate has."""
+    """Formats an estimate with two significant digits and an SI prefix."""
     value = float(f"{value:.2g}")
     scales = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "µ"), (1e-9, "n"), (1e-12, "p"))
     scale, prefix = next(((scale, prefix) for scale, prefix in scales if value >= scale), (1, ""))

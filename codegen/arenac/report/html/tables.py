@@ -22,7 +22,7 @@ def _area(plan: Plan, buffer: Buffer) -> str:
 
 
 def _places(plan: Plan) -> dict[str | None, str]:
-    """By the buffer's name."""
+    """Each buffer's place as text, such as dtcm+0x0280, by the buffer's name."""
     places: dict[str | None, str] = {None: ""}
     for buffer in plan.buffers:
         offset = _offset(plan, buffer)
@@ -31,7 +31,7 @@ def _places(plan: Plan) -> dict[str | None, str]:
 
 
 def layer_table(plan: Plan, data: Data, alive: Mapping[int, int], cycles: Mapping[int, float]) -> Table | None:
-    """`alive` and `cycles` go by the layer's number."""
+    """The table of layers. `alive` and `cycles` are keyed by the layer's number."""
     places, sizes = _places(plan), {buffer.name: buffer.size for buffer in plan.buffers}
 
     def row(layer: Data) -> dict[str, Value]:

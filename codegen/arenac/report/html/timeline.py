@@ -15,7 +15,7 @@ from arenac.report.html.timing import Span
 from arenac.support.units import divide_up, format_bytes
 
 MOST_BARS = 2000
-"""In one lane. Beyond it, neighbouring steps share a bar, so that the page stays quick."""
+"""The most bars in one lane. Beyond that, neighbouring steps share a bar, so that the page stays quick."""
 _MOST_TICKS = 1000
 _LANE_PIXELS = 30
 _KINDS: dict[type, tuple[str, str]] = {

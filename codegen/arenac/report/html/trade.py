@@ -12,7 +12,7 @@ _FLOOR = 0.25
 
 
 def trade_chart(data: Data) -> Chart | None:
-    """A bar stands for the budgets from one plan's RAM to the next one's."""
+    """One bar for each plan, over the range of --ram budgets that select it. None if there is only one plan."""
     points = data["trade"]
     if len(points) < 2:
         return None

@@ -14,7 +14,7 @@ _PICO = 1e-12
 
 @dataclass
 class Moved:
-    """Bytes by memory."""
+    """The bytes read and written, by memory."""
 
     read: Counter[str] = field(default_factory=Counter)
     written: Counter[str] = field(default_factory=Counter)
@@ -24,7 +24,7 @@ class Moved:
 
 
 def moved(plan: Plan, actions: Iterable[Action]) -> Moved:
-    """A kernel call counts each byte of its operands once. Peripherals and the application's buffers are left out."""
+    """Counts the bytes that actions read and write in the board's memories. A call reads each operand once."""
     counts = Moved()
 
     def add(counter: Counter[str], address: Address | None, size: int) -> None:
@@ -50,7 +50,7 @@ class Traffic:
     unpriced: list[str]
     """The memories in use for which the board gives no energy."""
     at_start: list[tuple[str, int]]
-    """What net_init() writes, once."""
+    """The bytes that net_init() writes to each memory."""
 
 
 def traffic(plan: Plan) -> Traffic:
