@@ -9,7 +9,7 @@ mpu: {regions: 8}
 errata: [1259864]
 
 memories:
-  flash: {kind: flash, address: 0x08000000, size: 1M, speed: 4, cacheable: true, reserved: 32K, linker_region: FLASH}
+  flash: {kind: flash, address: 0x08000000, size: 1M, speed: 4, latency: 4, cacheable: true, reserved: 32K, linker_region: FLASH}
   itcm: {kind: code, address: 0x00000000, size: 16K, speed: 8, linker_region: ITCMRAM}
   dtcm: {address: 0x20000000, size: 64K, speed: 8, linker_region: DTCMRAM}
   sram: {address: 0x20010000, size: 256K, speed: 4, cacheable: true, reserved: 16K, linker_region: RAM}  # SRAM1, SRAM2

@@ -9,11 +9,11 @@ mpu: {regions: 16}
 errata: [1259864]
 renode: {platform: stm32h743}
 
-memories:  # the buses outside the core run at half its clock
-  flash: {kind: flash, address: 0x08000000, size: 2M, speed: 4, cacheable: true, reserved: 32K, linker_region: FLASH}
+memories:  # the buses outside the core run at half its clock. Latencies are estimates
+  flash: {kind: flash, address: 0x08000000, size: 2M, speed: 4, latency: 16, cacheable: true, reserved: 32K, linker_region: FLASH}
   itcm: {kind: code, address: 0x00000000, size: 64K, speed: 8, linker_region: ITCMRAM}
   dtcm: {address: 0x20000000, size: 128K, speed: 8, linker_region: DTCMRAM}
-  axi: {address: 0x24000000, size: 512K, speed: 4, cacheable: true, reserved: 32K, linker_region: RAM_D1}
+  axi: {address: 0x24000000, size: 512K, speed: 4, latency: 2, cacheable: true, reserved: 32K, linker_region: RAM_D1}
   d2:  # SRAM1, SRAM2 and SRAM3
     address: 0x30000000
     size: 288K

@@ -6,9 +6,9 @@ clock: 280 MHz
 renode: null
 
 memories:  # the buses run at the core's clock
-  flash: {speed: 8}
+  flash: {speed: 8, latency: 8}
   dtcm: {linker_region: DTCMRAM1}  # CubeMX gives it 64K, and the rest to DTCMRAM2: join them to use more
-  axi: {size: 1M, speed: 8, linker_region: RAM}
+  axi: {size: 1M, speed: 8, latency: 1, linker_region: RAM}
   d2: {size: 128K, speed: 4, linker_region: RAM_CD, clock: {address: 0x5802453C, bits: [29, 30]}}
   sram4: {size: 32K, speed: 4, linker_region: RAM_SRD, clock: {address: 0x58024540, bits: [29]}}
 

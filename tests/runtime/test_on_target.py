@@ -9,7 +9,6 @@ import pytest
 import arenac
 from arenac.compiler import compile_model
 from arenac.plan.steps import Compute
-from arenac.plan.work import cycles_of
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
 from support import DIGITS, EXTERNAL, SANITIZERS, assert_matches, edit, run_application, scons, succeed
 
@@ -69,7 +68,7 @@ def test_so_is_one_with_transfers_under_way(tmp_path):
 def test_steps_keep_to_their_bound_and_change_no_result(back_end, tmp_path):
     assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 3, seed=5), "host", step_cycles=900, **back_end)
     calls = compile_model(DIGITS, "qemu-m4", {"step_cycles": "5k"}).plan.actions
-    assert max(cycles_of(step.kernel, step.slice) for step in calls if isinstance(step, Compute)) <= 5000
+    assert max(step.kernel.cycles_of(step.slice) for step in calls if isinstance(step, Compute)) <= 5000
 
 
 @pytest.mark.parametrize("board", ["qemu-m4", "stm32h743"])

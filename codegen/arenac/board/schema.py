@@ -68,6 +68,8 @@ class Memory(Strict):
     size: Annotated[Bytes, Field(gt=0)]
     speed: Annotated[float, Field(ge=1e-6, le=1e6, allow_inf_nan=False)] = 4
     """The most bytes that its bus moves in one core cycle. Faster memories are filled first."""
+    latency: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """The core cycles before the first bytes of a cache line arrive, such as a flash's wait states."""
     energy: Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)] | None = None
     """Picojoules for each byte that is moved to or from it."""
     cacheable: bool = False
@@ -262,6 +264,10 @@ class Board(Strict):
     def has_sections(self) -> bool:
         return self.memories[self.flash].linker_region is not None
 
+    @property
+    def caches_ram(self) -> bool:
+        return any(map(self.is_cached, self.rams))
+
     def is_cached(self, memory: str) -> bool:
         return self.cache is not None and self.memories[memory].cacheable
 
@@ -292,8 +298,8 @@ class Board(Strict):
             raise ValueError("external memory needs an mpu")
         if self.mpu is None and self.cache and self.second_core:
             raise ValueError("with a cache, a second core's mailboxes need an mpu")
-        if (self.dma or self.cache or self.mpu or len(self.rams) > 1) and not self.has_sections:
-            raise ValueError("with DMA, a cache, an MPU or several RAMs, every memory needs a linker_region")
+        if (self.dma or self.mpu or len(self.rams) > 1) and not self.has_sections:
+            raise ValueError("with DMA, an MPU or several RAMs, every memory needs a linker_region")
         return self
 
     def _check_memories(self) -> None:

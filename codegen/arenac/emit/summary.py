@@ -51,7 +51,7 @@ def summary(compilation: Compilation) -> Data:
         "budget": compilation.budget and compilation.budget.account(plan.bytes_by_memory),
         "inputs": [_port(plan, port) for port in plan.inputs],
         "outputs": [_port(plan, port) for port in plan.outputs],
-        "layers": [_layer(step, holders) | _movement(plan, k, transfers[k]) for k, step in first_calls.items()],
+        "layers": [_layer(plan, step, holders) | _movement(plan, k, transfers[k]) for k, step in first_calls.items()],
         "stages": [_stage(stage) for stage in plan.stages if stage.rows and stage.kernels[0] not in plan.tilings],
         "memories": [_memory(names, name) for name in plan.board.memories],
         "allocations": [_allocation(names, buffer) for buffer in plan.buffers],
@@ -87,7 +87,7 @@ def _port(plan: Plan, port: Port) -> Data:
     }
 
 
-def _layer(step: Compute, holders: dict[Tensor, str]) -> Data:
+def _layer(plan: Plan, step: Compute, holders: dict[Tensor, str]) -> Data:
     kernel, op = step.kernel, step.kernel.op
     return {
         "index": op.index,
@@ -97,7 +97,7 @@ def _layer(step: Compute, holders: dict[Tensor, str]) -> Data:
         "input_shapes": [list(tensor.shape) for tensor in op.inputs],
         "output_shape": list(op.output.shape),
         "macs": op.macs,
-        "estimated_cycles": kernel.cycles,
+        "estimated_cycles": plan.cycles_by_kernel[kernel],
         "constant_bytes": sum(constant.data.nbytes for constant in kernel.constants),
         "input_buffers": [holders[tensor] for tensor in op.inputs],
         "output_buffer": holders[op.output],

@@ -74,6 +74,8 @@ class Kernel:
     summed_rows: int = 0
     """If not 0, slices count this many rows of the input, in order. Scratch keeps the sums from one call to the
     next, and the last call writes the output."""
+    pixels_per_sweep: int = 1
+    """It reads all of a slice's weights again for every so many pixels."""
 
     @property
     def is_library_call(self) -> bool:
@@ -90,6 +92,13 @@ class Kernel:
 
     def whole(self, batch: int = 0) -> Slice:
         return Slice(batch, 0, self.height, 0, self.output.view.channels)
+
+    def cycles_of(self, piece: Slice) -> float:
+        whole = self.output.batches * self.height * self.output.view.channels
+        return self.cycles * piece.rows * piece.channels / whole
+
+    def weight_sweeps(self, piece: Slice) -> int:
+        return divide_up(piece.rows * self.output.view.width, self.pixels_per_sweep) if self.op.macs else 1
 
     def weight_bytes(self, piece: Slice) -> range:
         assert self.weights is not None

@@ -48,7 +48,7 @@ def edges_of(model: Model, board: Board, options: PlanSettings) -> Edges:
 
 
 def shows_layers(board: Board, options: PlanSettings) -> bool:
-    return options.coherency == "every-layer" and bool(board.cache or board.second_core)
+    return options.coherency == "every-layer" and bool(board.caches_ram or board.second_core)
 
 
 def weight_uses(

@@ -1,5 +1,6 @@
 """The plan: everything that was decided about a model on a board."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,10 @@ from arenac.asm import Routine
 from arenac.board import Board
 from arenac.graph import Model, Tensor
 from arenac.kernels import Constant, Kernel
-from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion
+from arenac.plan.price import Span, timeline
 from arenac.plan.stages import Stage
-from arenac.plan.steps import Action, Channel, Compute, CpuCopy, Step, channel_of, unrolled
+from arenac.plan.steps import Action, Channel, Compute, Step, channel_of, unrolled
 from arenac.plan.storage import Storage
 from arenac.plan.tiling import Tiling
 from arenac.plan.weights import WeightUse
@@ -91,11 +92,27 @@ class Plan:
         return tuple(unrolled(self.steps))
 
     @cached_property
+    def timeline(self) -> list[Span]:
+        return timeline(self.actions, self.board, self._locate)
+
+    @cached_property
     def cycles(self) -> int:
-        """An estimate, without waits for DMA."""
-        calls = sum(call_cycles(action.kernel) for action in self.actions if isinstance(action, Compute))
-        shifts = sum(shift_cycles(action.size) for action in self.actions if isinstance(action, CpuCopy))
-        return sum(kernel.cycles for kernel in self.kernels) + calls + int(shifts)
+        """The plan's price: an estimate of a run."""
+        return round(max((span.end for span in self.timeline), default=0))
+
+    @cached_property
+    def cycles_by_kernel(self) -> Counter[Kernel]:
+        """The steps between two calls count toward the later one."""
+        cycles, last = Counter[Kernel](), 0
+        for span in self.timeline:
+            if isinstance(span.action, Compute):
+                cycles[span.action.kernel] += round(span.end) - last
+                last = round(span.end)
+        return cycles
+
+    def _locate(self, buffer: Buffer) -> tuple[str | None, object, int]:
+        home = self.homes.get(buffer)
+        return (home.zone.memory, home.zone, home.offset) if home else (self.memory_of(buffer), buffer, 0)
 
     def memory_of(self, buffer: Buffer) -> str | None:
         """None for the application's own."""

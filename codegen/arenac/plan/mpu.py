@@ -31,7 +31,7 @@ Offsets = Mapping[Buffer, int]
 
 def fixed_regions(board: Board, options: CacheSettings, cores: Collection[str], image: Image | None) -> list[MpuRegion]:
     """Those at addresses of the board, lowest priority first. They have no numbers yet."""
-    if board.mpu is None and (options.mpu_guard == "on" or (options.coherency == "uncached" and board.cache)):
+    if board.mpu is None and (options.mpu_guard == "on" or (options.coherency == "uncached" and board.caches_ram)):
         asked = "--mpu-guard on" if options.mpu_guard == "on" else "--coherency uncached"
         raise OptionError(f"{asked} takes an MPU, and {board.name} has none")
     if options.mpu_guard == "on" and board.cpu.armv8m:

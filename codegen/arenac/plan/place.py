@@ -17,7 +17,6 @@ from arenac.plan.schedule import Schedule
 from arenac.plan.steps import Compute
 
 _RETRIES = 8
-_PIXELS_PER_WEIGHT_LOAD = 4
 
 Choices = Mapping[Buffer, Sequence[Zone]]
 
@@ -110,8 +109,7 @@ def _accesses(schedule: Schedule) -> Counter[Buffer]:
                 part = operand.part(piece)
                 accesses[address.buffer] += len(part.rows) * operand.view.width * len(part.channels) * operand.rows.size
             if action.weights:
-                loads = max(1, piece.rows * kernel.output.view.width // _PIXELS_PER_WEIGHT_LOAD)
-                accesses[action.weights.buffer] += loads * len(kernel.weight_bytes(piece))
+                accesses[action.weights.buffer] += kernel.weight_sweeps(piece) * len(kernel.weight_bytes(piece))
             if action.scratch:
                 accesses[action.scratch.buffer] += kernel.cycles
     return accesses

@@ -86,7 +86,7 @@ class CacheSettings(Strict):
         None, description="the first MPU region number that the model may use"
     )
     mpu_guard: Annotated[Literal["on", "off"], _switch] | None = Field(
-        None, description="forbid absent external memory to speculative reads (default: on with external memory)"
+        None, description="keep speculative reads off absent external memory (default: off)"
     )
 
 

@@ -55,7 +55,7 @@ def choose_tiling(kernel: Kernel, outside: Collection[Tensor], room: int, stream
         for keeps in ((True, False) if streams_weights else (False,))
     ]
     fitting = [tiling for tiling in tilings if _fast_bytes(kernel, tiling) <= room]
-    return min(fitting, key=lambda tiling: _cost(kernel, tiling, streams_weights), default=None)
+    return min(fitting, key=lambda tiling: _exposed_bytes(kernel, tiling, streams_weights), default=None)
 
 
 def _fast_bytes(kernel: Kernel, tiling: Tiling) -> int:
@@ -63,7 +63,8 @@ def _fast_bytes(kernel: Kernel, tiling: Tiling) -> int:
     return tiles + round_up(weight_bytes(kernel), _LINE) * tiling.keeps_weights
 
 
-def _cost(kernel: Kernel, tiling: Tiling, streams_weights: bool) -> int:
+def _exposed_bytes(kernel: Kernel, tiling: Tiling, streams_weights: bool) -> int:
+    """What is moved more than once, or while nothing computes."""
     count = kernel.output.batches * divide_up(kernel.output.view.height, tiling.rows)
     operands: Sequence[Operand] = tiling.operands(kernel)
     each = sum(half_bytes(kernel, operand, tiling.rows) for operand in operands)

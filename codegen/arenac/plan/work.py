@@ -34,14 +34,9 @@ def slices(kernel: Kernel) -> list[Slice]:
     return [kernel.whole(batch) for batch in range(kernel.output.batches)]
 
 
-def cycles_of(kernel: Kernel, piece: Slice) -> float:
-    view = kernel.output.view
-    return kernel.cycles * piece.rows * piece.channels / (kernel.output.batches * kernel.height * view.channels)
-
-
 def bounded(kernel: Kernel, piece: Slice, cycles: int) -> list[Slice]:
     """Cuts by rows, and a row that is still too much by channels, as far as the kernel allows."""
-    row_cycles = max(1.0, cycles_of(kernel, replace(piece, rows=1)))
+    row_cycles = max(1.0, kernel.cycles_of(replace(piece, rows=1)))
     rows, channels = max(1, int(cycles / row_cycles)), piece.channels
     if row_cycles > cycles and kernel.channel_step:
         channels = max(1, int(piece.channels * cycles / row_cycles) // kernel.channel_step) * kernel.channel_step

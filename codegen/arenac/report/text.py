@@ -87,7 +87,7 @@ def _latency(data: Data) -> list[str]:
         return []
     cycles, clock = data["estimated_cycles"], data["clock_hertz"]
     time = f"{float(f'{1000 * cycles / clock:.2g}'):,g} ms at {clock / 1e6:g} MHz"
-    return [f"A run takes about {int(float(f'{cycles:.2g}')):,} cycles, or {time}: an estimate, without wait states."]
+    return [f"A run takes about {int(float(f'{cycles:.2g}')):,} cycles, or {time}, by estimate."]
 
 
 def _stages(data: Data) -> list[str]:

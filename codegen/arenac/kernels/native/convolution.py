@@ -123,6 +123,7 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
             channel_step=way.routines.packing.block_channels,
             overread=0 if has_band else way.routines.overread,
             rows=way.rows,
+            pixels_per_sweep=way.routines.tile or 1,
         )
 
     heights = common.call_heights(op, request.call_rows)

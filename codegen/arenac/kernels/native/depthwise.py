@@ -118,4 +118,5 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
                 scratch=(3 * columns + moves * op.window.y.stride) * channels,
                 channel_step=channels,
                 rows=rows,
+                pixels_per_sweep=pixels,
             )

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import takewhile
 from typing import Literal
 
 from arenac.board import Board
@@ -27,9 +28,11 @@ from arenac.plan.storage import Storage
 Goal = Literal["speed", "balanced", "flash"]
 _GOALS: tuple[Goal, ...] = ("speed", "balanced", "flash")
 MOST_CALLS = 16_384
+_SCARCE_ABOVE = 1 / 4
+"""Of the chip's RAM. If whole layers take less than this, balanced does not run depth first to save any."""
 _BALANCED_TIME = 1.05
-_AS_SMALL = 1.01
-"""Balanced gives up no time for the last percent of RAM."""
+_AS_SMALL = _AS_FAST = 1.01
+"""Balanced gives up no time for the last percent of RAM, nor RAM for the last percent of time."""
 _STATEMENT_BYTES = 20
 _MOST_TRIED, _CALLS_TO_TRY = 6, 20_000
 """Estimates can be a little off, so a few neighbours are planned, or fewer if they have many calls."""
@@ -142,14 +145,31 @@ class Search:
             yield from self._promising(self._smallest(goal))
             return
         if options.optimize == "balanced" and goal == "balanced" and options.flash is None:
+            yield from self._where_ram_is_plenty(goal)
             plans = list(self._promising(self._balanced(goal)))
             enough = min((plan.ram for plan in plans), default=0) * _AS_SMALL
             yield from sorted(plans, key=lambda plan: (max(plan.ram, enough), plan.cycles))
             smaller = [each for each in candidates if each.bytes < self._balanced(goal)[0].bytes]
             candidates = smaller + candidates[-1:]  # whole layers take less code
-        yield from self._promising(candidates[-1:])
+        yield from self._fastest(goal, candidates[-1])
         if not self._lacks_ram(goal):
             yield from self._promising([*_thinned(candidates[-2::-1], 2 * _LANDMARKS), *self._smallest(goal)])
+
+    def _where_ram_is_plenty(self, goal: Goal) -> Iterator[Plan]:
+        """One call for each layer, with no more scratch than is worth its time."""
+        candidates = self._candidates(goal)
+        quick = (each for each in reversed(candidates) if each.cost <= _AS_FAST * candidates[-1].cost)
+        whole = list(takewhile(lambda each: not any(stage.rows for stage in each.stages), quick))
+        on_chip = sum(memory.available for memory in self.board.rams.values() if not memory.external)
+        if whole and whole[-1].bytes <= _SCARCE_ABOVE * on_chip:
+            yield from self._fastest(goal, whole[-1])
+
+    def _fastest(self, goal: Goal, whole: Candidate) -> list[Plan]:
+        """If whole layers overflow the fastest memory, running depth first within it may be faster."""
+        fastest = max(self.board.rams.values(), key=lambda memory: memory.speed)
+        overflows = whole.bytes > fastest.available and len(self.board.rams) > 1
+        within = [each for each in self._candidates(goal) if each.bytes <= fastest.available][-1:] if overflows else []
+        return sorted(self._promising([whole, *within]), key=lambda plan: plan.cycles)
 
     def _within(self, goal: Goal, ram: int) -> list[Candidate]:
         """Those around a budget, and every one that `analyze` or another objective could show to fit it."""
@@ -224,7 +244,7 @@ class Search:
         target = replace(self.target, goal=goal)
         for storage in self._storages:
             offers = make_offers(storage, self.board, self.options, self._rules, target, known, self.most_calls)
-            estimator = Estimator(storage, offers, self._edges, overlaps=not self.options.guards)
+            estimator = Estimator(storage, offers, self._edges, not self.options.guards, self.board)
             found += Frontier(storage, offers, estimator).candidates()
         kept: list[Candidate] = []
         for each in sorted(found, key=lambda each: (each.bytes, each.cost)):

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from arenac.board import Board
 from arenac.graph import Tensor
 from arenac.kernels import Kernel, Operand
 from arenac.kernels.cost import shift_cycles
 from arenac.plan.buffers import ALIGNMENT
+from arenac.plan.price import missed_share
 from arenac.plan.search.offers import Offer
 from arenac.plan.stages import total_rows
 from arenac.plan.storage import Storage
@@ -29,8 +31,8 @@ class Estimate:
     """Without scratch, and without rows that go straight from one layer to the next."""
     passed: int
     """The size of such rows, if the first layer writes them."""
-    shifting: float
-    """In cycles."""
+    overhead: float
+    """The cycles to shift line buffers, and to fetch again the weights that other layers pushed out of the cache."""
 
 
 @dataclass
@@ -43,7 +45,8 @@ class _Reach:
 
 
 class Estimator:
-    def __init__(self, storage: Storage, offers: Sequence[Offer], edges: Edges, overlaps: bool) -> None:
+    def __init__(self, storage: Storage, offers: Sequence[Offer], edges: Edges, overlaps: bool, board: Board) -> None:
+        self._board = board
         self._storage, self._offers, self._edges, self._overlaps = storage, offers, edges, overlaps
         model, count = storage.model, len(offers)
         self._inputs = set(model.inputs)
@@ -93,6 +96,7 @@ class Estimator:
         moments = [max(0, done - rows) for done in (rows, min(2 * rows, height), height)]
         reaches: dict[Tensor, _Reach] = {}
         grown, shifting = [0.0] * len(moments), 0.0
+        weights, refetching = 0, 0.0
         lines = round_up(end.scratch, ALIGNMENT) * bool(end.summed_rows)
         for position in range(last, last - 1 if is_alone else max(-1, last - _LONGEST_STAGE), -1):
             kernel = end if position == last else self._offers[position].usual
@@ -104,6 +108,8 @@ class Estimator:
             row_bytes, reach = kernel.op.output.nbytes / total, reaches.pop(root, None)
             done = -int(-reach.high // row_bytes) if reach else rows * total / height
             rate = reach.rate / row_bytes if reach else total / height
+            weights += self._offers[position].weight_bytes
+            refetching += (divide_up(total, rows) - 1) * self._offers[position].fetch_cycles
             passed = line = 0
             if reach and self._last_read[root] <= last and storage.may_be_partial(root):
                 line = round_up(min(root.nbytes, int(done * row_bytes) - reach.low), ALIGNMENT)
@@ -128,7 +134,8 @@ class Estimator:
                         for i, moment in enumerate(moments):
                             freed[i] += min(max(0, each.low + each.rate * moment), source.nbytes)
                 most = max(line, lines + max(more - less for more, less in zip(grown, freed, strict=True)))
-                yield Estimate(position, self._alive_before[position] + int(most), passed, shifting)
+                misses = refetching * missed_share(self._board, weights) if self._board.cache and not is_alone else 0
+                yield Estimate(position, self._alive_before[position] + int(most), passed, shifting + misses)
 
     def _step_of(self, position: int, root: Tensor, rows: int) -> int:
         """How far a reader moves on in one call."""

@@ -98,7 +98,7 @@ class Frontier:
                 later = later + self._price(each.first + 1, rows, each.passed + passed[0], each.first + 1 == last)
                 passed = (each.passed, *passed)
                 price = later + self._price(each.first, rows, each.passed, False)
-                yield _Cut(each.first, rows, each.bytes, passed), under_ceilings(price, each.bytes) + each.shifting
+                yield _Cut(each.first, rows, each.bytes, passed), under_ceilings(price, each.bytes) + each.overhead
 
     def _choices(self, position: int, rows: int | None, ends_longer_stage: bool) -> Iterator[tuple[Kernel, int, float]]:
         """Each kernel with the room that its scratch takes, and its cost."""

@@ -10,6 +10,7 @@ from arenac.kernels import Kernel, Target, candidates
 from arenac.kernels.cost import call_cycles, code_bytes
 from arenac.kernels.select import summing_candidate
 from arenac.plan.build import shows_layers, weight_uses
+from arenac.plan.price import fetch_cycles
 from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.settings import PlanSettings
 from arenac.plan.stages import Stage, total_rows
@@ -21,7 +22,6 @@ from arenac.support.units import divide_up, format_shape
 CALL_ROWS = (1, 2, 4, 8)
 LONG_CALL_ROWS = (64, 512, 4096, 32768, 262144)
 MAX_IMAGES = 32_768
-_CYCLES_PER_EXTERNAL_BYTE = 4
 _CYCLES_PER_FLASH_BYTE = 1e5
 """With --optimize flash, time only settles ties."""
 _LOOP_BYTES = 200
@@ -37,8 +37,11 @@ class Offer:
     """It may share a stage with others."""
     slice_bytes: int
     """For streamed weights, its own or the next layer's, if it is computed whole."""
-    reread_bytes: int
-    """The weights that each call would read from external flash instead."""
+    weight_bytes: int
+    fetch_cycles: float
+    """To fetch all of its weights, if they come through the cache or from external flash."""
+    streams: bool
+    """Computed whole, it gets its weights by DMA. By rows, each call would fetch them."""
     saves_flash: bool
     takes_bands: bool
     """It reads an input that comes in bands, so it must run by rows, from the top."""
@@ -53,10 +56,10 @@ class Offer:
         return min(kernel.cycles for kernel in self.kernels[None])
 
     def cost(self, kernel: Kernel, rows: int | None) -> float:
-        """In cycles."""
+        """In cycles, before placement. It only draws up the shortlist: the price of the placed plans decides."""
         calls = divide_up(total_rows(kernel), rows) if rows else kernel.output.batches
-        cycles = max(kernel.cycles, self._fewest_cycles) + calls * call_cycles(kernel)
-        cycles += calls * self.reread_bytes * _CYCLES_PER_EXTERNAL_BYTE if rows else 0
+        cycles: float = max(kernel.cycles, self._fewest_cycles) + calls * call_cycles(kernel)
+        cycles += calls * self.fetch_cycles if rows and self.streams else 0
         flash = _flash_cost(kernel) + _LOOP_BYTES * bool(rows) if self.saves_flash else 0
         return cycles + _CYCLES_PER_FLASH_BYTE * flash
 
@@ -105,8 +108,10 @@ def make_offers(
         takes_bands = options.input_rows is not None and storage.model.inputs[0] in op.inputs
         streams = kernel in slices
         slice_bytes = 2 * max((max(slices[each], shared) for each in (kernel, following) if each in slices), default=0)
+        size, memory = weight_bytes(kernel), uses[kernel].storage if kernel in uses else board.flash
+        fetch = size * fetch_cycles(board, memory) * (streams or board.is_cached(memory))
         alone = Offer(
-            {None: whole}, None, False, slice_bytes, weight_bytes(kernel) * streams, target.goal == "flash", takes_bands
+            {None: whole}, None, False, slice_bytes, size, fetch, streams, target.goal == "flash", takes_bands
         )
         must_stream = streams and rules.weights(op.index, board)[0] == WeightMode.STREAM
         has_tiles = any(

@@ -1,19 +1,18 @@
 """Renders the HTML report."""
 
-from collections import defaultdict
 from typing import Any
 
 import jinja2
 
 from arenac.emit.names import Names
 from arenac.emit.summary import Data
-from arenac.plan.steps import DmaStart, DmaWait
+from arenac.plan.price import CYCLES_PER_MAINTAINED_LINE
+from arenac.plan.steps import DmaWait
 from arenac.report.html import tables
 from arenac.report.html.lifetimes import ROLES, Columns, alive_chart, arena_maps, layer_peaks, peak_text
 from arenac.report.html.memories import budget_gauges, memory_gauges
 from arenac.report.html.parts import plain, with_prefix
 from arenac.report.html.timeline import MOST_BARS, timeline
-from arenac.report.html.timing import CYCLES_PER_LINE, estimate
 from arenac.report.html.trade import trade_chart
 from arenac.report.html.traffic import traffic
 from arenac.report.usage import name_layers, peak, residents, saving_text
@@ -45,13 +44,9 @@ def report_page(names: Names, data: Data) -> str:
 
 def _context(names: Names, data: Data) -> dict[str, Any]:
     plan, budget = names.plan, data.get("budget")
-    columns, spans = Columns(plan), estimate(plan)
+    columns, spans = Columns(plan), plan.timeline
     alive = layer_peaks(plan, columns)
-    cycles: dict[int, float] = defaultdict(float)
-    for span in spans:
-        if not isinstance(span.action, DmaStart):
-            cycles[columns.layers[span.step].op.index] += span.cycles
-    total = sum(cycles.values())
+    total = max(1, plan.cycles)
     roles = {buffer.role for buffer in residents(plan)}
     return {
         "generator": GENERATOR,
@@ -74,12 +69,12 @@ def _context(names: Names, data: Data) -> dict[str, Any]:
         "duration": plan.board.clock
         and f"{with_prefix(total / plan.board.clock, 's')} at {plan.board.clock / 1e6:g} MHz",
         "waiting": sum(span.cycles for span in spans if isinstance(span.action, DmaWait)) / total,
-        "cycles_per_line": CYCLES_PER_LINE,
+        "cycles_per_line": CYCLES_PER_MAINTAINED_LINE,
         "most_bars": MOST_BARS,
         "traffic": traffic(plan),
         "slots": tables.slot_table(plan),
         "regions": tables.region_table(data),
         "ports": tables.port_table(plan, data),
-        "layers": tables.layer_table(plan, data, {kernel.op.index: size for kernel, size in alive.items()}, cycles),
+        "layers": tables.layer_table(plan, data, {kernel.op.index: size for kernel, size in alive.items()}),
         "buffers": tables.buffer_table(plan, columns),
     }

@@ -30,8 +30,8 @@ def _places(plan: Plan) -> dict[str | None, str]:
     return places
 
 
-def layer_table(plan: Plan, data: Data, alive: Mapping[int, int], cycles: Mapping[int, float]) -> Table | None:
-    """The table of layers. `alive` and `cycles` are keyed by the layer's number."""
+def layer_table(plan: Plan, data: Data, alive: Mapping[int, int]) -> Table | None:
+    """The table of layers. `alive` is keyed by the layer's number."""
     places, sizes = _places(plan), {buffer.name: buffer.size for buffer in plan.buffers}
 
     def row(layer: Data) -> dict[str, Value]:
@@ -41,7 +41,7 @@ def layer_table(plan: Plan, data: Data, alive: Mapping[int, int], cycles: Mappin
             "operator": layer["operator"],
             "output": format_shape(tuple(layer["output_shape"])),
             "MACs": layer["macs"] or None,
-            "cycles (est.)": Cell(with_prefix(cycles[index], ""), round(cycles[index])),
+            "cycles (est.)": Cell(with_prefix(layer["estimated_cycles"], ""), layer["estimated_cycles"]),
             "bytes alive": Cell(f"{alive[index]:,}", alive[index], "at-peak" * (index in data["peak"]["layers"])),
             "result bytes": sizes[layer["output_buffer"]],
             "scratch bytes": sizes.get(layer["scratch_buffer"]),

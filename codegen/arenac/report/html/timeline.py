@@ -8,10 +8,10 @@ from itertools import count, groupby
 from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Address
+from arenac.plan.price import Span
 from arenac.plan.steps import Action, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 from arenac.plan.tensors import layer_name
 from arenac.report.html.parts import Box, Chart, Tick, stage_shapes, stage_title, with_prefix
-from arenac.report.html.timing import Span
 from arenac.support.units import divide_up, format_bytes
 
 MOST_BARS = 2000
