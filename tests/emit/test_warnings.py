@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import arenac
-from arenac.emit.runtime import hardware_model
+from arenac.emit.runtime import HARDWARE_MODEL, hardware_model
 from arenac.support import resources
 from cube_projects import write
 from quick_build import arm_clang
@@ -81,7 +81,7 @@ def test_all_of_the_runtime_and_the_self_test(board, compiler, level, tmp_path):
     arenac.generate(DIGITS, board, tmp_path)
     written = shutil.ignore_patterns("test", "arenac_internal.h")
     shutil.copytree(resources.RUNTIME, tmp_path / "runtime", ignore=written, dirs_exist_ok=True)
-    write(tmp_path, hardware_model())
+    write(tmp_path, {HARDWARE_MODEL: hardware_model()})
     harness = json.loads((tmp_path / "net.json").read_text())["self_test"]["sources"]
     platform = "host" if board == "host" else "cortex_m"
     harness += [f"test/{stem}.c" for stem in ("golden", "selftest", "runner", platform)]

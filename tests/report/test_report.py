@@ -11,7 +11,8 @@ import arenac
 from arenac.cli import main
 from arenac.compiler import compile_model
 from arenac.emit.names import Names
-from arenac.report.html import report_page, timeline
+from arenac.report.html import timeline
+from arenac.report.html.page import report_page
 from nets import Net, hierarchy_options, tall_graph, tangled_graph
 from support import DIGITS, EXTERNAL, ROOT, TILED, need
 from tflite_writer import Tensor

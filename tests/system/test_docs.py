@@ -177,6 +177,7 @@ def projects(tmp_path_factory):
     arenac.generate(
         stateful, "stm32h743", folder / "most", step_cycles=500, arena="caller", dma_wait="interrupt", **watched
     )
+    shutil.copy(ROOT / "runtime_c/kernels/arenac_custom.h", folder / "most/runtime/kernels")  # as --custom adds it
     arenac.generate(DIGITS, CAMERA, folder / "camera", place="weights=qspi")
     arenac.generate(DIGITS, "stm32h747", folder / "bands", input_rows=2, input_source="m4", kernels="cmsis-nn")
     return [folder / name for name in ("most", "camera", "bands")]

@@ -76,17 +76,13 @@ def state_names(kernel: Kernel) -> tuple[str, ...]:
 
 
 def constant_arrays(names: Names) -> list[ConstantArray]:
-    arrays = []
-    for buffer in names.plan.buffers:
-        if buffer.constant and names.plan.memory_of(buffer) == names.plan.board.flash:
-            data: Array = buffer.constant.data
-            count = buffer.size // data.itemsize
-            arrays.append(
-                ConstantArray(
-                    names.constant(buffer), c_type(data.dtype.name), count, data, names.section(names.weights)
-                )
-            )
-    return arrays
+    plan, section = names.plan, names.section(names.weights)
+    return [
+        ConstantArray(names.constant(buffer), c_type(data.dtype.name), buffer.size // data.itemsize, data, section)
+        for buffer in plan.buffers
+        if buffer.constant and plan.memory_of(buffer) == plan.board.flash
+        for data in [buffer.constant.data]
+    ]
 
 
 def assembly_functions(names: Names) -> dict[Routine, AssemblyFunction]:

@@ -1,7 +1,7 @@
 """Renders every file of a generated project."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from arenac.emit.names import Names
 from arenac.emit.poison import dead_ranges
 from arenac.emit.ports import drain_alignment, index_macros, port_text
 from arenac.emit.rendering import render
-from arenac.emit.runtime import hardware_model, harness_files, runtime_id, runtime_sources, with_runtime
+from arenac.emit.runtime import harness_files, runtime_id, runtime_sources, with_runtime
 from arenac.emit.sections import sections_context
 from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
@@ -38,15 +38,10 @@ def firmware_files(compilation: Compilation) -> dict[str, str | bytes]:
     return _firmware(compilation, _context(compilation))
 
 
-def project_files(compilation: Compilation, beside: Sequence[Compilation] = ()) -> dict[str, str | bytes]:
-    """The firmware's files, the self-test and the build files, by path.
-
-    Its runtime/ also serves the models `beside` it, so that a build of them all can compile any one copy.
-    """
+def project_files(compilation: Compilation) -> dict[str, str | bytes]:
+    """The firmware's files, the self-test and the build files, by path."""
     plan, name, context = compilation.plan, compilation.options.name, _context(compilation)
     files = _firmware(compilation, context)
-    for other in (each for each in beside if each is not compilation):
-        files |= {path: text for path, text in firmware_files(other).items() if path.startswith("runtime/")}
     context |= {
         "dead_ranges": dead_ranges(plan),
         "vectors": context["vectors"] or self_test_vectors(compilation),
@@ -60,10 +55,7 @@ def project_files(compilation: Compilation, beside: Sequence[Compilation] = ()) 
         "test/firmware.ld": "test/firmware.ld" if plan.board.cpu.is_arm else None,
         f"test/host/{name}_board.inc": "test/board.inc" if touches_hardware(plan) else None,
     }
-    tests = _rendered(templates, context) | harness_files(plan)
-    if any(touches_hardware(each.plan) for each in (compilation, *beside)):
-        tests |= hardware_model()
-    files |= with_runtime(tests)
+    files |= with_runtime(_rendered(templates, context) | harness_files(plan))
     if library_functions(plan):
         files["site_scons/cmsis_nn_library.py"] = Path(library.__file__).read_text(encoding="utf-8")
     files |= build_files(compilation, json.loads(files[f"{name}.json"]), context)

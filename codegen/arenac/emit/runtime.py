@@ -12,6 +12,7 @@ from arenac.plan import Plan
 from arenac.plan.steps import CpuCopy
 from arenac.support import resources
 
+HARDWARE_MODEL = "test/host/arenac_model.h"
 _BLANK_ID = "0x0000000"
 """What arenac_internal.h has in place of the runtime's digest."""
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">].*\n?', re.MULTILINE)
@@ -76,17 +77,16 @@ def harness_files(plan: Plan) -> dict[str, str]:
     files = {f"test/{name}": _texts()[f"test/{name}"] for name in names + ["cortex_m.c"] * plan.board.cpu.is_arm}
     if touches_hardware(plan):
         files["test/harness.c"] = _joined(["test/harness.c", "test/pipeline.c", "test/policies.c"])
+        files[HARDWARE_MODEL] = hardware_model()
     return files
 
 
-def hardware_model() -> dict[str, str]:
-    """The parts of test/host/ as one header, which has the definitions too for the one source that asks for them."""
+def hardware_model() -> str:
+    """Joins test/host/ into one header. arenac_system.c asks it for the definitions too."""
     parts = [path for path in _texts() if path.startswith("test/host/")]
     headers, sources = ([path for path in parts if path.endswith(suffix)] for suffix in (".h", ".c"))
     definitions = _joined(["runtime/hardware/arenac_mailbox.h", *sources], headers)
-    return {
-        "test/host/arenac_model.h": f"{_joined(headers)}\n#ifdef ARENAC_MODEL_IMPLEMENTATION\n\n{definitions}\n#endif\n"
-    }
+    return f"{_joined(headers)}\n#ifdef ARENAC_MODEL_IMPLEMENTATION\n\n{definitions}\n#endif\n"
 
 
 def _joined(paths: list[str], earlier: Iterable[str] = ()) -> str:

@@ -36,33 +36,21 @@ def save(path: Path, content: bytes, keeps_backup: bool = False) -> None:
 def require_replaceable(path: Path, mark: re.Pattern[bytes]) -> None:
     """Refuses to replace anything but an unedited report that starts with `mark`, or an empty file as mktemp leaves."""
     try:
-        reason = path.exists() and path.stat().st_size and _reason_to_keep(path, mark, ", and is not such a report")
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+            is_foreign = head and not mark.search(head)
+            if is_foreign or is_edited(head + file.read()):
+                reason = "exists, and is not such a report" if is_foreign else "was edited since arenac wrote it"
+                raise ArenacError(f"{path} {reason}. Nothing was written. Choose another name, or add --force")
+    except FileNotFoundError:
+        return
     except OSError as error:
         raise ArenacError(f"cannot read {path}, which the report would replace: {error.strerror}") from error
-    if reason:
-        raise ArenacError(f"{path} {reason}. Choose another name, or add --force")
 
 
 def write_report(path: Path, page: str, force: bool) -> None:
-    try:
-        target = user_path(path)
-        if target.exists() and not target.is_file():
-            raise ArenacError(f"--html: {path} is a folder or a device. Name a file, such as report.html")
-        if (
-            target.exists()
-            and not force
-            and (reason := _reason_to_keep(target, _HTML_MARK, " and is not an arenac report"))
-        ):
-            raise ArenacError(
-                f"--html: {path} {reason}.\n  Nothing was written. Choose another name, or replace it with --force."
-            )
-        write_file(target, sealed(page.encode()))
-    except OSError as error:
-        raise ArenacError(f"--html: cannot write {path}: {error.strerror}. Nothing was changed") from error
-
-
-def _reason_to_keep(path: Path, mark: re.Pattern[bytes], if_foreign: str) -> str | None:
-    with path.open("rb") as file:
-        if not mark.search(head := file.read(_HEAD_BYTES)):
-            return f"exists{if_foreign}"
-        return "was edited since arenac wrote it" if is_edited(head + file.read()) else None
+    target = user_path(path)
+    require_writable(target)
+    if not force:
+        require_replaceable(target, _HTML_MARK)
+    save(target, sealed(page.encode()))

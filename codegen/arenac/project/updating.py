@@ -9,6 +9,7 @@ from typing import Any
 
 from arenac.compilation import Compilation
 from arenac.emit import project_files, summary
+from arenac.emit.runtime import HARDWARE_MODEL
 from arenac.project.cube.drop import drop_in
 from arenac.project.file import Project
 from arenac.project.firmware import compile_project
@@ -39,7 +40,11 @@ def update_project(project: Project, *, force: bool, dry_run: bool, check: bool)
         result = drop_in(firmware.cube, firmware.compilations, dry_run=dry_run, force=force, check=check)
         return Generation(models, result.changed, result.diff, result.advice, replaced)
     folders = {job.output: each for job, each in zip(jobs, firmware.compilations, strict=True) if job.output}
-    files = {folder: project_files(each, firmware.compilations) for folder, each in folders.items()}
+    files = {folder: project_files(each) for folder, each in folders.items()}
+    # Each folder gets the runtime files of all models, so that a build of them all can compile any one copy.
+    union = {path: content for each in files.values() for path, content in each.items()}
+    runtime = {path: content for path, content in union.items() if path.startswith(("runtime/", HARDWARE_MODEL))}
+    files = {folder: dict(sorted((each | runtime).items())) for folder, each in files.items()}
     changed, diffs = [], []
     for folder, compilation in folders.items():
         comparable = _as_made_there(folder, compilation, files[folder])
