@@ -1,4 +1,4 @@
-"""Writes docs/operators.md from the parsers' rules. Run it after changing one."""
+"""Writes docs/reference/operators.md from the operators' rules. Run it after changing one."""
 
 import itertools
 import re
@@ -12,16 +12,16 @@ import numpy as np
 from arenac.board import load_board
 from arenac.graph import Operator, Quantization, Tensor
 from arenac.graph.layer import Definition, UnsupportedError
-from arenac.graph.rules import listed
+from arenac.graph.rules import clamps, listed
 from arenac.graph.tensor import MAX_RANK, MAX_TENSOR_ELEMENTS
 from arenac.kernels import cmsis_nn
 from arenac.readers.tflite.inlining import CONTROL_FLOW
 from arenac.readers.tflite.nodes import CUSTOM, Node
 from arenac.readers.tflite.operators import READINGS
-from arenac.readers.tflite.readings import Reading
+from arenac.readers.tflite.readings import Reading, known_integers
 from arenac.readers.tflite.variables import Variables
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "operators.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference" / "operators.md"
 _INTRODUCTION = f"""\
 # Operators
 
@@ -34,12 +34,13 @@ A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
   with one scale and zero point; the zero point of int16 is 0.
 - *CMSIS-NN* lists the types for which [that back end](cmsis-nn.md) can call the library. All else runs on native
   kernels.
-
-[Models](models.md) covers what is folded away, custom operators, and how results compare with the interpreters'.
+- Axes, sizes and positions must not depend on the data, unless a row gives the positions' types.
+- A fused activation must be RELU, RELU6 or RELU_N1_TO_1, unless a row says otherwise.
 
 | operator | types | CMSIS-NN | limits |
 |---|---|---|---|
 """
+_IN_INTRODUCTION = (known_integers().__doc__, clamps.__doc__)
 _SAMPLE_OPTIONS = {
     **dict.fromkeys(("stride_h", "stride_w", "filter_height", "filter_width", "beta", "rank"), 1),
     "padding": "SAME",
@@ -88,14 +89,14 @@ def _title(name: str) -> str:
 
 
 def _types_and_limits(definition: Definition, reading: Reading) -> tuple[list[str], str]:
-    """A rule that only repeats the types is left out."""
+    """Leaves out a rule that only repeats the types, and those that the introduction states."""
     types, rules = (
         list(definition.types) or ["any"],
         list(dict.fromkeys(rule.__doc__ or "" for rule in (*definition.rules, *reading.rules))),
     )
     if rules and (same := re.fullmatch(rf"Inputs? and output must be (quantised )?{listed(types)}", rules[0])):
         types, rules = [f"{kind}{'*' * bool(same[1])}" for kind in types], rules[1:]
-    return types, " ".join(f"{text}." for text in rules)
+    return types, " ".join(f"{text}." for text in rules if text not in _IN_INTRODUCTION)
 
 
 def _rows(name: str, reading: Reading, called: list[Operator]) -> Iterator[str]:

@@ -86,5 +86,7 @@ def missing_lines(shown, actual):
     return missing
 
 
-_PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+_PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 PAGES = {page.name: page for page in map(Page, _PATHS)}
+CHANGELOG = Page(ROOT / "CHANGELOG.md")
+"""Only its links are checked, since it names things that are gone."""

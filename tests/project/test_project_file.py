@@ -105,7 +105,7 @@ def test_a_wrong_file_names_the_cause(old, new, message, folder):
 
 def test_the_schemas_accept_what_is_shipped_and_refuse_a_misspelt_key():
     boards = [*(ROOT / "boards").rglob("*.yaml"), *(ROOT / "examples").glob("*/board.yaml")]
-    manual = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/project-file.md").read_text())[1]
+    manual = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/how-to/project-file.md").read_text())[1]
     for kind, texts in (("board", [path.read_text() for path in boards]), ("project", [TWO_MODELS, manual])):
         validator = jsonschema.Draft202012Validator(arenac.schema(kind))
         validator.check_schema(validator.schema)

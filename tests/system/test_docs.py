@@ -7,6 +7,7 @@ import pkgutil
 import re
 import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ import arenac
 from arenac.board import schema as board_schema
 from arenac.cli import main
 from cube_projects import main_c, make_project, write
-from manual import PAGES, missing_lines, workflow_steps
+from manual import CHANGELOG, PAGES, missing_lines, workflow_steps
 from manual_shell import CHANGED, NOT_RUN, Shell, furnish
 from mutants import number_statements
 from nets import Net
@@ -26,6 +27,7 @@ from tflite_writer import Tensor
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell and pseudo-terminals")
 COMMANDS = [command for page in PAGES.values() for script in page.scripts for command in script.commands]
+TUTORIAL, NEW_OPERATOR = "docs/tutorial.md", "docs/how-to/add-an-operator.md"
 TEXT = "\n".join(page.text for page in PAGES.values())
 
 
@@ -45,11 +47,20 @@ def in_a_generated_project(shell):
     write(Path(), {"main.c": main_c("net"), "my_driver.c": "int my_driver;\n"})
 
 
+def with_the_tutorials_main(shell):
+    write(Path(), {"build/digits/main.c": "".join(PAGES[TUTORIAL].code("c"))})
+
+
+def with_a_new_board(shell):
+    in_a_generated_project(shell)
+    write(Path(), {"my_board.yaml": PAGES["docs/how-to/add-a-board.md"].code("yaml")[-1]})
+
+
 SETTINGS = {
-    "docs/testing.md": with_a_committed_project,
-    "docs/project.md": in_a_generated_project,
-    "docs/dma.md": in_a_generated_project,
-    "docs/proof.md": in_a_generated_project,
+    TUTORIAL: with_the_tutorials_main,
+    "docs/how-to/add-a-board.md": with_a_new_board,
+    "docs/how-to/test-a-model.md": with_a_committed_project,
+    "docs/reference/generated-project.md": in_a_generated_project,
 }
 """What a page takes for granted, besides the stand-ins."""
 
@@ -87,10 +98,12 @@ def test_no_block_escapes_these_tests():
     ]
     assert others == [
         ("docs/architecture.md", ""),  # a diagram
-        *(("docs/builds.md", language) for language in ("cmake", "make", "python")),
-        *(("docs/commands.md", language) for language in ("", "python")),
-        ("docs/models.md", "python"),
-        ("docs/proof.md", "text"),
+        *[(NEW_OPERATOR, "python")] * 5,
+        ("docs/how-to/custom-operator.md", "python"),
+        *(("docs/how-to/other-builds.md", language) for language in ("cmake", "make", "python")),
+        ("docs/reference/checks.md", "text"),
+        *(("docs/reference/commands.md", language) for language in ("", "python")),
+        ("docs/reference/data-files.md", "csv"),
     ]
 
 
@@ -99,7 +112,7 @@ def test_the_fault_that_the_host_model_prints(tmp_path):
     number = next(i for i, line in enumerate(number_statements(tmp_path), 1) if "weight_slices has arrived" in line)
     succeed(scons(tmp_path))
     said = call(tmp_path / "build/host/selftest", env={"MUTANT": str(number)}).stdout
-    assert not missing_lines(*PAGES["docs/proof.md"].code("text"), said), said
+    assert not missing_lines(*PAGES["docs/reference/checks.md"].code("text"), said), said
 
 
 # ---- Snippets
@@ -107,17 +120,42 @@ def test_the_fault_that_the_host_model_prints(tmp_path):
 
 def test_python(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path, {"snippet.py": "".join(PAGES["docs/commands.md"].code("python"))})
+    write(tmp_path, {"snippet.py": "".join(PAGES["docs/reference/commands.md"].code("python"))})
     runpy.run_path("snippet.py")
     assert (tmp_path / "verify.xml").exists()
 
 
 def test_the_custom_operator(tmp_path):
-    page, net = PAGES["docs/models.md"], Net()
+    page, net = PAGES["docs/how-to/custom-operator.md"], Net()
     write(tmp_path, {"atan.c": "".join(page.code("c")), "atan.py": "".join(page.code("python"))})
     output = net.node("CUSTOM", [net.input(1, 9, type="float32")], Tensor((1, 9), "float32"), custom="Atan")
     rule = f"Atan={tmp_path / 'atan.c'},{tmp_path / 'atan.py'}"
     assert_matches(net.save(tmp_path / "m.tflite", output), "host", custom=rule)
+
+
+def test_the_new_operator(tmp_path):
+    """Each block is appended to the file that its first line names, in a copy of the repository."""
+    for folder in ("codegen", "runtime_c", "templates", "boards", "tests/helpers", "tools"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for block in (block for block in PAGES[NEW_OPERATOR].blocks if block.language != "sh"):
+        path = tmp_path / block.text.split()[1]
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as file:
+            file.write(block.text)
+    (tmp_path / "docs/reference").mkdir(parents=True)
+    in_the_copy = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": os.pathsep.join(["codegen", "tests/helpers"])}}
+    assert "1 passed" in succeed(call(sys.executable, "-m", "pytest", "tests/kernels", **in_the_copy))
+    succeed(call(sys.executable, "tools/operators_page.py", **in_the_copy))
+    assert "`ATAN2`" in (tmp_path / "docs/reference/operators.md").read_text()
+
+
+def test_the_table_is_one_window(tmp_path):
+    net = Net()
+    x = net.input(1, 2, 3, type="float32")
+    model = net.save(tmp_path / "m.tflite", net.node("NEG", [x], Tensor(x.shape, "float32")))
+    write(tmp_path, {"log.csv": "".join(PAGES["docs/reference/data-files.md"].code("csv"))})
+    result = arenac.run(model, "host", tmp_path / "log.csv", classes="idle,a,b,c,d,e")
+    assert list(-result.outputs[0][0].ravel()) == pytest.approx([0.12, -0.40, 9.81, 0.10, -0.38, 9.79])
 
 
 BUILDS = {
@@ -139,13 +177,13 @@ def test_cmake_and_make(language, tmp_path):
     need_tools("make", language)
     file, frame, command = BUILDS[language]
     arenac.generate(DIGITS, "host", tmp_path / "net")
-    write(tmp_path, {file: frame.format(*PAGES["docs/builds.md"].code(language)), "main.c": main_c("net")})
+    write(tmp_path, {file: frame.format(*PAGES["docs/how-to/other-builds.md"].code(language)), "main.c": main_c("net")})
     succeed(call("sh", "-c", f"{command} && ./firmware", cwd=tmp_path))
 
 
 def test_the_scons_tool(tmp_path):
     shutil.copy(DIGITS, tmp_path / "model.tflite")
-    write(tmp_path, {"SConstruct": "".join(PAGES["docs/builds.md"].code("python")), "main.c": main_c("net")})
+    write(tmp_path, {"SConstruct": "".join(PAGES["docs/how-to/other-builds.md"].code("python")), "main.c": main_c("net")})
     succeed(scons(tmp_path))
     succeed(call(tmp_path / "firmware"))
 
@@ -198,7 +236,7 @@ void use_as_a_frame_buffer(void *, size_t), read_rows(int, void *, size_t);
 FILE_SCOPE = re.compile(r"^#include.*|^(?:static|void) .*(?:}.*|\n{\n(?s:.*?)\n})$", re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", [name for name in pages_with("c") if name != "README.md"])
+@pytest.mark.parametrize("name", [name for name in pages_with("c") if name not in ("README.md", TUTORIAL, NEW_OPERATOR)])
 def test_c_compiles(name, projects, tmp_path):
     need_tools("arm-none-eabi-gcc")
     for text in PAGES[name].code("c"):
@@ -217,7 +255,7 @@ def test_the_readme_quotes_the_generated_c(tmp_path):
 
 def test_the_lines_for_main_c_are_those_that_arenac_prints(capsys, tmp_path):
     assert main(["generate", str(DIGITS), "--cubeide", str(make_project(tmp_path, "h7"))]) == 0
-    assert not missing_lines(*PAGES["docs/cubeide.md"].code("c"), capsys.readouterr().out)
+    assert not missing_lines(*PAGES["docs/how-to/cubeide.md"].code("c"), capsys.readouterr().out)
 
 
 # ---- Names
@@ -227,12 +265,12 @@ def test_links_and_anchors():
     by_path = {page.path: page for page in PAGES.values()}
     broken = [
         f"{page.name}: {path.name}#{anchor}"
-        for page in PAGES.values()
+        for page in (*PAGES.values(), CHANGELOG)
         for path, anchor in page.links
         if not path.exists() or (anchor and anchor not in by_path[path].anchors)
     ]
     assert broken == []
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in PAGES["README.md"].links}
+    assert set(ROOT.glob("docs/**/*.md")) <= {path for path, _ in PAGES["README.md"].links}
 
 
 def flags_in(text):
@@ -251,7 +289,7 @@ def help_of(capsys):
 
 
 def test_the_synopsis_has_each_command_with_its_own_flags(help_of):
-    (synopsis,) = PAGES["docs/commands.md"].code("")
+    (synopsis,) = PAGES["docs/reference/commands.md"].code("")
     lines = dict(re.findall(r"^arenac (\w+)(.*)", synopsis, re.MULTILINE))
     assert set(lines) == set(re.findall(r"^ {4}(\w+) ", help_of(), re.MULTILINE))
     assert set(re.findall(r"`arenac (\w+)", TEXT)) - {"begin", "end"} <= set(lines)  # marks in a linker script
@@ -281,18 +319,18 @@ def test_c_names_and_generated_files(projects):
     named = set(re.findall(r"\b(?:net[_.]|NET_|arenac_|ARENAC_)[\w.]*\w", spans))
     elsewhere = {
         *("ARENAC_MODELS", "ARENAC_CMSIS_NN", "ARENAC_EXHAUSTIVE", "ARENAC_SOURCE", "arenac_golden.json"),  # not C
-        "NET_OUTPUT_INDEX_SCORES",  # an example
+        *("NET_OUTPUT_INDEX_SCORES", "arenac_angle"),  # examples
     }
     assert named - set(re.findall(r"\w+\.\w+", known)) - set(re.findall(r"\w+", known)) == elsewhere
 
-    page = PAGES["docs/project.md"]
+    page = PAGES["docs/reference/generated-project.md"]
     written = {path.name + "/" * path.is_dir() for project in projects for path in project.iterdir()}
     assert written - set(page.spans) == set()
     assert set(json.loads((projects[0] / "net.json").read_text())) - set(page.spans) == set()
 
 
 def test_boards_and_the_keys_of_their_files():
-    spans = set(PAGES["docs/boards.md"].spans)
+    spans = set(PAGES["docs/reference/boards.md"].spans)
     schemas = [each for each in vars(board_schema).values() if isinstance(each, type) and hasattr(each, "model_fields")]
     assert {key for schema in schemas for key in schema.model_fields} - spans == set()
     listed = spans | {f"stm32{span}" for span in spans}
@@ -300,10 +338,17 @@ def test_boards_and_the_keys_of_their_files():
     assert {name for name in unlisted if not name.startswith("nucleo-")} == set()
 
 
+def test_the_architecture_lists_the_layers_in_their_order():
+    rows = re.findall(r"^\| (`.*?) \|", PAGES["docs/architecture.md"].text, re.MULTILINE)
+    listed = re.findall(r"`(\w+)", " ".join(rows))
+    enforced = re.search(r"(?s)\nlayers = \[(.*?)\]", (ROOT / "pyproject.toml").read_text())[1]
+    assert listed == re.findall(r"\w+", enforced)[::-1]
+
+
 def test_each_limit_in_the_code_is_stated():
     """A constant whose name starts with MAX_ is a limit."""
-    internal = {"simplify.lists.MAX_INPUTS", "kernels.native.dsp.pieces.MAX_OFFSET"}
-    sizes = PAGES["docs/limits.md"].text.partition("## Trusted")[0]
+    internal = {"passes.lists.MAX_INPUTS", "kernels.native.dsp.pieces.MAX_OFFSET"}
+    sizes = PAGES["docs/reference/limits.md"].text.partition("## Trusted")[0]
     units = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
     stated = {int(n.replace(",", "")) * units[unit] for n, unit in re.findall(r"(\d+(?:,\d{3})*) ?(.iB|)", sizes)}
     unstated = set()

@@ -1,4 +1,4 @@
-"""Golden files: inputs, and the outputs that they once gave. docs/testing.md has the format.
+"""Golden files: inputs, and the outputs that they once gave. docs/reference/data-files.md has the format.
 
 Every release must go on reading every earlier format. tests/data/ holds a file of each."""
 
