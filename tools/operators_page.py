@@ -34,7 +34,8 @@ A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
   with one scale and zero point; the zero point of int16 is 0.
 - *CMSIS-NN* lists the types for which [that back end](cmsis-nn.md) can call the library. All else runs on native
   kernels.
-- Axes, sizes and positions must not depend on the data, unless a row gives the positions' types.
+- Axes, sizes and positions must not depend on the data. Only gathers, lookups, `ONE_HOT` and `DYNAMIC_UPDATE_SLICE`
+  take computed positions.
 - A fused activation must be RELU, RELU6 or RELU_N1_TO_1, unless a row says otherwise.
 
 | operator | types | CMSIS-NN | limits |

@@ -53,7 +53,7 @@ def with_the_tutorials_main(shell):
 
 def with_a_new_board(shell):
     in_a_generated_project(shell)
-    write(Path(), {"my_board.yaml": PAGES["docs/how-to/add-a-board.md"].code("yaml")[-1]})
+    write(Path(), {"my_board.yaml": PAGES["docs/how-to/add-a-board.md"].code("yaml")[1]})
 
 
 SETTINGS = {
@@ -151,11 +151,11 @@ def test_the_new_operator(tmp_path):
 
 def test_the_table_is_one_window(tmp_path):
     net = Net()
-    x = net.input(1, 2, 3, type="float32")
-    model = net.save(tmp_path / "m.tflite", net.node("NEG", [x], Tensor(x.shape, "float32")))
+    inputs = [net.input(1, 2, 3, type="float32"), Tensor((2,), "int32", data=(1, 6))]
+    model = net.save(tmp_path / "m.tflite", net.node("RESHAPE", inputs, Tensor((1, 6), "float32")))
     write(tmp_path, {"log.csv": "".join(PAGES["docs/reference/data-files.md"].code("csv"))})
     result = arenac.run(model, "host", tmp_path / "log.csv", classes="idle,a,b,c,d,e")
-    assert list(-result.outputs[0][0].ravel()) == pytest.approx([0.12, -0.40, 9.81, 0.10, -0.38, 9.79])
+    assert list(result.outputs[0][0].ravel()) == pytest.approx([0.12, -0.40, 9.81, 0.10, -0.38, 9.79])
 
 
 BUILDS = {
@@ -183,7 +183,9 @@ def test_cmake_and_make(language, tmp_path):
 
 def test_the_scons_tool(tmp_path):
     shutil.copy(DIGITS, tmp_path / "model.tflite")
-    write(tmp_path, {"SConstruct": "".join(PAGES["docs/how-to/other-builds.md"].code("python")), "main.c": main_c("net")})
+    write(
+        tmp_path, {"SConstruct": "".join(PAGES["docs/how-to/other-builds.md"].code("python")), "main.c": main_c("net")}
+    )
     succeed(scons(tmp_path))
     succeed(call(tmp_path / "firmware"))
 
@@ -236,7 +238,9 @@ void use_as_a_frame_buffer(void *, size_t), read_rows(int, void *, size_t);
 FILE_SCOPE = re.compile(r"^#include.*|^(?:static|void) .*(?:}.*|\n{\n(?s:.*?)\n})$", re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", [name for name in pages_with("c") if name not in ("README.md", TUTORIAL, NEW_OPERATOR)])
+@pytest.mark.parametrize(
+    "name", [name for name in pages_with("c") if name not in ("README.md", TUTORIAL, NEW_OPERATOR)]
+)
 def test_c_compiles(name, projects, tmp_path):
     need_tools("arm-none-eabi-gcc")
     for text in PAGES[name].code("c"):
