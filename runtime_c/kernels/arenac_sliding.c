@@ -32,16 +32,19 @@ void arenac_slide(const int8_t *band, const uint32_t *weights, int8_t *output, c
 {
     const int32_t channels = layer->band.channels;
     for (int32_t c = 0; c < channels; c++, weights += CHANNEL_WORDS) {
-        const int32_t lowest[3] = {(int16_t)weights[3], (int16_t)(weights[3] >> 16), (int16_t)(weights[4] >> 16)};
+        const int32_t last = (int16_t)(layer->is_linear ? weights[4] : weights[4] >> 16);
+        const int32_t lowest[3] = {(int16_t)weights[3], (int16_t)(weights[3] >> 16), last};
         const arenac_multiplier multiplier = {(int32_t)(weights[6] >> 1), 0, (int32_t)(weights[4] & 31)};
         for (int32_t x = 0; x < layer->chunk; x++) {
-            uint32_t sum = weights[5];
+            uint32_t sum = weights[layer->is_linear ? 4 : 5];
             for (int32_t i = 0; i < 3; i++) {
                 const int8_t *column = band + (x * layer->band.x.stride + i) * 3 * channels + c;
                 sum += (uint32_t)(column[0] * (int16_t)weights[i] + column[channels] * (int16_t)(weights[i] >> 16) +
                                   column[2 * channels] * lowest[i]);
             }
-            output[x * layer->output.pixel_stride + c] = arenac_requantize((int32_t)sum, &multiplier, &layer->range);
+            output[x * layer->output.pixel_stride + c] =
+                layer->is_linear ? arenac_on_line(sum, weights + 4, &layer->range)
+                                 : arenac_requantize((int32_t)sum, &multiplier, &layer->range);
         }
     }
 }

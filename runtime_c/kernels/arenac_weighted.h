@@ -5,7 +5,10 @@
  *
  * Weights come in blocks of output channels: the block's factors in the order of use, then three words for each
  * channel: its bias, its mantissa, and its shifts. The input's zero point is folded into the bias, so padding
- * holds the zero point. */
+ * holds the zero point.
+ *
+ * Most layers that end in a ReLU have linear records instead, which give the same outputs in fewer instructions: the
+ * value at which the sum starts, the mantissa, and an addend whose low byte is the shift. */
 #ifndef ARENAC_WEIGHTED_H
 #define ARENAC_WEIGHTED_H
 
@@ -26,7 +29,11 @@ typedef struct {
     arenac_output_range range;
     arenac_order order;
     int32_t block_channels, group;
+    bool is_linear;
 } arenac_packing;
+
+/* The output for a sum that began at a linear record's start. */
+int8_t arenac_on_line(uint32_t sum, const uint32_t *record, const arenac_output_range *range);
 
 /* The output for a sum of products, in a block's `channel`. */
 int8_t arenac_finish(uint32_t sum, const uint32_t *records, int32_t channel, const arenac_packing *packing);
@@ -128,7 +135,8 @@ arenac_filter_routine arenac_filter;
 
 /* ---- Depthwise 3x3: slides along a band one channel at a time, with its weights in registers.
  * A channel has seven words: for each column its upper two weights, as half-words; the lowest row's first two; the
- * right shift and the last weight; the bias; the doubled mantissa. */
+ * right shift and the last weight; the bias; the doubled mantissa. Or the last three are a linear record, whose start
+ * has the last weight in its low half, and all weights are 256 times the true ones. */
 
 typedef struct arenac_sliding_layer arenac_sliding_layer;
 typedef void arenac_slide_routine(const int8_t *band, const uint32_t *weights, int8_t *output,
@@ -139,6 +147,7 @@ struct arenac_sliding_layer {
     arenac_view output;
     int32_t chunk; /* the pixels of one band: no more than a row has */
     arenac_output_range range;
+    bool is_linear;
     arenac_slide_routine *slide;
 };
 

@@ -1,11 +1,12 @@
 """Gives each virtual register a physical one. Nothing is spilled: a kernel is written to fit.
 
 Registers that outlive a block are placed first. The others follow in the order in which they are written, which for
-straight code needs no more registers than are live at once.
+straight code needs no more registers than are live at once. Where the two kinds get in each other's way, some swap.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import permutations
 
 from arenac.asm.builder import InstructionSet
 from arenac.asm.instructions import LINK, Block, Instruction, Memory, Register, StackSlot
@@ -35,7 +36,7 @@ def _limits(instruction: Instruction, isa: InstructionSet) -> list[tuple[Registe
     return []
 
 
-class _Graph:
+class _Interference:
     """Which registers are live at the same time, and which physical ones each may have."""
 
     def __init__(self, blocks: Sequence[Block], isa: InstructionSet) -> None:
@@ -77,7 +78,7 @@ class _Graph:
 
 
 def allocate(blocks: Sequence[Block], isa: InstructionSet) -> dict[Register, int]:
-    graph = _Graph(blocks, isa)
+    graph = _Interference(blocks, isa)
     numbers: dict[Register, int] = {}
     needs_even = any(len(allowed) > 1 and allowed <= _EVEN for allowed in graph.allowed.values())
 
@@ -100,8 +101,27 @@ def allocate(blocks: Sequence[Block], isa: InstructionSet) -> dict[Register, int
 
     for register in sorted(graph.allowed, key=urgency):
         if register not in numbers:
+            if not free(register):
+                _make_room(register, graph, numbers)
             numbers |= _ascending({member: free(member) for member in graph.lists.get(register, (register,))})
     return numbers
+
+
+def _make_room(register: Register, graph: _Interference, numbers: dict[Register, int]) -> None:
+    """Frees a number for the register, if two numbers can be swapped among some of those placed (a Kempe chain)."""
+
+    def neighbours(of: Register, wanted: Container[int]) -> set[Register]:
+        return {each for each in graph.neighbours[of] if numbers.get(each, -1) in wanted and not each.is_vector}
+
+    for freed, other in permutations(sorted(graph.allowed[register]), 2) if not register.is_vector else ():
+        chain, new = set[Register](), neighbours(register, {freed})
+        while new:
+            chain |= new
+            new = set[Register]().union(*(neighbours(each, (freed, other)) for each in new)) - chain
+        may_swap = all({freed, other} <= graph.allowed[each] and each not in graph.lists for each in chain)
+        if may_swap and chain.isdisjoint(neighbours(register, {other})):
+            numbers |= {each: freed + other - numbers[each] for each in chain}
+            return
 
 
 def _ascending(choices: dict[Register, list[int]]) -> dict[Register, int]:

@@ -3,7 +3,8 @@
 In each slot it takes, from the next few instructions, one that can issue soonest. An instruction moves ahead of others
 only if registers are left for the rest to follow in their written order, so a kernel that fits still fits.
 
-Loads pass stores freely. A kernel reads back nothing that it has stored, except through a stack slot.
+Loads pass stores freely. A kernel reads back what it has stored only through a stack slot, or in a later block.
+Stores through different pointers keep their order.
 """
 
 from collections import defaultdict
@@ -119,10 +120,14 @@ def _dependences(instructions: Sequence[Instruction]) -> list[set[int]]:
     """For each instruction, the earlier ones that must stay before it."""
     writer: dict[Register | StackSlot, int] = {}
     readers: dict[Register | StackSlot, list[int]] = defaultdict(list)
+    stores: dict[int, Register] = {}
     before = []
     for position, instruction in enumerate(instructions):
         needs = {writer[place] for place in (*instruction.reads, *instruction.writes) if place in writer}
         needs.update(reader for place in instruction.writes for reader in readers.pop(place, ()))
+        if isinstance(address := instruction.operands[-1], Memory) and instruction.name.startswith("str"):
+            needs.update(store for store, base in stores.items() if base is not address.base)
+            stores[position] = address.base
         for place in instruction.reads:
             readers[place].append(position)
         writer |= dict.fromkeys(instruction.writes, position)

@@ -125,6 +125,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "bindings": bindings_of(plan),
         "layer_headers": sorted(headers),
         "library_calls": library_functions(plan),
+        "assembly_headers": sorted({kernel.call.header for kernel in plan.kernels if kernel.routines}),
         "routines": list(assembly.values()),
         "constants": constant_arrays(names),
         "vectors": self_test_vectors(compilation) if compilation.options.self_test else None,

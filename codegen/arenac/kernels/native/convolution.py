@@ -40,6 +40,10 @@ class _Way:
     scratch: int
     rows: int | None
 
+    @property
+    def pixels_per_sweep(self) -> int:
+        return self.windows.chunk if self.routines.sweeps_once else self.routines.tile or 1
+
 
 def convolutions(op: Convolution, request: Request) -> list[Kernel]:
     """For each height of call, each takes more scratch than the one before, and is faster by enough to be worth it."""
@@ -123,7 +127,7 @@ def convolutions(op: Convolution, request: Request) -> list[Kernel]:
             channel_step=way.routines.packing.block_channels,
             overread=0 if has_band else way.routines.overread,
             rows=way.rows,
-            pixels_per_sweep=way.routines.tile or 1,
+            pixels_per_sweep=way.pixels_per_sweep,
         )
 
     heights = common.call_heights(op, request.call_rows)

@@ -90,7 +90,7 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
         chunks = divide_up(view.width, max(1, most))
         pixels = divide_up(view.width, chunks)
         columns = (pixels - 1) * stride + 3
-        slide = dsp.slide(filters.scaling, channels, pixels, stride, view.pixel_stride, request.style)
+        slide = dsp.slide(filters, channels, pixels, stride, view.pixel_stride, request.style)
         if slide is None:
             continue
         routines = {"slide": slide, **common.copy_routine(op, source.view, channels, request)}
@@ -101,6 +101,7 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
                 "output": view.fields(),
                 "chunk": pixels,
                 "range": filters.scaling.fields(),
+                "is_linear": filters.sliding_lines is not None,
                 "slide": common.routine_field("slide", "arenac_slide", routines),
             }
             each = slide.cycles() + core.timings.compiled * (_CYCLES_PER_PIXEL + _CYCLES_TO_AIM / height)
@@ -112,7 +113,7 @@ def _sliding(op: Depthwise, filters: Filters, source: Operand, output: Operand, 
                 (source,),
                 output,
                 cycles=int(output.batches * view.height * chunks * (view.channels // channels) * each),
-                sources=("arenac_sliding.c", "arenac_band.c"),
+                sources=("arenac_sliding.c", "arenac_band.c", "arenac_weighted.c"),
                 weights=weights,
                 routines=tuple(routines.items()),
                 scratch=(3 * columns + moves * op.window.y.stride) * channels,

@@ -16,6 +16,7 @@ from arenac.kernels.native.convolution import convolutions
 from arenac.kernels.native.depthwise import depthwise
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import float_bounds
+from arenac.kernels.native.winograd import winograd
 from arenac.kernels.views import Layouts, Operand, operand
 from arenac.support.units import divide_up, round_up
 
@@ -66,7 +67,7 @@ def range_fields(arithmetic: IntegerArithmetic) -> dict[str, int]:
 @kernels.register
 def weighted_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
     if op.is_plain_int8 and isinstance(op, Convolution):
-        return convolutions(op, request)
+        return [*convolutions(op, request), *winograd(op, request)]
     return depthwise(op, request) if op.is_plain_int8 and isinstance(op, Depthwise) else _general_kernels(op, request)
 
 

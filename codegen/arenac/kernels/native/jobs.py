@@ -91,6 +91,8 @@ class Multiplication:
     converted_bytes: int = 0
     overread: int = 0
     routines: Mapping[str, Routine] = field(default_factory=dict)
+    sweeps_once: bool = False
+    """Each block of weights serves the whole chunk before the next is read, rather than one tile."""
 
 
 @dataclass(frozen=True)

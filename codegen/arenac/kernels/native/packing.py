@@ -3,14 +3,17 @@
 runtime_c/kernels/arenac_weighted.h describes the result.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
 
 from arenac.graph import Array
 from arenac.graph.convolution import WeightedSum
 from arenac.graph.fixed_point import INT32_MAX
+from arenac.kernels.native.lines import ChannelScale, fit_line
 
 RECORD_BYTES = 12
 
@@ -51,6 +54,8 @@ class Packing:
     order: Order
     block_channels: int
     group: int = 1
+    is_linear: bool = False
+    """Its records are lines."""
 
     def fields(self, scaling: Scaling) -> dict[str, object]:
         return {
@@ -58,6 +63,7 @@ class Packing:
             "order": self.order.value,
             "block_channels": self.block_channels,
             "group": self.group,
+            "is_linear": self.is_linear,
         }
 
 
@@ -83,7 +89,40 @@ class Filters:
         """Without -128, two products always fit 16 bits."""
         return bool((self.weights == -128).any())
 
-    def records(self, order: Order) -> Array:
+    @cached_property
+    def paired_lines(self) -> Array | None:
+        return self._lines([0] * len(self.weights))
+
+    @cached_property
+    def merged_lines(self) -> Array | None:
+        """An odd channel's register also holds the even one's sum, so it also starts with that one's start."""
+        lines = self._lines([8 * (channel % 2) for channel in range(len(self.weights))])
+        if lines is not None:
+            lines[1::2, 0] += lines[:-1:2, 0]
+        return lines
+
+    @cached_property
+    def sliding_lines(self) -> Array | None:
+        """The weights are 256 times the true ones, and the last shares a word with the start."""
+        return self._lines([8] * len(self.weights), self.weights[:, -1, -1, 0].astype(np.int64) * 256)
+
+    def _lines(self, scale_bits: Sequence[int], low_halves: Array | None = None) -> Array | None:
+        scaling = self.scaling
+        if not (scaling.is_simple and scaling.is_rectified):
+            return None
+        reaches = 128 * np.abs(self.weights.reshape(len(self.weights), -1).astype(np.int16)).sum(1, np.int64)
+        channels = np.column_stack([self.bias, self.mantissa, self.right_shift, reaches]).tolist()
+        halves = [None] * len(channels) if low_halves is None else low_halves.tolist()
+        lines = [
+            fit_line(ChannelScale(*channel), scaling.zero_point, range(scaling.low, scaling.high + 1), bits, half)
+            for channel, bits, half in zip(channels, scale_bits, halves, strict=True)
+        ]
+        return np.array(lines, np.uint32) if all(lines) else None
+
+    def records(self, packing: Packing) -> Array:
+        order = packing.order
+        if packing.is_linear:
+            return np.asarray(self.merged_lines if order == Order.MERGED else self.paired_lines)
         mantissa = self.mantissa * (2 if order in (Order.PAIRED, Order.MERGED) else 1)
         right = -self.right_shift & 0xFF if order == Order.VECTORS else self.right_shift
         shifts = right | self.left_shift << 8 | (self.right_shift > 0).astype(np.int64) << 31
@@ -156,7 +195,7 @@ def pack_matrix(filters: Filters, packing: Packing) -> Array:
         wide = pad_to(weights, 1, 4).astype(np.int16)
         half_words = wide[1::2] * 256 + (wide[0::2] if order == Order.MERGED else wide[0::2] & 0xFF)
         factors = half_words.reshape(count, 2, -1, 2, 2).transpose(0, 2, 4, 1, 3).astype("<i2")
-    return _blocks(factors, pad_to(filters.records(order), 0, lanes).reshape(count, lanes, 3), order)
+    return _blocks(factors, pad_to(filters.records(packing), 0, lanes).reshape(count, lanes, 3), order)
 
 
 def pack_depthwise(filters: Filters, packing: Packing, multiplier: int) -> Array:
@@ -174,12 +213,15 @@ def pack_depthwise(filters: Filters, packing: Packing, multiplier: int) -> Array
     paired = weights[:, :, : 2 * pairs].reshape(count, lanes // 2, 2, pairs, 2).transpose(0, 3, 1, 4, 2)
     single = weights[:, :, 2 * pairs :].transpose(0, 2, 1)
     factors = np.concatenate([part.reshape(count, part[0].size) for part in (paired, single)], 1)
-    return _blocks(factors, by_block(filters.records(packing.order)), packing.order)
+    return _blocks(factors, by_block(filters.records(packing)), packing.order)
 
 
 def pack_sliding(filters: Filters) -> Array:
-    weights = filters.weights[..., 0].astype(np.int64)
+    lines = filters.sliding_lines
+    weights = filters.weights[..., 0].astype(np.int64) * (1 if lines is None else 256)
     upper = weights[:, :2].transpose(0, 2, 1).reshape(-1, 6)
     half_words = np.column_stack([upper, weights[:, 2, :2], filters.right_shift, weights[:, 2, 2]]).astype("<i2")
     words = np.ascontiguousarray(half_words).view("<u4")
-    return np.column_stack([words, filters.records(Order.PAIRED)[:, :2]]).ravel()
+    if lines is not None:
+        return np.column_stack([words[:, :4], lines]).ravel()
+    return np.column_stack([words, filters.records(Packing(Order.PAIRED, 1))[:, :2]]).ravel()

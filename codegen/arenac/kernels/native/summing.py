@@ -13,7 +13,7 @@ from arenac.graph.reduce import QuantizedSum
 from arenac.graph.window import Axis, Window
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import requantization_fields
-from arenac.kernels.native.packing import Order, prepare
+from arenac.kernels.native.packing import Order, Packing, prepare
 from arenac.kernels.views import operand
 
 _CYCLES_PER_INPUT = {"values": (4.5, 6), "maxima": (7, 8), "products": (9, 11), "dot_products": (2.6, 8)}
@@ -100,4 +100,6 @@ def _constants(op: WeightedSum) -> tuple[Constant, tuple[Constant, ...]]:
     filters = prepare(op)
     weights = filters.weights.reshape(op.channels, -1)
     in_order = weights.T if isinstance(op, Depthwise) else weights
-    return Constant("weights", in_order.ravel()), (Constant("records", filters.records(Order.PLAIN).ravel()),)
+    return Constant("weights", in_order.ravel()), (
+        Constant("records", filters.records(Packing(Order.PLAIN, 1)).ravel()),
+    )

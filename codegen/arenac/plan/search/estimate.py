@@ -18,6 +18,7 @@ from arenac.plan.search.offers import Offer
 from arenac.plan.stages import total_rows
 from arenac.plan.storage import Storage
 from arenac.plan.tensors import Edges, may_overwrite
+from arenac.plan.weights import weight_bytes
 from arenac.support.units import divide_up, round_up
 
 _LONGEST_STAGE = 24
@@ -108,8 +109,10 @@ class Estimator:
             row_bytes, reach = kernel.op.output.nbytes / total, reaches.pop(root, None)
             done = -int(-reach.high // row_bytes) if reach else rows * total / height
             rate = reach.rate / row_bytes if reach else total / height
-            weights += self._offers[position].weight_bytes
-            refetching += (divide_up(total, rows) - 1) * self._offers[position].fetch_cycles
+            offer = self._offers[position]
+            size = weight_bytes(offer.kernels[rows][0])
+            weights += size
+            refetching += (divide_up(total, rows) - 1) * size * offer.cycles_per_byte
             passed = line = 0
             if reach and self._last_read[root] <= last and storage.may_be_partial(root):
                 line = round_up(min(root.nbytes, int(done * row_bytes) - reach.low), ALIGNMENT)

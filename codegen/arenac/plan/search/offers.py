@@ -10,7 +10,7 @@ from arenac.kernels import Kernel, Target, candidates
 from arenac.kernels.cost import call_cycles, code_bytes
 from arenac.kernels.select import summing_candidate
 from arenac.plan.build import shows_layers, weight_uses
-from arenac.plan.price import fetch_cycles
+from arenac.plan.price import fetch_cycles, missed_share
 from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.settings import PlanSettings
 from arenac.plan.stages import Stage, total_rows
@@ -37,9 +37,9 @@ class Offer:
     """It may share a stage with others."""
     slice_bytes: int
     """For streamed weights, its own or the next layer's, if it is computed whole."""
-    weight_bytes: int
-    fetch_cycles: float
-    """To fetch all of its weights, if they come through the cache or from external flash."""
+    board: Board
+    cycles_per_byte: float
+    """To fetch its weights, if they come through the cache or from external flash."""
     streams: bool
     """Computed whole, it gets its weights by DMA. By rows, each call would fetch them."""
     saves_flash: bool
@@ -59,7 +59,14 @@ class Offer:
         """In cycles, before placement. It only draws up the shortlist: the price of the placed plans decides."""
         calls = divide_up(total_rows(kernel), rows) if rows else kernel.output.batches
         cycles: float = max(kernel.cycles, self._fewest_cycles) + calls * call_cycles(kernel)
-        cycles += calls * self.fetch_cycles if rows and self.streams else 0
+        size, fetches = weight_bytes(kernel), 1.0
+        if self.streams:
+            fetches = calls if rows else 0
+        elif self.board.cache:
+            fetches += (kernel.output.batches * kernel.weight_sweeps(kernel.whole()) - 1) * missed_share(
+                self.board, size
+            )
+        cycles += fetches * size * self.cycles_per_byte
         flash = _flash_cost(kernel) + _LOOP_BYTES * bool(rows) if self.saves_flash else 0
         return cycles + _CYCLES_PER_FLASH_BYTE * flash
 
@@ -108,10 +115,10 @@ def make_offers(
         takes_bands = options.input_rows is not None and storage.model.inputs[0] in op.inputs
         streams = kernel in slices
         slice_bytes = 2 * max((max(slices[each], shared) for each in (kernel, following) if each in slices), default=0)
-        size, memory = weight_bytes(kernel), uses[kernel].storage if kernel in uses else board.flash
-        fetch = size * fetch_cycles(board, memory) * (streams or board.is_cached(memory))
+        memory = uses[kernel].storage if kernel in uses else board.flash
+        fetch = fetch_cycles(board, memory) * (streams or board.is_cached(memory))
         alone = Offer(
-            {None: whole}, None, False, slice_bytes, size, fetch, streams, target.goal == "flash", takes_bands
+            {None: whole}, None, False, slice_bytes, board, fetch, streams, target.goal == "flash", takes_bands
         )
         must_stream = streams and rules.weights(op.index, board)[0] == WeightMode.STREAM
         has_tiles = any(

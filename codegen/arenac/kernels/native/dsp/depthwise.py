@@ -1,5 +1,6 @@
 """Depthwise layers: any filter four channels at a time, and 3x3 filters one channel at a time along a row."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from arenac.asm import Assembler, InstructionSet, Label, Memory, Register, Routine, Shifted
@@ -10,23 +11,26 @@ from arenac.kernels.native.dsp.pieces import (
     finish_block,
     multiply_add,
     requantize,
+    requantize_on_line,
+    start_sums,
     store,
 )
 from arenac.kernels.native.jobs import FILTER_PARAMETERS, SLIDE_PARAMETERS, Filtering, FilterJob, Style, unrolling
-from arenac.kernels.native.packing import RECORD_BYTES, Order, Packing, Scaling
+from arenac.kernels.native.packing import RECORD_BYTES, Filters, Order, Packing
 from arenac.support.units import divide_up
 
 _PAIR_BYTES = 72
 
 
 def filtering(job: FilterJob, style: Style) -> Filtering:
-    finishing = Finishing(job.filters.scaling, False, style.timings.width > 1, False)
+    finishing = Finishing(job.filters.scaling, False, job.filters.paired_lines is not None, False)
     shape = job.taps, job.multiplier, job.input_channels % 4, style.loop_bytes // _PAIR_BYTES
     routine = replace(style, isa=InstructionSet.DSP).routine(
         FILTER_PARAMETERS, f"4 channels at a time, over {job.taps} taps", _filter, finishing, *shape
     )
     cycles = job.multiplier * routine.cycles(blocks=divide_up(job.input_channels, 4))
-    return Filtering(Packing(Order.PAIRED, 4), cycles, -job.input_channels % 4, {"filter": routine})
+    packing = Packing(Order.PAIRED, 4, is_linear=finishing.is_linear)
+    return Filtering(packing, cycles, -job.input_channels % 4, {"filter": routine})
 
 
 def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, left_over: int, most: int) -> None:
@@ -34,43 +38,44 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
     after, body, rounds = unrolling(taps // 2, most)
     sums, offset = [Register() for _ in range(4)], code.stack_argument(4)
 
-    def two_taps(number: int, starts: bool) -> None:
+    def two_taps(number: int, before: Sequence[Register | None]) -> None:
         pixels = [code.new.ldr(Memory(pointers, 8 * number + at)) for at in (0, 4)]
         words = [code.new.ldr(Memory(weights, 8 * number + at)) for at in (0, 4)]
         first, second = (code.new.ldr(Memory(pixel, offset)) for pixel in pixels)
         inputs = code.new.pkhbt(first, Shifted(second, "lsl", 16)), code.new.pkhtb(second, Shifted(first, "asr", 16))
         for lane, total in enumerate(sums):
             factors = [extended(code, each[lane // 2], lane % 2 == 1) for each in (inputs, words)]
-            multiply_add(code, "d", total, factors[0], factors[1], starts)
+            multiply_add(code, "d", total, factors[0], factors[1], before[lane])
 
-    def last_tap(at: int) -> None:
+    def last_tap(at: int, before: Sequence[Register | None]) -> None:
         pixel, word = code.new.ldr(Memory(pointers, at)), code.new.ldr(Memory(weights, at))
         inputs = code.new.ldr(Memory(pixel, offset))
         for lane in range(2):
             factors = [extended(code, each, lane == 1) for each in (inputs, word)]
-            multiply_add(code, "bb", sums[lane], factors[0], factors[1], taps == 1)
-            multiply_add(code, "tt", sums[lane + 2], factors[0], factors[1], taps == 1)
+            multiply_add(code, "bb", sums[lane], factors[0], factors[1], before[lane])
+            multiply_add(code, "tt", sums[lane + 2], factors[0], factors[1], before[lane + 2])
 
     output_end, output_slot = code.saved(code.new.add(output, channels)), code.saved(output)
     if rounds:
         first_pointer, last_pointer = code.saved(pointers), code.plus(pointers, 8 * body * rounds)
     partial, done = Label(), Label()
     with code.loop("blocks", "lo"):
+        starts = start_sums(code, finishing, sums, Memory(weights, 4 * taps))
         if rounds:
-            for total in sums:
+            for total in () if finishing.is_linear else sums:
                 code.mov(total, 0)
             with code.loop(rounds):
                 for number in range(body):
-                    two_taps(number, starts=False)
+                    two_taps(number, sums)
                 code.advance(weights, 8 * body)
                 code.cmp(code.advance(pointers, 8 * body), last_pointer)
         for number in range(after):
-            two_taps(number, starts=not rounds and number == 0)
+            two_taps(number, sums if rounds or number else starts)
         if taps % 2:
-            last_tap(8 * after)
-        code.advance(weights, 8 * after + 4 * (taps % 2))
-        finish_block(code, finishing, [sums], weights)
-        code.advance(weights, (multiplier - 1) * 4 * (taps + RECORD_BYTES))
+            last_tap(8 * after, sums if taps > 1 else starts)
+        records = 8 * after + 4 * (taps % 2)
+        finish_block(code, finishing, [sums], weights, records)
+        code.advance(weights, records + 4 * RECORD_BYTES + (multiplier - 1) * 4 * (taps + RECORD_BYTES))
         place, end = code.new.ldr(output_slot), code.new.ldr(output_end)
         if rounds:
             code.ldr(pointers, first_pointer)
@@ -90,34 +95,39 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
 
 
 def slide(
-    scaling: Scaling, channels: int, pixels: int, stride: int, output_stride: int, style: Style
+    filters: Filters, channels: int, pixels: int, stride: int, output_stride: int, style: Style
 ) -> Routine | None:
     """Each column of the band is loaded once, and feeds up to three sums. None if an offset would be too large."""
     if max(3 * ((pixels - 1) * stride + 3) * channels, pixels * output_stride) > MAX_OFFSET:
         return None
     summary = f"A 3x3 filter over {pixels} pixels, for each of {channels} channels"
-    return style.routine(SLIDE_PARAMETERS, summary, _slide, scaling, channels, pixels, stride, output_stride)
+    finishing = Finishing(filters.scaling, False, filters.sliding_lines is not None, False)
+    return style.routine(SLIDE_PARAMETERS, summary, _slide, finishing, channels, pixels, stride, output_stride)
 
 
-def _slide(code: Assembler, scaling: Scaling, channels: int, pixels: int, stride: int, output_stride: int) -> None:
+def _slide(code: Assembler, how: Finishing, channels: int, pixels: int, stride: int, output_stride: int) -> None:
     band, weights, output, _ = code.arguments
     band_end = code.saved(code.plus(band, channels))
     weights_slot = code.saved(weights)
     with code.loop(channels):
-        *upper, lower, last, bias, mantissa = record = [Register() for _ in range(7)]
+        record = [Register() for _ in range(7)]
+        upper, lower, last = record[:3], record[3], record[4]
+        # The word of the last weight is also a line's start, or else has the shift in its low half.
+        start, mantissa, shift = record[4:] if how.is_linear else (record[5], record[6], last)
+        finish = requantize_on_line if how.is_linear else requantize
         code.ldm(Memory(weights, advances=True), *record)
         code.str(weights, weights_slot)
-        lowest = ((code.smlabb, lower), (code.smlabt, lower), (code.smlabt, last))
+        lowest = ((code.smlabb, lower), (code.smlabt, lower), (code.smlabb if how.is_linear else code.smlabt, last))
         sums = [Register() for _ in range(pixels)]
         for column in range((pixels - 1) * stride + 3):
             top, middle, bottom = (code.new.ldrsb(Memory(band, (3 * column + row) * channels)) for row in range(3))
             pair = code.new.pkhbt(top, Shifted(middle, "lsl", 16))
             for pixel in (pixel for pixel in range(pixels) if 0 <= column - pixel * stride < 3):
                 tap, total = column - pixel * stride, sums[pixel]
-                code.smlad(total, pair, upper[tap], total if tap else bias)
+                code.smlad(total, pair, upper[tap], total if tap else start)
                 lowest[tap][0](total, bottom, lowest[tap][1], total)
-                if tap == 2:  # the last word's low half is the shift
-                    code.strb(requantize(code, scaling, total, mantissa, last), Memory(output, pixel * output_stride))
+                if tap == 2:
+                    code.strb(finish(code, how.scaling, total, mantissa, shift), Memory(output, pixel * output_stride))
         code.ldr(weights, weights_slot)
         code.adds(output, output, 1)
         code.cmp(code.adds(band, band, 1), code.new.ldr(band_end))

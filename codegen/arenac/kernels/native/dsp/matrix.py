@@ -6,20 +6,21 @@ offsets, since the Cortex-M4 does not pipeline a load that writes back.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from arenac.asm import Assembler, Label, Memory, Register, StackSlot
 from arenac.kernels.native.dsp.moving import widen_band, widen_pairs
-from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, store
+from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, start_sums, store
 from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
-from arenac.kernels.native.packing import Order, Packing, can_merge
+from arenac.kernels.native.packing import RECORD_BYTES, Order, Packing, can_merge
 from arenac.support.units import divide_up, round_up
 
 _FURTHEST_NEIGHBOUR = 1800
 _TILE_STEP_BYTES, _DOT_STEP_BYTES = 50, 68
 
-Sums = Sequence[Sequence[Register]]
-"""By pixel and channel."""
+Starts = Sequence[Register | None] | None
+"""In a block's first step, what each channel's product is added to."""
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,22 @@ class _Shape:
     most_steps: int = 0
     """In a loop's body."""
 
+    @property
+    def ends_in_part(self) -> bool:
+        return self.left_over > 0 and self.width == 4
+
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
     is_merged, quads, blocks = can_merge(job.filters), divide_up(job.depth, 4), divide_up(job.channels, 4)
-    packing, overread, timings = Packing(Order.MERGED if is_merged else Order.PAIRED, 4), -job.depth % 4, style.timings
+    is_linear = (job.filters.merged_lines if is_merged else job.filters.paired_lines) is not None
+    packing = Packing(Order.MERGED if is_merged else Order.PAIRED, 4, is_linear=is_linear)
+    overread, timings = -job.depth % 4, style.timings
     stores_words = timings.narrow_store > 1 and job.output_stride % 4 == 0 and job.channels >= 4
-    finishing = Finishing(job.scaling, is_merged, timings.width > 1, stores_words)
+    finishing = Finishing(job.scaling, is_merged, is_linear, stores_words)
     shape = _Shape(finishing, quads, min(job.channels, 4), job.channels % 4, job.output_stride)
 
     most = style.loop_bytes // _DOT_STEP_BYTES
-    one_pixel = replace(shape, output_stride=0, most_steps=most if job.chunk == 1 else min(4, most))
+    one_pixel = replace(shape, output_stride=0, most_steps=most if job.chunk == 1 or style.spends else min(4, most))
     summary = f"4 channels at a time, over {job.depth} inputs"
     single = {"multiply_pixel": style.routine(MULTIPLY_PARAMETERS, summary, _dot, one_pixel, False)}
     alone = single["multiply_pixel"].cycles(blocks=blocks)
@@ -68,19 +75,24 @@ def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
         cycles = widen.cycles(rounds=size // 32 if neighbour else job.chunk // 2)
         cycles += multiply.cycles(tiles=job.chunk // 2, blocks=blocks)
         routines = single | {"convert": widen, "multiply_tiles": multiply}
-        yield Multiplication(packing, alone, cycles / job.chunk, 2, size, overread, routines)
+        yield Multiplication(packing, alone, cycles / job.chunk, 2, size, overread, routines, sweeps_once=True)
 
 
 def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
-    """`neighbour` is the distance between two pixels' windows, if their pairs of inputs do not take turns."""
-    windows, weights = code.arguments[:2]
-    sums = [[Register() for _ in range(shape.width)] for _ in range(2)]
-    input_step, halves = 4 if neighbour else 8, range(divide_up(shape.width, 2))
+    """A block of weights serves every tile before the next block is read, so that it stays in the cache.
 
-    def step(number: int, starts: bool) -> None:
+    `neighbour` is the distance between two pixels' windows, if their pairs of inputs do not take turns.
+    """
+    windows, weights, output, channels = code.arguments
+    sums = [[Register() for _ in range(shape.width)] for _ in range(2)]
+    input_step, halves, steps = 4 if neighbour else 8, range(divide_up(shape.width, 2)), 2 * shape.quads
+    tile_bytes = 2 * neighbour if neighbour else 16 * shape.quads
+
+    def step(number: int, starts: Starts) -> None:
         def multiply(channel: int, word: Register, pixel: int) -> None:
             if channel < shape.width:
-                multiply_add(code, "d", sums[pixel][channel], word, pairs[pixel], starts)
+                total = sums[pixel][channel]
+                multiply_add(code, "d", total, word, pairs[pixel], starts[channel] if starts else total)
 
         def pair(pixel: int) -> Register:
             return code.new.ldr(Memory(windows, input_step * number + pixel * (neighbour or 4)))
@@ -108,103 +120,113 @@ def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
             for half in halves:
                 multiply(2 * half, words[half], pixel)
 
-    first_weights, channels, pixels = code.saved(weights), code.saved(code.arguments[3]), code.stack_argument(4)
-    output, pixel_slot = code.arguments[2], StackSlot()
-    with code.loop("tiles"):
-        code.str(pixels, pixel_slot)
-        end = _blocks(code, shape, sums, code.new.ldr(channels), step, 2 * shape.quads, (input_step, 8))
-        code.ldr(pixels, pixel_slot)
-        code.ldr(weights, first_weights)
-        code.advance(windows, 2 * neighbour if neighbour else 16 * shape.quads)
-        code.advance(code.sub(output, end, code.new.ldr(channels)), 2 * shape.output_stride)
-        code.subs(pixels, pixels, 2)
+    windows_end = code.saved(code.new.mla(code.stack_argument(4), code.constant(tile_bytes // 2), windows))
+    first_window, has_loop = code.saved(windows), unrolling(steps, shape.most_steps)[2] > 0
+    output_slot, factors_end, partial, stored, done = StackSlot(), StackSlot(), Label(), Label(), Label()
+    with code.loop("blocks", "gt"):
+        block_output, channels_left = code.saved(output), code.saved(channels)
+        code.str(output, output_slot)
+        if has_loop:
+            code.str(code.plus(weights, 8 * steps), factors_end)
+        with code.loop("tiles"):
+            moved = _block(code, shape, sums, step, steps, (input_step, 8), (weights, factors_end))
+            place = code.new.ldr(output_slot)
+            code.str(code.plus(place, 2 * shape.output_stride), output_slot)
+            if shape.ends_in_part:
+                code.cmp(code.new.ldr(channels_left), 4)
+                code.b(partial, when="lt")
+            store(code, sums, place, (shape.output_stride, 1), shape.finishing.stores_words)
+            if shape.ends_in_part:
+                code.place(stored)
+            code.advance(weights, -8 * moved)
+            code.cmp(code.advance(windows, tile_bytes - input_step * moved), code.new.ldr(windows_end))
+        code.advance(weights, 8 * steps + 4 * RECORD_BYTES)
+        code.ldr(windows, first_window)
+        code.adds(output, code.ldr(output, block_output), 4)
+        code.subs(channels, code.ldr(channels, channels_left), 4)
+    if shape.ends_in_part:
+        code.b(done)
+        code.place(partial)
+        store(code, [pixel[: shape.left_over] for pixel in sums], place, (shape.output_stride, 1))
+        code.b(stored)
+        code.place(done)
 
 
 def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
-    windows, weights, _, channels = code.arguments
+    windows, weights, output, channels = code.arguments
     sums, is_merged = [Register() for _ in range(shape.width)], shape.finishing.is_merged
     input_step, halves = 8 if is_widened else 4, range(divide_up(shape.width, 2))
 
-    def step(number: int, starts: bool) -> None:
+    def step(number: int, starts: Starts) -> None:
         pairs = [code.new.ldr(Memory(windows, input_step * number + at)) for at in range(0, input_step, 4)]
         words = [[code.new.ldr(Memory(weights, 16 * number + 8 * odd + 4 * half)) for half in halves] for odd in (0, 1)]
         pairs = pairs if is_widened else [extended(code, pairs[0], odd) for odd in (False, True)]
         for pair, pair_words in zip(pairs, words, strict=True):
+            before = starts if starts and pair is pairs[0] else sums
             for half, word in enumerate(pair_words):
-                is_first = starts and pair is pairs[0]
                 if shape.width == 1:  # merged with zeros, its weights are half-words already
-                    multiply_add(code, "d", sums[0], word, pair, is_first)
+                    multiply_add(code, "d", sums[0], word, pair, before[0])
                     continue
                 if 2 * half + 1 < shape.width:
                     high = word if is_merged else extended(code, word, True)
-                    multiply_add(code, "d", sums[2 * half + 1], high, pair, is_first)
-                multiply_add(code, "d", sums[2 * half], extended(code, word, False), pair, is_first)
+                    multiply_add(code, "d", sums[2 * half + 1], high, pair, before[2 * half + 1])
+                multiply_add(code, "d", sums[2 * half], extended(code, word, False), pair, before[2 * half])
 
-    _blocks(code, shape, [sums], channels, step, shape.quads, (input_step, 16))
-
-
-def _blocks(
-    code: Assembler,
-    shape: _Shape,
-    sums: Sums,
-    channels: Register,
-    step: Callable[[int, bool], None],
-    steps: int,
-    strides: tuple[int, int],
-) -> Register:
-    """The loop over blocks of channels. Returns the end of the first pixel's output.
-
-    `step` takes its number and whether the sums start there. `strides` are a step's bytes of inputs and of weights.
-    """
-    windows, weights, output, _ = code.arguments
-    before, body, rounds = unrolling(steps, shape.most_steps)
-    output_end, output_slot = code.saved(code.new.add(output, channels)), code.saved(output)
-    if rounds:
-        first_window, window_end = code.saved(windows), code.saved(code.plus(windows, steps * strides[0]))
-    end, partial, done = Register(), Label(), Label()
+    output_end, output_slot, window_end = code.saved(code.new.add(output, channels)), code.saved(output), StackSlot()
+    if unrolling(shape.quads, shape.most_steps)[2]:
+        code.str(code.plus(windows, shape.quads * input_step), window_end)
+    partial, done = Label(), Label()
     with code.loop("blocks", "lo"):
-        for number in range(before):
-            step(number, number == 0)
-        code.advance(weights, before * strides[1])
-        if rounds:
-            code.advance(windows, before * strides[0])
-            _summing_loop(code, step, body, rounds, strides, window_end, starts=not before)
-            code.ldr(windows, first_window)
-        finish_block(code, shape.finishing, sums, weights)
-        place, following = code.new.ldr(output_slot), Register()
-        code.cmp(code.plus(place, 4, following), code.ldr(end, output_end))
-        if shape.left_over and shape.width == 4:
+        moved = _block(code, shape, [sums], step, shape.quads, (input_step, 16), (windows, window_end))
+        code.advance(windows, -input_step * moved)
+        code.advance(weights, 16 * (shape.quads - moved) + 4 * RECORD_BYTES)
+        place = code.new.ldr(output_slot)
+        code.cmp(following := code.plus(place, 4), code.new.ldr(output_end))
+        if shape.ends_in_part:
             code.b(partial, when="hi")
         code.str(following, output_slot)
-        store(code, sums, place, (shape.output_stride, 1), shape.finishing.stores_words)
-    if shape.left_over and shape.width == 4:
+        store(code, [sums], place, (0, 1), shape.finishing.stores_words)
+    if shape.ends_in_part:
         code.b(done)
         code.place(partial)
-        store(code, [pixel[: shape.left_over] for pixel in sums], place, (shape.output_stride, 1))
+        store(code, [sums[: shape.left_over]], place, (0, 1))
         code.place(done)
-    return end
 
 
-def _summing_loop(
+def _block(
     code: Assembler,
-    step: Callable[[int, bool], None],
-    body: int,
-    rounds: int,
+    shape: _Shape,
+    sums: Sequence[Sequence[Register]],
+    step: Callable[[int, Starts], None],
+    steps: int,
     strides: tuple[int, int],
-    end: StackSlot,
-    starts: bool,
-) -> None:
-    """If the sums start here, the first round is entered after a step of its own that starts them."""
+    end: tuple[Register, StackSlot],
+) -> int:
+    """Computes a block's outputs in `sums`, by pixel and channel. Returns by how many steps the pointers have moved.
+
+    `strides` are a step's bytes of inputs and of weights. A loop stops when the pointer of `end` reaches its slot.
+    """
     (windows, weights), second_step = code.arguments[:2], Label()
-    if starts:
-        with code.repeated(0):
-            step(0, True)
-            code.b(second_step)
-    with code.loop(rounds):
-        for number in range(body):
-            step(number, False)
-            if starts and number == 0:
-                code.place(second_step)
-        code.advance(windows, body * strides[0])
-        code.advance(weights, body * strides[1])
-        code.cmp(windows, code.new.ldr(end))
+    before, body, rounds = unrolling(steps, shape.most_steps)
+
+    def advance(count: int) -> None:
+        code.advance(windows, count * strides[0])
+        code.advance(weights, count * strides[1])
+
+    step(0, start_sums(code, shape.finishing, sums[-1], Memory(weights, steps * strides[1])))
+    for number in range(1, before):
+        step(number, None)
+    if rounds:
+        # Without steps before the loop, the one above has stood in for the first of its first round.
+        advance(before) if before else code.b(second_step)
+        with code.loop(rounds):
+            for number in range(body):
+                with code.repeated(1 - 1 / rounds) if number == 0 and not before else nullcontext():
+                    step(number, None)
+                if number == 0 and not before:
+                    code.place(second_step)
+            advance(body)
+            code.cmp(end[0], code.new.ldr(end[1]))
+    moved = steps if rounds else 0
+    finish_block(code, shape.finishing, sums, weights, (steps - moved) * strides[1])
+    return moved

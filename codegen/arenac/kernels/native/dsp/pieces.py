@@ -15,18 +15,31 @@ class Finishing:
 
     scaling: Scaling
     is_merged: bool
-    loads_singly: bool
-    """The core would issue nothing beside a load of several registers."""
+    is_linear: bool
+    """The records are lines, and the sums start at their first words."""
     stores_words: bool
     """Four channels are joined into a word, since the core stores bytes slowly."""
 
 
-def multiply_add(code: Assembler, halves: str, total: Register, a: Register, b: Register, starts: bool) -> None:
-    """`halves` is what follows SMLA in the mnemonic: d, bb or tt."""
-    if starts:
+def multiply_add(
+    code: Assembler, halves: str, total: Register, a: Register, b: Register, before: Register | None
+) -> None:
+    """`halves` is what follows SMLA in the mnemonic: d, bb or tt. Without a sum `before`, it starts one."""
+    if before is None:
         getattr(code, "smuad" if halves == "d" else f"smul{halves}")(total, a, b)
     else:
-        getattr(code, f"smla{halves}")(total, a, b, total)
+        getattr(code, f"smla{halves}")(total, a, b, before)
+
+
+def start_sums(code: Assembler, how: Finishing, totals: Sequence[Register], records: Memory) -> list[Register | None]:
+    """Returns what each channel's first product is added to. A line's start is loaded into its total."""
+    base, offset, _ = records
+    assert isinstance(offset, int)
+    if not how.is_linear:
+        return [None] * len(totals)
+    if offset + RECORD_BYTES * len(totals) > MAX_OFFSET:
+        base, offset = code.plus(base, offset), 0
+    return [code.ldr(total, Memory(base, offset + RECORD_BYTES * channel)) for channel, total in enumerate(totals)]
 
 
 def extended(code: Assembler, word: Register, odd: bool) -> Register:
@@ -46,6 +59,17 @@ def requantize(code: Assembler, scaling: Scaling, total: Register, mantissa: Reg
     code.asrs(total, total, shifts)
     point = scaling.zero_point
     code.adc(total, total, point) if point >= 0 else code.sbc(total, total, ~point)
+    return _clamp(code, scaling, total)
+
+
+def requantize_on_line(
+    code: Assembler, scaling: Scaling, total: Register, mantissa: Register, addend: Register
+) -> Register:
+    """The addend's low byte is the shift."""
+    return _clamp(code, scaling, code.asr(total, code.smmla(total, total, mantissa, addend), addend))
+
+
+def _clamp(code: Assembler, scaling: Scaling, total: Register) -> Register:
     if scaling.low == -128 or scaling.high == 127:
         code.ssat(total, 8, total)
     for bound, unbounded, beyond in ((scaling.low, -128, "lt"), (scaling.high, 127, "gt")):
@@ -55,26 +79,33 @@ def requantize(code: Assembler, scaling: Scaling, total: Register, mantissa: Reg
     return total
 
 
-def finish_block(code: Assembler, how: Finishing, sums: Sequence[Sequence[Register]], records: Register) -> None:
-    """Turns sums, by pixel and channel, into outputs. The pointer passes over the records."""
+def finish_block(
+    code: Assembler, how: Finishing, sums: Sequence[Sequence[Register]], records: Register, offset: int
+) -> None:
+    """Turns sums, by pixel and channel, into outputs."""
     if how.is_merged:  # an odd channel's register holds 256 * its sum + the even channel's
         for pixel in sums:
             for even, odd in zip(pixel[::2], pixel[1::2], strict=False):
                 code.sub(odd, odd, even)
-    for channel, totals in enumerate(zip(*sums, strict=True)):
-        bias, mantissa, shifts = record = Register(), Register(), Register()
-        if how.loads_singly:
-            for word, register in enumerate(record):
-                code.ldr(register, Memory(records, RECORD_BYTES * channel + 4 * word))
-        else:
-            code.ldm(Memory(records, advances=True), *record)
+
+    def record(channel: int) -> list[Register]:
+        words = range(int(how.is_linear), 3)
+        return [code.new.ldr(Memory(records, offset + RECORD_BYTES * channel + 4 * word)) for word in words]
+
+    by_channel = list(zip(*sums, strict=True))
+    if how.is_linear:  # the loads of two channels together take a cycle less on the Cortex-M4
+        for first in range(0, len(by_channel), 2):
+            lines = {channel: record(channel) for channel in range(len(by_channel))[first : first + 2]}
+            for channel, line in lines.items():
+                for total in by_channel[channel]:
+                    requantize_on_line(code, how.scaling, total, *line)
+        return
+    for channel, totals in enumerate(by_channel):
+        bias, mantissa, shifts = record(channel)
         for total in totals:
-            code.add(total, bias, Shifted(total, "asr", 8)) if how.is_merged and channel % 2 else code.add(
-                total, total, bias
-            )
+            code.add(total, bias, Shifted(total, "asr", 8) if how.is_merged and channel % 2 else total)
         for total in totals:
             requantize(code, how.scaling, total, mantissa, shifts)
-    code.advance(records, RECORD_BYTES * len(sums[0]) * how.loads_singly)
 
 
 def store(
