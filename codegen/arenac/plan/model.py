@@ -93,7 +93,7 @@ class Plan:
 
     @cached_property
     def timeline(self) -> list[Span]:
-        return timeline(self.actions, self.board, self._locate)
+        return timeline(self.actions, self.board, self._locate, self.code_homes)
 
     @cached_property
     def cycles(self) -> int:

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arenac.asm import Routine
 from arenac.board import Board
 from arenac.graph import Array
+from arenac.kernels import Kernel
 from arenac.kernels.cost import call_cycles, shift_cycles
 from arenac.plan.buffers import Address, Buffer
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate
@@ -59,8 +61,9 @@ def missed_share(board: Board, size: float) -> float:
 
 
 class _Pricer:
-    def __init__(self, board: Board, locate: Locate) -> None:
+    def __init__(self, board: Board, locate: Locate, routines_in_ram: Iterable[Routine]) -> None:
         self._board, self._locate = board, locate
+        self._loaded = set(routines_in_ram)
         self._fetched = 0.0
         self._last_use: dict[object, Array] = defaultdict(lambda: np.zeros(0))
         """For each piece of memory, the value that `_fetched` had when it was last used."""
@@ -68,7 +71,7 @@ class _Pricer:
     def cycles(self, action: Action) -> float:
         match action:
             case Compute(kernel=kernel, slice=piece):
-                own = kernel.cycles_of(piece) + call_cycles(kernel)
+                own = kernel.cycles_of(piece) + call_cycles(kernel) + self._code_misses(kernel)
                 accesses = (
                     (address, each.size * each.rows, kernel.weight_sweeps(piece) if address is action.weights else 1)
                     for address, each in (*action.reads(), *action.writes())
@@ -83,6 +86,13 @@ class _Pricer:
                 rows = action.rows if isinstance(action, Invalidate) else 1
                 return CYCLES_PER_MAINTAINED_LINE * rows * divide_up(action.size, self._board.cache.line)
         return 0
+
+    def _code_misses(self, kernel: Kernel) -> float:
+        """Each inner loop is fetched once."""
+        board, new = self._board, {routine for _, routine in kernel.routines} - self._loaded
+        self._loaded |= new
+        size = sum(routine.estimated_bytes for routine in new)
+        return size * fetch_cycles(board, board.flash) if board.is_cached(board.flash) else 0
 
     def _with_memory(self, own: float, accesses: Iterable[tuple[Address, int, int]]) -> float:
         """Each access has its size, and how often it is repeated. A miss stalls the core; a slow bus only limits it."""
@@ -110,8 +120,8 @@ class _Pricer:
         return missed
 
 
-def timeline(actions: Iterable[Action], board: Board, locate: Locate) -> list[Span]:
-    pricer, now = _Pricer(board, locate), 0.0
+def timeline(actions: Iterable[Action], board: Board, locate: Locate, routines_in_ram: Iterable[Routine]) -> list[Span]:
+    pricer, now = _Pricer(board, locate, routines_in_ram), 0.0
     spans: list[Span] = []
     arrivals: dict[Channel, float] = {}
     for step, action in enumerate(actions):

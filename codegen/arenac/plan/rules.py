@@ -30,7 +30,7 @@ class WeightMode(str, Enum):
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Selection:
     """Of layers, inputs or outputs. No ranges stand for all."""
 
     ranges: tuple[range, ...] = ()
@@ -44,7 +44,7 @@ class Pin:
     text: str
     """As the user wrote it, for messages."""
     subject: str
-    numbers: Numbers
+    numbers: Selection
     tensor: str | None
     memory: str
     caching: Caching | None
@@ -53,7 +53,7 @@ class Pin:
 @dataclass(frozen=True)
 class Rules:
     pins: tuple[Pin, ...] = ()
-    modes: tuple[tuple[Numbers, WeightMode], ...] = ()
+    modes: tuple[tuple[Selection, WeightMode], ...] = ()
 
     def pin(
         self, subject: str, numbers: Collection[int], among: Collection[str], tensors: Collection[str] = ()
@@ -67,7 +67,9 @@ class Rules:
 
     def weights(self, layer: int, board: Board) -> tuple[WeightMode, Pin | None]:
         """The layer's mode, and the RAM that its weights are pinned to. A rule that names it beats one for all."""
-        numbers, mode = next((rule for rule in reversed(self.modes) if layer in rule[0]), (Numbers(), WeightMode.AUTO))
+        numbers, mode = next(
+            (rule for rule in reversed(self.modes) if layer in rule[0]), (Selection(), WeightMode.AUTO)
+        )
         ram, flash = (self.pin("weight", [layer], among) for among in (board.rams, board.memories.keys() - board.rams))
         if ram is None or mode == WeightMode.COPY:
             return mode, ram
@@ -112,7 +114,7 @@ def _memory(where: str, text: str, board: Board) -> str:
     return _choice(where, "memory", normal_key(text), board.memories)
 
 
-def _numbers(where: str, text: str, existing: Sequence[int], what: str) -> Numbers:
+def _numbers(where: str, text: str, existing: Sequence[int], what: str) -> Selection:
     ranges = []
     for item in text.split(",") if text.strip() else ():
         match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", item)
@@ -121,17 +123,17 @@ def _numbers(where: str, text: str, existing: Sequence[int], what: str) -> Numbe
         ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
         if not any(number in ranges[-1] for number in existing):
             raise OptionError(f"{where}: the model has no {what} {item.strip()}. 'arenac analyze' lists them")
-    return Numbers(tuple(ranges))
+    return Selection(tuple(ranges))
 
 
-def _mode(text: str, model: Model) -> tuple[Numbers, WeightMode]:
+def _mode(text: str, model: Model) -> tuple[Selection, WeightMode]:
     where = f"--weights {text}"
     layers, _, word = text.rpartition("=")
     mode = WeightMode(_choice(where, "mode", dashed(word), [mode.value for mode in WeightMode]))
     return _weighted_layers(where, layers, model), mode
 
 
-def _weighted_layers(where: str, text: str, model: Model) -> Numbers:
+def _weighted_layers(where: str, text: str, model: Model) -> Selection:
     return _numbers(where, text, [op.index for op in model.nodes if op.macs > 0], "weights in layer")
 
 
@@ -143,7 +145,7 @@ def _pin(text: str, board: Board, model: Model) -> Pin:
     (word, _, detail), (name, _, policy) = left.partition(":"), right.partition(":")
     subject = _choice(where, "kind of buffer", dashed(word).removesuffix("s"), _SUBJECTS)
     caching = Caching(_choice(where, "caching", dashed(policy), [each.value for each in Caching])) if policy else None
-    numbers, tensor = Numbers(), None
+    numbers, tensor = Selection(), None
     if subject == "tensor":
         tensor = _tensor(where, detail, model)
     elif subject in ("input", "output"):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import takewhile
@@ -21,6 +22,7 @@ from arenac.plan.search.frontier import Candidate, Frontier
 from arenac.plan.search.offers import make_offers
 from arenac.plan.search.order import chained_order, lowest_peak_order
 from arenac.plan.search.sharing import shared_storage
+from arenac.plan.search.tcm import tcm_pins
 from arenac.plan.settings import PlanSettings
 from arenac.plan.stages import Stage, total_rows
 from arenac.plan.storage import Storage
@@ -91,7 +93,7 @@ class Search:
                     break
                 if self._fits(plan):
                     if not self._spills(plan):
-                        return self._rolled(plan)
+                        return self._rolled(self._with_tcm(plan))
                     spilling = min(spilling or plan, plan, key=lambda each: each.cycles)
             if spilling:
                 fastest = self._plans(self._candidates(goal)[-1:])
@@ -99,6 +101,15 @@ class Search:
             if self._lacks_ram(goal):
                 return None
         return self._last_resort()
+
+    def _with_tcm(self, plan: Plan) -> Plan:
+        is_wanted = self.options.optimize == "speed" and self.options.ram is None
+        if is_wanted and (pins := tuple(tcm_pins(plan, self._rules))):
+            rules = replace(self._rules, pins=self._rules.pins + pins)
+            with suppress(NoRoomError):
+                other = make_plan(plan.storage, plan.stages, self.board, self.options, rules, _PACKING_EFFORT)
+                return other if other.cycles < plan.cycles and self._fits(other) else plan
+        return plan
 
     def _last_resort(self) -> Plan | None:
         """Short of flash, a plan far from the objective's may still fit, since whole layers take less code."""
