@@ -9,7 +9,7 @@ from collections.abc import Container, Sequence
 from itertools import permutations
 
 from arenac.asm.builder import InstructionSet
-from arenac.asm.instructions import LINK, Block, Instruction, Memory, Register, StackSlot
+from arenac.asm.instructions import LINK, At, Block, Instruction, Register, StackSlot
 from arenac.asm.liveness import live_after, registers
 
 CORE_REGISTERS = (*range(13), LINK)
@@ -30,7 +30,7 @@ def _limits(instruction: Instruction, isa: InstructionSet) -> list[tuple[Registe
         takes_any = name in ("mov", "add", "cmp", "bl") and not any(isinstance(each, int) for each in operands)
         return [] if takes_any else [(each, _LOW) for each in registers((*instruction.reads, *instruction.writes))]
     if name in _WIDENING:
-        return [(each.base, _LOW) for each in operands if isinstance(each, Memory)]
+        return [(each.base, _LOW) for each in operands if isinstance(each, At)]
     if name == "cbz" or name.startswith("vmladav"):
         return [(instruction.listed[0], _LOW if name == "cbz" else _EVEN)]
     return []
@@ -73,8 +73,8 @@ class _Interference:
         if instruction.name in ("ldm", "stm"):
             self.lists |= dict.fromkeys(instruction.listed, instruction.listed)
         for operand in instruction.operands:
-            if isinstance(operand, Memory | StackSlot):
-                self.pointers.add(operand.base if isinstance(operand, Memory) else instruction.listed[0])
+            if isinstance(operand, At | StackSlot):
+                self.pointers.add(operand.base if isinstance(operand, At) else instruction.listed[0])
 
 
 def allocate(blocks: Sequence[Block], isa: InstructionSet) -> dict[Register, int]:

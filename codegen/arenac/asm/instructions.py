@@ -41,7 +41,9 @@ class Shifted(NamedTuple):
     amount: int
 
 
-class Memory(NamedTuple):
+class At(NamedTuple):
+    """A memory operand."""
+
     base: Register
     offset: int | Register | Shifted = 0
     advances: bool = False
@@ -55,7 +57,7 @@ class Lanes(NamedTuple):
     first: int
 
 
-Operand = Register | int | Shifted | Memory | StackSlot | Label | Lanes
+Operand = Register | int | Shifted | At | StackSlot | Label | Lanes
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class Instruction:
                         writes.append(operand)
                     if not is_result or facts.keeps_result or condition:
                         reads.append(operand)
-                case Memory(base, offset, advances):
+                case At(base, offset, advances):
                     reads += [base] if isinstance(offset, int) else [base, _register_of(offset)]
                     writes += [base] * advances
                 case Shifted():

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from arenac.asm.instructions import Instruction, Memory, Operand, Register, Shifted, StackSlot, opcode
+from arenac.asm.instructions import At, Instruction, Operand, Register, Shifted, StackSlot, opcode
 from arenac.board.timings import InstructionKind, Timing, Timings
 
 _LOADS = (InstructionKind.LOAD, InstructionKind.NARROW_LOAD)
@@ -89,14 +89,14 @@ def _read_early(instruction: Instruction) -> list[Operand]:
     """Addresses and shifted operands are needed a cycle before the others."""
     if instruction.kind is InstructionKind.SATURATION:
         return [each for each in instruction.reads if isinstance(each, Register)]
-    parts = [part for each in instruction.operands if isinstance(each, Memory) for part in (each.base, each.offset)]
+    parts = [part for each in instruction.operands if isinstance(each, At) for part in (each.base, each.offset)]
     return [*parts, *(each.register for each in (*instruction.operands, *parts) if isinstance(each, Shifted))]
 
 
 def _in_two_banks(first: Instruction, second: Instruction) -> bool:
     """Two loads share a cycle if they read neighbouring words, which lie in different banks."""
     one, other = first.operands[-1], second.operands[-1]
-    if first.kind not in _LOADS or not (isinstance(one, Memory) and isinstance(other, Memory)):
+    if first.kind not in _LOADS or not (isinstance(one, At) and isinstance(other, At)):
         return False
     if one.base is not other.base or not (isinstance(one.offset, int) and isinstance(other.offset, int)):
         return False

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from arenac.asm.builder import InstructionSet
 from arenac.asm.instructions import (
     LINK,
+    At,
     Block,
     Instruction,
     Label,
     Lanes,
-    Memory,
     Operand,
     Register,
     Shifted,
@@ -95,7 +95,7 @@ class _Printer:
 
     def _operands(self, instruction: Instruction) -> str:
         first = instruction.operands[0]
-        if instruction.name in ("ldm", "stm") and isinstance(first, Memory):
+        if instruction.name in ("ldm", "stm") and isinstance(first, At):
             listed = _list([self._numbers[each] for each in instruction.listed])
             return f"{self._text(first.base)}{'!' * first.advances}, {listed}"
         return ", ".join(map(self._text, instruction.operands[instruction.name == "bl" :]))
@@ -106,9 +106,9 @@ class _Printer:
                 return f"q{self._numbers[operand]}" if operand.is_vector else _core(self._numbers[operand])
             case Shifted(register, shift, amount):
                 return f"{self._text(register)}, {shift} #{amount}"
-            case Memory(base, offset, True):
+            case At(base, offset, True):
                 return f"[{self._text(base)}], {self._text(offset)}"
-            case Memory(base, offset):
+            case At(base, offset):
                 return f"[{self._text(base)}, {self._text(offset)}]" if offset else f"[{self._text(base)}]"
             case StackSlot():
                 return f"[sp, #{self.frame.offset(operand)}]"

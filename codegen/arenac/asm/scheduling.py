@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from arenac.asm.allocation import CORE_REGISTERS
-from arenac.asm.instructions import Block, Instruction, Memory, Register, StackSlot
+from arenac.asm.instructions import At, Block, Instruction, Register, StackSlot
 from arenac.asm.liveness import live_after, registers
 from arenac.asm.pipeline import Pipeline
 from arenac.board.timings import InstructionKind, Timings
@@ -37,7 +37,7 @@ def _pattern(instructions: Sequence[Instruction], live: set[Register], timings: 
 
     def outline(each: Instruction) -> object:
         last = each.operands[-1]
-        bank = last.offset % 8 if isinstance(last, Memory) and isinstance(last.offset, int) else None
+        bank = last.offset % 8 if isinstance(last, At) and isinstance(last.offset, int) else None
         places = (*each.reads, None, *each.writes)
         return each.name, each.kind, bank, *(numbers.setdefault(place, len(numbers)) for place in places)
 
@@ -125,7 +125,7 @@ def _dependences(instructions: Sequence[Instruction]) -> list[set[int]]:
     for position, instruction in enumerate(instructions):
         needs = {writer[place] for place in (*instruction.reads, *instruction.writes) if place in writer}
         needs.update(reader for place in instruction.writes for reader in readers.pop(place, ()))
-        if isinstance(address := instruction.operands[-1], Memory) and instruction.name.startswith("str"):
+        if isinstance(address := instruction.operands[-1], At) and instruction.name.startswith("str"):
             needs.update(store for store, base in stores.items() if base is not address.base)
             stores[position] = address.base
         for place in instruction.reads:

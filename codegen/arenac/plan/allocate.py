@@ -19,7 +19,7 @@ _PLACEMENTS = 12_000
 
 
 @dataclass(frozen=True, eq=False)
-class Packing:
+class Allocation:
     offsets: Mapping[Buffer, int]
     least: int
     """No packing of these buffers is smaller."""
@@ -29,7 +29,7 @@ def extent(offsets: Mapping[Buffer, int]) -> int:
     return max((offset + buffer.total_size for buffer, offset in offsets.items()), default=0)
 
 
-def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool = False, effort: int = 0) -> Packing:
+def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool = False, effort: int = 0) -> Allocation:
     """Slots come first, so that one MPU region can cover them, and then all else that is never freed.
 
     `effort` limits the steps of the search.
@@ -40,7 +40,7 @@ def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool = 
         floor = offsets[buffer] + buffer.total_size
     rest = [buffer for buffer in buffers if not buffer.is_permanent]
     if not rest:
-        return Packing(offsets, floor)
+        return Allocation(offsets, floor)
     distances = _distances(rest, lifetimes, shares_io)
     least = floor + max(int(live_bytes(rest, lifetimes).max()), *(buffer.total_size for buffer in rest))
     best = _best_first_fit(rest, lifetimes, distances, floor, least)
@@ -55,7 +55,7 @@ def allocate(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool = 
             untried = limit + ALIGNMENT
             least = untried if packer.was_exhaustive else least
         limit = (untried + extent(best) - ALIGNMENT) // (2 * ALIGNMENT) * ALIGNMENT
-    return Packing(offsets | best, least)
+    return Allocation(offsets | best, least)
 
 
 def _distances(buffers: Sequence[Buffer], lifetimes: Lifetimes, shares_io: bool) -> Distances:

@@ -41,7 +41,7 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
     supplies = Supplies(kernels, buffer_of.values(), movement)
     cutter = Cutter(storage, buffer_of, supplies, movement)
     work = [cutter.cut_stage(s.kernels, weaves[s]) if s in weaves else cutter.cut(s.kernels[0]) for s in stages]
-    order = _Order(work)
+    order = _TransferOrder(work)
     for position, (stage, tiles) in enumerate(zip(stages, work, strict=True)):
         this_and_next = [each.kernels[0] for each in stages[position : position + 2]]
         order.add_layer(tiles, () if stage in weaves else this_and_next)
@@ -55,7 +55,7 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
     return Schedule(setup, tuple(order.actions), buffers, supplies.constants, inputs, outputs, lifetimes)
 
 
-class _Order:
+class _TransferOrder:
     """A transfer starts once its buffer is free, and is awaited only when its bytes or its channel are needed."""
 
     def __init__(self, layers: Sequence[Sequence[Tile]]) -> None:

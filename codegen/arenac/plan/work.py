@@ -16,7 +16,7 @@ from arenac.plan.tiling import Tiling
 
 
 @dataclass(frozen=True)
-class Call:
+class TileStep:
     action: Compute | CpuCopy | NextBand
     new_weights: DmaStart | None = None
 
@@ -26,7 +26,7 @@ class Tile:
     """A layer that is not tiled is one tile, with no transfers of its own."""
 
     loads: Sequence[DmaStart]
-    calls: Sequence[Call]
+    calls: Sequence[TileStep]
     store: DmaStart | None
 
 
@@ -65,21 +65,23 @@ class Cutter:
         """A stage that runs by rows is one tile. Its weights are not streamed."""
         belongings = {kernel: self._supplies.belongings(kernel) for kernel in kernels}
         feed = Bands(self._storage.model.inputs[0], self._movement.edges.bands)
-        calls: list[Call] = []
+        calls: list[TileStep] = []
         for step in weave.steps:
             if isinstance(step, Shift):
                 lines = self._buffer_of[step.tensor]
-                calls.append(Call(CpuCopy(Address(lines, step.distance), Address(lines), step.size)))
+                calls.append(TileStep(CpuCopy(Address(lines, step.distance), Address(lines), step.size)))
                 continue
             kernel, own = step.kernel, belongings[step.kernel]
             for rows in feed.cut(kernel, step.slice):
-                calls += [Call(NextBand())] * feed.advance(kernel, rows)
+                calls += [TileStep(NextBand())] * feed.advance(kernel, rows)
                 starts = {**step.starts, **feed.starts}
                 for piece in self._bounded(kernel, rows):
                     *inputs, output = (self._in_buffer(o, piece, starts) for o in (*kernel.inputs, kernel.output))
                     weights = _weights_pointer(kernel, piece, own.weights, None) if own.weights else None
-                    calls.append(Call(Compute(kernel, piece, tuple(inputs), output, weights, own.scratch, own.states)))
-        return [Tile((), calls + [Call(NextBand())] * feed.unread(), None)]
+                    calls.append(
+                        TileStep(Compute(kernel, piece, tuple(inputs), output, weights, own.scratch, own.states))
+                    )
+        return [Tile((), calls + [TileStep(NextBand())] * feed.unread(), None)]
 
     def cut(self, kernel: Kernel) -> list[Tile]:
         own, tiling = self._supplies.belongings(kernel), self._movement.tilings.get(kernel)
@@ -99,7 +101,9 @@ class Cutter:
                     *inputs, output = (self._pointer(o, piece, band, halves) for o in (*kernel.inputs, kernel.output))
                     source = _weights_pointer(kernel, piece, weights, arrived) if weights else None
                     calls.append(
-                        Call(Compute(kernel, piece, tuple(inputs), output, source, own.scratch, own.states), transfer)
+                        TileStep(
+                            Compute(kernel, piece, tuple(inputs), output, source, own.scratch, own.states), transfer
+                        )
                     )
                     transfer = None
             tiles.append(self._tile(kernel, band, halves, calls))
@@ -133,7 +137,7 @@ class Cutter:
             return self._in_buffer(operand, piece, {})
         return replace(halves[operand], offset=halves[operand].offset + operand.offset(piece) - operand.offset(band))
 
-    def _tile(self, kernel: Kernel, band: Slice, halves: Mapping[Operand, Address], calls: Sequence[Call]) -> Tile:
+    def _tile(self, kernel: Kernel, band: Slice, halves: Mapping[Operand, Address], calls: Sequence[TileStep]) -> Tile:
         channels, loads, store = self._movement.channels, [], None
         for operand, inside in halves.items():
             outside, size = self._pointer(operand, band, band, {}), operand.footprint(band).span

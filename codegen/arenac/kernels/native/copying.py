@@ -20,7 +20,7 @@ COPY_SOURCE = "arenac_strided.c"
 
 
 @dataclass(frozen=True)
-class Block:
+class StridedCopy:
     """Copies `run` bytes for each index of its axes. The first axis counts rows."""
 
     run: int
@@ -28,7 +28,7 @@ class Block:
     """The count of each, and its steps in the input and the output, in bytes."""
 
     @classmethod
-    def of(cls, axes: Sequence[tuple[int, int, int]], item_size: int) -> "Block":
+    def of(cls, axes: Sequence[tuple[int, int, int]], item_size: int) -> "StridedCopy":
         """From steps in elements."""
         rows, *inner = [(count, step * item_size, place * item_size) for count, step, place in axes]
         merged: list[tuple[int, int, int]] = []
@@ -89,7 +89,7 @@ def rearrange_kernels(op: Rearrange, request: Request) -> list[Kernel]:
     else:
         source, offset, skip = all_of(op.input), op.offset, step
     places = dense_strides([extent for extent, _ in axes])
-    block = Block.of([(*axis, place) for axis, place in zip(axes, places, strict=True)], op.input.item_size)
+    block = StridedCopy.of([(*axis, place) for axis, place in zip(axes, places, strict=True)], op.input.item_size)
     declaration, fields = block.declared("axes")
     layer = {"block": fields, "offset": offset * op.input.item_size, "skip": skip * op.input.item_size}
     call = declaring(native_call("rearrange", HEADER, layer, "input", "output", "&slice"), declaration)
@@ -138,7 +138,7 @@ def _assembly(op: Operator, label: str, corners: Sequence[Sequence[int]], fillin
         height = math.prod(tensor.shape[:count])
         top, offset = divmod(sum(at * place for at, place in zip(corner, places, strict=True)), row)
         inner = list(zip(tensor.shape, dense_strides(tensor.shape), places, strict=True))[count:]
-        block = Block.of([(height, tensor.size // height, row), *inner], item_size)
+        block = StridedCopy.of([(height, tensor.size // height, row), *inner], item_size)
         declaration, fields = block.declared(f"axes_{number}")
         sources.append(in_rows(tensor, height, Axis(padding=top)))
         declarations.append(declaration)

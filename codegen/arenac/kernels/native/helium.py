@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from arenac.asm import Assembler, Lanes, Memory, Register, Routine, Shifted, StackSlot
+from arenac.asm import Assembler, At, Lanes, Register, Routine, Shifted, StackSlot
 from arenac.asm.instructions import LINK
 from arenac.kernels.native import dsp
 from arenac.kernels.native.dsp import copy
@@ -68,8 +68,8 @@ def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
         yield Multiplication(packing, alone, tiled, 2, 0, overread, routines)
 
 
-def _next(pointer: Register, size: int = _VECTOR) -> Memory:
-    return Memory(pointer, size, advances=True)
+def _next(pointer: Register, size: int = _VECTOR) -> At:
+    return At(pointer, size, advances=True)
 
 
 def _scale(code: Assembler, scaling: Scaling, total: Register, mantissa: Register, shifts: Register) -> Register:
@@ -119,8 +119,8 @@ def _multiply(code: Assembler, shape: _Product) -> None:
                 code.vmov(Lanes(total, 1), lanes[1], lanes[3])
                 _scale(code, scaling, code.vadd_i32(total, total, bias), mantissa, shifts)
                 code.vmin_s32(total, code.vmax_s32(total, code.vadd_i32(total, total, zero_point), low), high)
-                target = Memory(place, offset) if offset else _next(place, 4)
-                target = Memory(code.plus(place, offset)) if offset > _FURTHEST_STORE else target
+                target = At(place, offset) if offset else _next(place, 4)
+                target = At(code.plus(place, offset)) if offset > _FURTHEST_STORE else target
                 if shape.is_ragged:
                     code.vctp_32(left)
                 code.vstrb_32(total, target, when="t" * shape.is_ragged)
@@ -162,12 +162,12 @@ def _filter(code: Assembler, scaling: Scaling, taps: int, together: int, is_ragg
     def step(count: int, starts: bool) -> None:
         pixels = [Register() for _ in range(count)]
         (code.ldrd if count > 1 else code.ldr)(*pixels, _next(tap, 4 * count))
-        inputs = code.new.vldrb_8(Memory(code.add(pixels[0], pixels[0], offset)))
+        inputs = code.new.vldrb_8(At(code.add(pixels[0], pixels[0], offset)))
         factors = code.new.vldrb_8(_next(weights))
         even, odd = code.new.vmullb_s8(inputs, factors), code.new.vmullt_s8(inputs, factors)
         if count > 1:  # registers are too few to hold the weights for both halves
-            inputs = code.new.vldrb_8(Memory(code.add(pixels[1], pixels[1], offset)))
-            code.vadd_i16(even, even, code.new.vmullb_s8(inputs, code.new.vldrb_8(Memory(weights))))
+            inputs = code.new.vldrb_8(At(code.add(pixels[1], pixels[1], offset)))
+            code.vadd_i16(even, even, code.new.vmullb_s8(inputs, code.new.vldrb_8(At(weights))))
             code.vadd_i16(odd, odd, code.new.vmullt_s8(inputs, code.new.vldrb_8(_next(weights))))
         for lane, half, products in ((0, "b", even), (2, "t", even), (1, "b", odd), (3, "t", odd)):
             widened = getattr(code, f"vmovl{half}_s16")(sums[lane] if starts else Register(is_vector=True), products)
@@ -208,7 +208,7 @@ def addition(scaling: Scaling, style: Style) -> Routine:
 def _add(code: Assembler, scaling: Scaling) -> None:
     *inputs, output, count = code.arguments
     first_table, factor, right_shift = code.stack_argument(4), Register(), Register()
-    code.ldm(Memory(first_table, advances=True), factor, right_shift)
+    code.ldm(At(first_table, advances=True), factor, right_shift)
     tables = first_table, code.plus(first_table, 1024)
     mantissa, shifts = code.new.vdup_32(factor), code.new.vdup_32(code.new.rsbs(code.new.uxtb(right_shift), 0))
     low, high = (code.new.vdup_32(code.constant(bound)) for bound in (scaling.low, scaling.high))
@@ -216,7 +216,7 @@ def _add(code: Assembler, scaling: Scaling) -> None:
     with code.repeated("elements"), code.repeated(0.25):
         start = code.blocks[-1].label
         first, second = (
-            code.new.vldrw_u32(Memory(table, Shifted(code.new.vldrb_u32(_next(pointer, 4)), "uxtw", 2)))
+            code.new.vldrw_u32(At(table, Shifted(code.new.vldrb_u32(_next(pointer, 4)), "uxtw", 2)))
             for table, pointer in zip(tables, inputs, strict=True)
         )
         total = _scale(code, scaling, code.vadd_i32(first, first, second), mantissa, shifts)
@@ -238,7 +238,7 @@ def _pool(code: Assembler, job: PoolJob) -> None:
     def start() -> None:
         code.vmov_i16(result, 0) if job.is_average else code.vmov(result, low)
 
-    def tap(address: Memory) -> None:
+    def tap(address: At) -> None:
         if job.is_average:
             code.vadd_i16(result, result, code.new.vldrb_s16(address))
         else:

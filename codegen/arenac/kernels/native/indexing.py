@@ -6,7 +6,7 @@ from dataclasses import replace
 from arenac.graph.indexing import Gather, UpdateSlice
 from arenac.graph.tensor import dense_strides
 from arenac.kernels.interface import Kernel, native_call
-from arenac.kernels.native.copying import COPY_SOURCE, HEADER, Block, all_of, declaring, in_rows, natural_height
+from arenac.kernels.native.copying import COPY_SOURCE, HEADER, StridedCopy, all_of, declaring, in_rows, natural_height
 from arenac.kernels.native.families import Request, kernels
 
 _SOURCES = (COPY_SOURCE, "arenac_indexed.c")
@@ -53,7 +53,7 @@ def update_kernels(op: UpdateSlice, request: Request) -> list[Kernel]:
     whole, update, corner = op.inputs
     places = dense_strides(whole.shape)
     axes = zip(update.shape, dense_strides(update.shape), places, strict=True)
-    block = Block.of([(1, 0, 0), *axes], whole.item_size)
+    block = StridedCopy.of([(1, 0, 0), *axes], whole.item_size)
     declaration, fields = block.declared("axes")
     layer = {
         "block": fields,

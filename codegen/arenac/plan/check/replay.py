@@ -21,7 +21,7 @@ def replay(plan: Plan) -> None:
     if plan.shows_layers:
         _require_shows(plan)
     if plan.has_slots:
-        _Pipeline(machine).play()
+        _SampleStream(machine).play()
         return
     lasts = any(buffer.is_permanent for buffer in plan.homes) or any(a.zone.is_cached(plan.board) for a in plan.arenas)
     for run in range(3 if any(arena.zone.is_work for arena in plan.arenas) else 2):
@@ -80,7 +80,7 @@ def _read_outputs(machine: Machine, run: int) -> None:
             machine.read_tensor(Address(port.buffer), port.tensor, run)
 
 
-class _Pipeline:
+class _SampleStream:
     """While one sample is computed, the next one arrives and the last result leaves.
 
     An input takes a turn for each of its bands, and an output for each run.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arenac.asm import Assembler, InstructionSet, Label, Memory, Register, Routine, Shifted
+from arenac.asm import Assembler, At, InstructionSet, Label, Register, Routine, Shifted
 from arenac.kernels.native.dsp.pieces import (
     MAX_OFFSET,
     Finishing,
@@ -39,17 +39,17 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
     sums, offset = [Register() for _ in range(4)], code.stack_argument(4)
 
     def two_taps(number: int, before: Sequence[Register | None]) -> None:
-        pixels = [code.new.ldr(Memory(pointers, 8 * number + at)) for at in (0, 4)]
-        words = [code.new.ldr(Memory(weights, 8 * number + at)) for at in (0, 4)]
-        first, second = (code.new.ldr(Memory(pixel, offset)) for pixel in pixels)
+        pixels = [code.new.ldr(At(pointers, 8 * number + at)) for at in (0, 4)]
+        words = [code.new.ldr(At(weights, 8 * number + at)) for at in (0, 4)]
+        first, second = (code.new.ldr(At(pixel, offset)) for pixel in pixels)
         inputs = code.new.pkhbt(first, Shifted(second, "lsl", 16)), code.new.pkhtb(second, Shifted(first, "asr", 16))
         for lane, total in enumerate(sums):
             factors = [extended(code, each[lane // 2], lane % 2 == 1) for each in (inputs, words)]
             multiply_add(code, "d", total, factors[0], factors[1], before[lane])
 
     def last_tap(at: int, before: Sequence[Register | None]) -> None:
-        pixel, word = code.new.ldr(Memory(pointers, at)), code.new.ldr(Memory(weights, at))
-        inputs = code.new.ldr(Memory(pixel, offset))
+        pixel, word = code.new.ldr(At(pointers, at)), code.new.ldr(At(weights, at))
+        inputs = code.new.ldr(At(pixel, offset))
         for lane in range(2):
             factors = [extended(code, each, lane == 1) for each in (inputs, word)]
             multiply_add(code, "bb", sums[lane], factors[0], factors[1], before[lane])
@@ -60,7 +60,7 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
         first_pointer, last_pointer = code.saved(pointers), code.plus(pointers, 8 * body * rounds)
     partial, done = Label(), Label()
     with code.loop("blocks", "lo"):
-        starts = start_sums(code, finishing, sums, Memory(weights, 4 * taps))
+        starts = start_sums(code, finishing, sums, At(weights, 4 * taps))
         if rounds:
             for total in () if finishing.is_linear else sums:
                 code.mov(total, 0)
@@ -115,19 +115,19 @@ def _slide(code: Assembler, how: Finishing, channels: int, pixels: int, stride: 
         # The word of the last weight is also a line's start, or else has the shift in its low half.
         start, mantissa, shift = record[4:] if how.is_linear else (record[5], record[6], last)
         finish = requantize_on_line if how.is_linear else requantize
-        code.ldm(Memory(weights, advances=True), *record)
+        code.ldm(At(weights, advances=True), *record)
         code.str(weights, weights_slot)
         lowest = ((code.smlabb, lower), (code.smlabt, lower), (code.smlabb if how.is_linear else code.smlabt, last))
         sums = [Register() for _ in range(pixels)]
         for column in range((pixels - 1) * stride + 3):
-            top, middle, bottom = (code.new.ldrsb(Memory(band, (3 * column + row) * channels)) for row in range(3))
+            top, middle, bottom = (code.new.ldrsb(At(band, (3 * column + row) * channels)) for row in range(3))
             pair = code.new.pkhbt(top, Shifted(middle, "lsl", 16))
             for pixel in (pixel for pixel in range(pixels) if 0 <= column - pixel * stride < 3):
                 tap, total = column - pixel * stride, sums[pixel]
                 code.smlad(total, pair, upper[tap], total if tap else start)
                 lowest[tap][0](total, bottom, lowest[tap][1], total)
                 if tap == 2:
-                    code.strb(finish(code, how.scaling, total, mantissa, shift), Memory(output, pixel * output_stride))
+                    code.strb(finish(code, how.scaling, total, mantissa, shift), At(output, pixel * output_stride))
         code.ldr(weights, weights_slot)
         code.adds(output, output, 1)
         code.cmp(code.adds(band, band, 1), code.new.ldr(band_end))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from arenac.asm import Assembler, Label, Memory, Register, StackSlot
+from arenac.asm import Assembler, At, Label, Register, StackSlot
 from arenac.kernels.native.dsp.moving import widen_band, widen_pairs
 from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, start_sums, store
 from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
@@ -95,10 +95,10 @@ def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
                 multiply_add(code, "d", total, word, pairs[pixel], starts[channel] if starts else total)
 
         def pair(pixel: int) -> Register:
-            return code.new.ldr(Memory(windows, input_step * number + pixel * (neighbour or 4)))
+            return code.new.ldr(At(windows, input_step * number + pixel * (neighbour or 4)))
 
         def word(half: int) -> Register:
-            return code.new.ldr(Memory(weights, 8 * number + 4 * half))
+            return code.new.ldr(At(weights, 8 * number + 4 * half))
 
         if not shape.finishing.is_merged:
             pairs = [pair(0), pair(1)]
@@ -158,8 +158,8 @@ def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
     input_step, halves = 8 if is_widened else 4, range(divide_up(shape.width, 2))
 
     def step(number: int, starts: Starts) -> None:
-        pairs = [code.new.ldr(Memory(windows, input_step * number + at)) for at in range(0, input_step, 4)]
-        words = [[code.new.ldr(Memory(weights, 16 * number + 8 * odd + 4 * half)) for half in halves] for odd in (0, 1)]
+        pairs = [code.new.ldr(At(windows, input_step * number + at)) for at in range(0, input_step, 4)]
+        words = [[code.new.ldr(At(weights, 16 * number + 8 * odd + 4 * half)) for half in halves] for odd in (0, 1)]
         pairs = pairs if is_widened else [extended(code, pairs[0], odd) for odd in (False, True)]
         for pair, pair_words in zip(pairs, words, strict=True):
             before = starts if starts and pair is pairs[0] else sums
@@ -213,7 +213,7 @@ def _block(
         code.advance(windows, count * strides[0])
         code.advance(weights, count * strides[1])
 
-    step(0, start_sums(code, shape.finishing, sums[-1], Memory(weights, steps * strides[1])))
+    step(0, start_sums(code, shape.finishing, sums[-1], At(weights, steps * strides[1])))
     for number in range(1, before):
         step(number, None)
     if rounds:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arenac.asm import Assembler, InstructionSet, Memory, Register, Routine
+from arenac.asm import Assembler, At, InstructionSet, Register, Routine
 from arenac.kernels.native.dsp.pieces import extended
 from arenac.kernels.native.jobs import CONVERT_PARAMETERS, COPY_PARAMETERS, CopyJob, Style, unrolling
 
@@ -31,14 +31,14 @@ def _copy(code: Assembler, job: CopyJob) -> None:
         """Each part has its offsets in the source and the band, and its width. Neighbouring loads are pipelined."""
         for first in range(0, len(parts), _LOADS_IN_A_ROW):
             batch = parts[first : first + _LOADS_IN_A_ROW]
-            values = [getattr(code.new, f"ldr{_SUFFIXES[width]}")(Memory(source, at)) for at, _, width in batch]
+            values = [getattr(code.new, f"ldr{_SUFFIXES[width]}")(At(source, at)) for at, _, width in batch]
             for (_, at, width), value in zip(batch, values, strict=True):
-                getattr(code, f"str{_SUFFIXES[width]}")(value, Memory(band, at))
+                getattr(code, f"str{_SUFFIXES[width]}")(value, At(band, at))
 
     def move_sixteens(times: int) -> None:
         for _ in range(times):
             if has_vectors:
-                code.vstrb_8(code.new.vldrb_8(Memory(source, 16, True)), Memory(band, 16, True))
+                code.vstrb_8(code.new.vldrb_8(At(source, 16, True)), At(band, 16, True))
             else:
                 move([(at, at, width) for at, width in _parts(16)])
                 code.adds(band, band, 16)
@@ -74,15 +74,15 @@ def _copy(code: Assembler, job: CopyJob) -> None:
         singly(1)
 
 
-def _widen(code: Assembler, first: Memory, second: Memory, interleaves: bool, at: int | None) -> None:
+def _widen(code: Assembler, first: At, second: At, interleaves: bool, at: int | None) -> None:
     """Two words become four pairs: word by word, or with their even bytes first. Without an offset, it uses STM."""
     converted, words = code.arguments[0], (code.new.ldr(first), code.new.ldr(second))
     pairs = [[extended(code, word, odd) for odd in (False, True)] for word in words]
     ordered = [pairs[i % 2][i // 2] if interleaves else pairs[i // 2][i % 2] for i in range(4)]
     if at is None:
-        code.stm(Memory(converted, advances=True), *ordered)
+        code.stm(At(converted, advances=True), *ordered)
     for i, pair in enumerate(() if at is None else ordered):
-        code.str(pair, Memory(converted, (at or 0) + 4 * i))
+        code.str(pair, At(converted, (at or 0) + 4 * i))
 
 
 def widen_pairs(quads: int, step: int, style: Style) -> Routine:
@@ -98,7 +98,7 @@ def _widen_pairs(code: Assembler, quads: int, step: int, most: int, stores_singl
 
     def some(count: int) -> None:
         for quad in range(count):
-            _widen(code, Memory(first, 4 * quad), Memory(second, 4 * quad), True, 16 * quad if stores_singly else None)
+            _widen(code, At(first, 4 * quad), At(second, 4 * quad), True, 16 * quad if stores_singly else None)
         code.advance(converted, 16 * count * stores_singly)
 
     with code.loop("rounds"):
@@ -125,6 +125,6 @@ def _widen_band(code: Assembler, depth: int, step: int, stores_singly: bool) -> 
     end = code.advance(code.new.mla(pixels, code.constant(step), band), depth - step)
     with code.loop("rounds", "lo"):
         for at in (0, 8):
-            _widen(code, Memory(band, at), Memory(band, at + 4), False, 2 * at if stores_singly else None)
+            _widen(code, At(band, at), At(band, at + 4), False, 2 * at if stores_singly else None)
         code.advance(converted, 32 * stores_singly)
         code.cmp(code.adds(band, band, 16), end)

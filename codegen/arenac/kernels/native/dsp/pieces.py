@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arenac.asm import Assembler, Memory, Register, Shifted
+from arenac.asm import Assembler, At, Register, Shifted
 from arenac.kernels.native.packing import RECORD_BYTES, Scaling
 
 MAX_OFFSET = 4095
@@ -31,7 +31,7 @@ def multiply_add(
         getattr(code, f"smla{halves}")(total, a, b, before)
 
 
-def start_sums(code: Assembler, how: Finishing, totals: Sequence[Register], records: Memory) -> list[Register | None]:
+def start_sums(code: Assembler, how: Finishing, totals: Sequence[Register], records: At) -> list[Register | None]:
     """Returns what each channel's first product is added to. A line's start is loaded into its total."""
     base, offset, _ = records
     assert isinstance(offset, int)
@@ -39,7 +39,7 @@ def start_sums(code: Assembler, how: Finishing, totals: Sequence[Register], reco
         return [None] * len(totals)
     if offset + RECORD_BYTES * len(totals) > MAX_OFFSET:
         base, offset = code.plus(base, offset), 0
-    return [code.ldr(total, Memory(base, offset + RECORD_BYTES * channel)) for channel, total in enumerate(totals)]
+    return [code.ldr(total, At(base, offset + RECORD_BYTES * channel)) for channel, total in enumerate(totals)]
 
 
 def extended(code: Assembler, word: Register, odd: bool) -> Register:
@@ -90,7 +90,7 @@ def finish_block(
 
     def record(channel: int) -> list[Register]:
         words = range(int(how.is_linear), 3)
-        return [code.new.ldr(Memory(records, offset + RECORD_BYTES * channel + 4 * word)) for word in words]
+        return [code.new.ldr(At(records, offset + RECORD_BYTES * channel + 4 * word)) for word in words]
 
     by_channel = list(zip(*sums, strict=True))
     if how.is_linear:  # the loads of two channels together take a cycle less on the Cortex-M4
@@ -124,8 +124,8 @@ def store(
                 code.advance(output, offset - base)
                 base = offset
             if not as_words:
-                code.strb(total, Memory(output, offset - base))
+                code.strb(total, At(output, offset - base))
             elif channel % 4 == 0:
                 for lane in (1, 2, 3):
                     code.bfi(total, totals[channel + lane], 8 * lane, 8)
-                code.str(total, Memory(output, offset - base))
+                code.str(total, At(output, offset - base))

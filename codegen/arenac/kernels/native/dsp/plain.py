@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from arenac.asm import Assembler, Label, Memory, Register, Routine, Shifted
+from arenac.asm import Assembler, At, Label, Register, Routine, Shifted
 from arenac.kernels.native.dsp.pieces import requantize
 from arenac.kernels.native.jobs import ADD_PARAMETERS, POOL_PARAMETERS, PoolJob, PoolRoutine, Style
 from arenac.kernels.native.packing import Scaling
@@ -18,18 +18,18 @@ def _add(code: Assembler, scaling: Scaling) -> None:
     """An odd element goes first."""
     *inputs, output, count = code.arguments
     first_table, mantissa, shifts = code.stack_argument(4), Register(), Register()
-    code.ldm(Memory(first_table, advances=True), mantissa, shifts)
+    code.ldm(At(first_table, advances=True), mantissa, shifts)
     code.lsls(mantissa, mantissa, 1)
     tables = first_table, code.plus(first_table, 1024)
 
     def elements(number: int) -> None:
-        places = [[code.new.ldrb(Memory(pointer, i)) for pointer in inputs] for i in range(number)]
+        places = [[code.new.ldrb(At(pointer, i)) for pointer in inputs] for i in range(number)]
         scaled = [
-            [code.new.ldr(Memory(table, Shifted(place, "lsl", 2))) for table, place in zip(tables, pair, strict=True)]
+            [code.new.ldr(At(table, Shifted(place, "lsl", 2))) for table, place in zip(tables, pair, strict=True)]
             for pair in places
         ]
         for i, (first, second) in enumerate(scaled):
-            code.strb(requantize(code, scaling, code.add(first, first, second), mantissa, shifts), Memory(output, i))
+            code.strb(requantize(code, scaling, code.add(first, first, second), mantissa, shifts), At(output, i))
         for pointer in (*inputs, output):
             code.advance(pointer, number)
 
@@ -47,7 +47,7 @@ def pool_loops(
     job: PoolJob,
     lanes: int,
     start: Callable[[], None],
-    tap: Callable[[Memory], None],
+    tap: Callable[[At], None],
     end: Callable[[Register], None],
 ) -> None:
     """Over pixels, groups of channels and the window.
@@ -55,7 +55,7 @@ def pool_loops(
     `end` gets the reciprocal of the window's size. It stores at most the third argument's channels at the second.
     """
     corner, output, channels, run = code.arguments
-    rows, pixels, columns, reciprocal = (code.new.ldr(Memory(run, at)) for at in range(0, 16, 4))
+    rows, pixels, columns, reciprocal = (code.new.ldr(At(run, at)) for at in range(0, 16, 4))
     with code.loop("pixels"):
         kept = {each: code.saved(each) for each in (corner, output, channels, pixels)}
         with code.loop("groups", "gt"):
@@ -65,7 +65,7 @@ def pool_loops(
                 place, columns_left = code.new.mov(row), code.new.mov(columns)
                 with code.loop("columns"):
                     is_near = job.pixel_stride <= _FURTHEST_POST_INDEX
-                    tap(Memory(place, job.pixel_stride, True) if is_near else Memory(place))
+                    tap(At(place, job.pixel_stride, True) if is_near else At(place))
                     code.advance(place, job.pixel_stride * (not is_near))
                     code.subs(columns_left, columns_left, 1)
                 code.advance(row, job.row_stride)
@@ -99,7 +99,7 @@ def _pool(code: Assembler, job: PoolJob) -> None:
         for register in (result, odd_sums)[: 1 + job.is_average]:
             four_times(0 if job.is_average else job.low, register)
 
-    def tap(address: Memory) -> None:
+    def tap(address: At) -> None:
         word = code.new.ldr(address)
         if job.is_average:
             code.sxtab16(result, result, word)
@@ -126,11 +126,11 @@ def _pool(code: Assembler, job: PoolJob) -> None:
         code.cmp(channels, 4)
         with code.unless("ge", 0):
             with code.loop(1):
-                code.strb(result, Memory(output, 1, True))
+                code.strb(result, At(output, 1, True))
                 code.lsr(result, result, 8)
                 code.subs(channels, channels, 1)
             code.b(done)
-        code.str(result, Memory(output, 4, True))
+        code.str(result, At(output, 4, True))
         code.place(done)
 
     pool_loops(code, job, 4, start, tap, end)

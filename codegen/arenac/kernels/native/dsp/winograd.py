@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arenac.asm import Assembler, Memory, Register, Routine, Shifted
+from arenac.asm import Assembler, At, Register, Routine, Shifted
 from arenac.kernels.native.dsp.pieces import extended, requantize
 from arenac.kernels.native.jobs import Style, unrolling
 from arenac.kernels.native.packing import RECORD_BYTES, Scaling
@@ -43,7 +43,7 @@ def _transform(code: Assembler, pairs: int, channels: int) -> None:
     band_end = code.saved(code.plus(band, channels))
 
     def column(number: int, first: int, operation: str, second: int, halves: list[Register]) -> None:
-        a, b = (code.new.ldr(Memory(band, (4 * number + row) * channels)) for row in (first, second))
+        a, b = (code.new.ldr(At(band, (4 * number + row) * channels)) for row in (first, second))
         for odd, half in enumerate(halves):
             if operation == "sadd16":
                 code.sxtab16(half, extended(code, a, bool(odd)), Shifted(b, "ror", 8) if odd else b)
@@ -63,7 +63,7 @@ def _transform(code: Assembler, pairs: int, channels: int) -> None:
                             column(2 * tile + second, *rows, columns[second])
                         for odd in (0, 1):
                             value = getattr(code.new, operation)(columns[first][odd], columns[second][odd])
-                            code.str(value, Memory(tiles, position * position_bytes + 8 * odd + 4 * tile))
+                            code.str(value, At(tiles, position * position_bytes + 8 * odd + 4 * tile))
                     columns = columns[2:] + columns[:2]
                 code.advance(tiles, pair_bytes)
                 code.cmp(code.advance(band, 16 * channels), code.new.ldr(end))
@@ -96,7 +96,7 @@ def _multiply(code: Assembler, row: TileRow, scaling: Scaling, most_steps: int) 
                 _sum_position(code, totals, steps, most_steps)
                 code.ldr(sums, sums_slot)
                 for number, total in enumerate(total for tile in totals for total in tile):
-                    code.str(total, Memory(sums, position * _POSITION_SUMS_BYTES + 4 * number))
+                    code.str(total, At(sums, position * _POSITION_SUMS_BYTES + 4 * number))
             code.str(code.advance(sums, together * _POSITION_SUMS_BYTES), sums_slot)
             code.cmp(sums, code.new.ldr(sums_end))
         code.str(code.advance(sums, -SUMS_BYTES), sums_slot)
@@ -105,7 +105,7 @@ def _multiply(code: Assembler, row: TileRow, scaling: Scaling, most_steps: int) 
             code.ldr(pointer, slot)
         with code.loop(4):
             for tile in (0, 1):
-                _finish_tile(code, Memory(sums, 16 * tile), scaling, 2 * tile * row.output_stride, row.output_stride)
+                _finish_tile(code, At(sums, 16 * tile), scaling, 2 * tile * row.output_stride, row.output_stride)
             for pointer, step in ((weights, RECORD_BYTES), (outputs[0], 1), (outputs[1], 1), (sums, 4)):
                 code.advance(pointer, step)
             code.cmp(sums, code.new.ldr(last_sums))
@@ -121,10 +121,10 @@ def _sum_position(code: Assembler, totals: list[list[Register]], steps: int, mos
     before, body, rounds = unrolling(steps, most)
 
     def some(count: int) -> None:
-        loaded: dict[Memory, Register] = {}
+        loaded: dict[At, Register] = {}
         for step in range(count):
-            a, b = (Memory(tiles, 8 * step + 4 * tile) for tile in (0, 1))
-            w0, w1, w2, w3 = (Memory(weights, 16 * step + 4 * channel) for channel in range(4))
+            a, b = (At(tiles, 8 * step + 4 * tile) for tile in (0, 1))
+            w0, w1, w2, w3 = (At(weights, 16 * step + 4 * channel) for channel in range(4))
             # In this order, a register comes free just in time for each load.
             for loads, products in (((a, w0, b, w1), _FIRST_PRODUCTS), ((w2, w3), _LAST_PRODUCTS)):
                 loaded |= {address: code.new.ldr(address) for address in loads}
@@ -142,7 +142,7 @@ def _sum_position(code: Assembler, totals: list[list[Register]], steps: int, mos
             code.cmp(tiles, code.new.ldr(end))
 
 
-def _finish_tile(code: Assembler, sums: Memory, scaling: Scaling, offset: int, stride: int) -> None:
+def _finish_tile(code: Assembler, sums: At, scaling: Scaling, offset: int, stride: int) -> None:
     """The sums are running totals t of the products m. So m0 + m1 + m2 is t2 less the total before, and
     m1 - m2 - m3 is 2 * t1 - t0 - t3."""
     _, records, upper, lower = code.arguments
@@ -152,7 +152,7 @@ def _finish_tile(code: Assembler, sums: Memory, scaling: Scaling, offset: int, s
     before = None
     for row in range(4):
         first, last, second, third = (
-            code.new.ldr(Memory(sums.base, sums.offset + (4 * row + column) * _POSITION_SUMS_BYTES))
+            code.new.ldr(At(sums.base, sums.offset + (4 * row + column) * _POSITION_SUMS_BYTES))
             for column in (0, 3, 1, 2)
         )
         both = [code.new.sub(third, before) if before else third]
@@ -162,9 +162,9 @@ def _finish_tile(code: Assembler, sums: Memory, scaling: Scaling, offset: int, s
         if row > 0:
             below = [code.new.sub(a, b) for a, b in zip(below, both, strict=True)] if row > 1 else both
         before = last
-    bias, mantissa, shifts = (code.new.ldr(Memory(records, at)) for at in (0, 4, 8))
+    bias, mantissa, shifts = (code.new.ldr(At(records, at)) for at in (0, 4, 8))
     # Without a lower row both pointers are equal, so the upper one is written last.
     for pointer, totals in ((lower, below), (upper, above)):
         for pixel, total in enumerate(totals):
             result = requantize(code, scaling, code.new.add(bias, Shifted(total, "asr", 2)), mantissa, shifts)
-            code.strb(result, Memory(pointer, offset + pixel * stride))
+            code.strb(result, At(pointer, offset + pixel * stride))

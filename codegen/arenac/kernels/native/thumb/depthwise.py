@@ -1,6 +1,6 @@
 """Depthwise layers, four channels at a time."""
 
-from arenac.asm import Assembler, Label, Memory, Register, StackSlot
+from arenac.asm import Assembler, At, Label, Register, StackSlot
 from arenac.kernels.native.jobs import FILTER_PARAMETERS, Filtering, FilterJob, Style, unrolling
 from arenac.kernels.native.packing import RECORD_BYTES, Order, Packing, Scaling
 from arenac.kernels.native.thumb.pieces import can_requantize, finish, multiply, signed_bytes
@@ -25,12 +25,12 @@ def _filter(code: Assembler, scaling: Scaling, taps: int, multiplier: int, is_al
 
     def tap(starts: bool) -> None:
         pixel, word = Register(), Register()
-        code.ldm(Memory(pointers, advances=True), pixel)
-        code.ldm(Memory(weights, advances=True), word)
-        code.ldr(pixel, Memory(pixel, offset)) if is_aligned else code.adds(pixel, pixel, offset)
+        code.ldm(At(pointers, advances=True), pixel)
+        code.ldm(At(weights, advances=True), word)
+        code.ldr(pixel, At(pixel, offset)) if is_aligned else code.adds(pixel, pixel, offset)
         values = signed_bytes(code, pixel)
         for channel, weight in signed_bytes(code, word):
-            value = next(values)[1] if is_aligned else code.new.sxtb(code.new.ldrb(Memory(pixel, channel)))
+            value = next(values)[1] if is_aligned else code.new.sxtb(code.new.ldrb(At(pixel, channel)))
             product = multiply(code, weight, value)
             code.mov(sums[channel], product) if starts else code.add(sums[channel], sums[channel], product)
 

@@ -6,7 +6,7 @@ overflow. The total of those sums, and the total of their rounded high halves, t
 
 from collections.abc import Callable, Hashable, Iterator
 
-from arenac.asm import Assembler, Label, Memory, Register, Routine, StackSlot
+from arenac.asm import Assembler, At, Label, Register, Routine, StackSlot
 from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
 from arenac.kernels.native.packing import Order, Packing, Scaling
 from arenac.kernels.native.thumb.moving import pack, pack_neighbours
@@ -69,12 +69,12 @@ def _tiles(
     totals, highs = (Register(), Register()), (Register(), Register())
 
     def two_inputs(number: int, starts: bool) -> None:
-        second = code.new.ldrh(Memory(weights, 2 * number))
+        second = code.new.ldrh(At(weights, 2 * number))
         first = code.new.sxtb(second)
         code.sxtb(second, code.lsrs(second, second, 8))
         for total, high in zip(totals, highs, strict=True):
             x, y = Register(), Register()
-            code.ldm(Memory(windows, advances=True), x, y)
+            code.ldm(At(windows, advances=True), x, y)
             code.adds(x, multiply(code, x, first), multiply(code, y, second))
             if starts:
                 code.mov(total, x)
@@ -103,7 +103,7 @@ def _tiles(
         factor = load_factor(code, weights, bias)
         parked, place = code.new.mov(weights), code.new.ldr(output)
         for total in sums:
-            code.strb(requantize(code, scaling, total, bias, factor), Memory(place))
+            code.strb(requantize(code, scaling, total, bias, factor), At(place))
             code.advance(place, places * output_stride * (total is not sums[-1]))
         code.mov(weights, parked)
         following = code.advance(code.new.ldr(output), 1)
@@ -139,7 +139,7 @@ def _one_channel(code: Assembler, scaling: Scaling, depth: int) -> None:
 
     def steps(count: int) -> None:
         for _ in range(count):
-            value, weight = code.new.ldrsb(Memory(windows, index)), code.new.ldrsb(Memory(weights, index))
+            value, weight = code.new.ldrsb(At(windows, index)), code.new.ldrsb(At(weights, index))
             code.adds(total, total, multiply(code, value, weight))
             code.adds(index, index, 1)
 
@@ -166,9 +166,9 @@ def _four_channels(code: Assembler, scaling: Scaling, depth: int, most: int) -> 
     def steps(count: int) -> None:
         for first in range(0, count, 3):
             words = [Register() for _ in range(min(3, count - first))]
-            code.ldm(Memory(weights, advances=True), *words)
+            code.ldm(At(weights, advances=True), *words)
             for word in words:
-                value = code.new.ldrsb(Memory(windows, index))
+                value = code.new.ldrsb(At(windows, index))
                 for channel, weight in signed_bytes(code, word):
                     code.add(sums[channel], sums[channel], multiply(code, weight, value))
                 code.adds(index, index, 1)
@@ -197,10 +197,10 @@ def _two_channels(code: Assembler, scaling: Scaling, depth: int, most: int) -> N
     def steps(count: int) -> None:
         for _ in range(count):
             inputs = Register(), Register()
-            code.ldm(Memory(windows, advances=True), *inputs)
+            code.ldm(At(windows, advances=True), *inputs)
             for total in sums:
                 words = Register(), Register()
-                code.ldm(Memory(weights, advances=True), *words)
+                code.ldm(At(weights, advances=True), *words)
                 for word, pair in zip(words, inputs, strict=True):
                     code.adcs(total, total, code.asrs(word, multiply(code, word, pair), 16))
 

@@ -1,6 +1,6 @@
 """Routines that copy pixels into a band, and pack two pixels into each word."""
 
-from arenac.asm import Assembler, Memory, Register, Routine
+from arenac.asm import Assembler, At, Register, Routine
 from arenac.kernels.native.jobs import CONVERT_PARAMETERS, COPY_PARAMETERS, CopyJob, Style, unrolling
 
 
@@ -17,10 +17,10 @@ def _copy(code: Assembler, job: CopyJob) -> None:
     def move(size: int) -> None:
         if by_words and size:
             words = [Register() for _ in range(size // 4)]
-            code.ldm(Memory(source, advances=True), *words)
-            code.stm(Memory(band, advances=True), *words)
+            code.ldm(At(source, advances=True), *words)
+            code.stm(At(band, advances=True), *words)
         for at in range(size * (not by_words)):
-            code.strb(code.new.ldrb(Memory(source, at)), Memory(band, at))
+            code.strb(code.new.ldrb(At(source, at)), At(band, at))
 
     def units(times: int) -> None:
         for _ in range(times):
@@ -66,8 +66,8 @@ def _pack(code: Assembler, length: int, apart: int) -> None:
     with code.loop(length // 2):
         for odd in range(2):
             for half in range(2):
-                low, high = (code.new.ldrsb(Memory(run, index)) for run in runs[2 * half : 2 * half + 2])
-                code.str(_joined(code, low, high), Memory(converted, 8 * half + 4 * odd))
+                low, high = (code.new.ldrsb(At(run, index)) for run in runs[2 * half : 2 * half + 2])
+                code.str(_joined(code, low, high), At(converted, 8 * half + 4 * odd))
             code.advance(converted, 16 * odd)
             code.adds(index, index, 1)
 
@@ -81,7 +81,7 @@ def _pack_neighbours(code: Assembler, length: int) -> None:
     converted, window = code.arguments[:2]
     index = _from_the_end(code, window, length)
     with code.loop(length // 2):
-        low = code.new.ldrsb(Memory(window, index))
-        high = code.new.ldrsb(Memory(window, code.adds(index, index, 1)))
-        code.stm(Memory(converted, advances=True), _joined(code, low, high))
+        low = code.new.ldrsb(At(window, index))
+        high = code.new.ldrsb(At(window, code.adds(index, index, 1)))
+        code.stm(At(converted, advances=True), _joined(code, low, high))
         code.adds(index, index, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from arenac.asm import Assembler, Label, Memory, Register, StackSlot
+from arenac.asm import Assembler, At, Label, Register, StackSlot
 from arenac.kernels.native.packing import Filters, Scaling
 
 
@@ -34,7 +34,7 @@ def multiply(code: Assembler, changed: Register, other: Register) -> Register:
 def load_factor(code: Assembler, pointer: Register, *before: Register) -> Factor:
     """Loads the mantissa and the shift, after the words for `before`. The pointer passes over them."""
     mantissa, shift = Register(), Register()
-    code.ldm(Memory(pointer, advances=True), *before, mantissa, shift)
+    code.ldm(At(pointer, advances=True), *before, mantissa, shift)
     return Factor(code.new.uxth(mantissa), code.lsrs(mantissa, mantissa, 16), shift)
 
 
@@ -82,7 +82,7 @@ def finish(
         bias = Register()
         factor = load_factor(code, weights, bias)
         parked = code.new.mov(weights)  # in a high register, since requantising needs all low ones
-        code.strb(requantize(code, scaling, total, bias, factor), Memory(place))
+        code.strb(requantize(code, scaling, total, bias, factor), At(place))
         code.advance(place, stride)
         code.mov(weights, parked)
         code.cmp(place, code.new.ldr(end))

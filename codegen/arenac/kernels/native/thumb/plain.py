@@ -1,6 +1,6 @@
 """Addition and pooling."""
 
-from arenac.asm import Assembler, Memory, Register, Routine
+from arenac.asm import Assembler, At, Register, Routine
 from arenac.kernels.native.jobs import ADD_PARAMETERS, POOL_PARAMETERS, PoolJob, PoolRoutine, Style
 from arenac.kernels.native.packing import Scaling
 from arenac.kernels.native.thumb.pieces import load_factor, multiply, requantize
@@ -21,12 +21,12 @@ def _add(code: Assembler, scaling: Scaling) -> None:
     tables = code.new.mov(table), code.new.mov(code.advance(table, 1024))
 
     def scaled(side: int) -> Register:
-        place = code.new.ldrb(Memory(code.new.mov(inputs[side]), index))
-        return code.new.ldr(Memory(code.add(place, code.lsls(place, place, 2), tables[side])))
+        place = code.new.ldrb(At(code.new.mov(inputs[side]), index))
+        return code.new.ldr(At(code.add(place, code.lsls(place, place, 2), tables[side])))
 
     with code.loop("elements"):
         value = requantize(code, scaling, scaled(0), scaled(1), factor)
-        code.strb(value, Memory(code.new.mov(output), index))
+        code.strb(value, At(code.new.mov(output), index))
         code.adds(index, index, 1)
 
 
@@ -38,7 +38,7 @@ def _pool(code: Assembler, job: PoolJob) -> None:
     """An index counts up to 0 along each row of the window."""
     corner, output, channels, run = code.arguments
     rows, pixels, columns, reciprocal = fields = [Register() for _ in range(4)]
-    code.ldm(Memory(run, advances=True), *fields)
+    code.ldm(At(run, advances=True), *fields)
     code.lsrs(reciprocal, code.subs(reciprocal, reciprocal, 1), 7)  # 24 fractional bits are enough for 256 inputs
     rows, reciprocal = code.new.mov(rows), code.new.mov(code.adds(reciprocal, reciprocal, 1))
     pixel_stride = code.constant(job.pixel_stride)
@@ -54,7 +54,7 @@ def _pool(code: Assembler, job: PoolJob) -> None:
         with code.loop("rows"):
             index = code.new.mov(first_index)
             with code.loop("columns"):
-                value = code.new.ldrsb(Memory(row, index))
+                value = code.new.ldrsb(At(row, index))
                 code.adds(result, result, value) if job.is_average else limit(result, value, "ge")
                 code.adds(index, index, pixel_stride)
             code.add(row, row, row_stride)
@@ -78,7 +78,7 @@ def _pool(code: Assembler, job: PoolJob) -> None:
                 job.is_average and job.low > -128
             ):
                 limit(result, code.constant(bound), within)
-            code.strb(result, Memory(output))
+            code.strb(result, At(output))
             code.advance(corner, 1)
             code.cmp(code.advance(output, 1), end)
         for register, slot in kept.items():
