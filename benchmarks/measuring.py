@@ -16,6 +16,8 @@ import arenac
 os.environ["SCONSFLAGS"] = "cflags=-O3"  # CMSIS-NN is at its best so
 
 BOARDS = ("qemu-m0plus", "qemu-m4", "qemu-m7", "qemu-m55")
+_FLOAT_TOLERANCE = 1e-4
+"""As a share of an output's largest magnitude."""
 _CALLS_THE_MODEL = """#include "net.h"
 int main(void) { return net_init() || net_input(0) == 0 || net_run() || net_output(0) == 0; }
 """
@@ -43,6 +45,8 @@ class Measurement:
     """As `analyze` gives them, but in the file's order."""
     instructions: list[int]
     cycles: list[int] | None
+    estimate: int
+    """The plan's price, in cycles."""
     ram: int
     """The arenas."""
     all_ram: int | None
@@ -55,6 +59,12 @@ class Measurement:
     def cost(self):
         """By layer: cycles where they can be estimated, else instructions."""
         return self.cycles or self.instructions
+
+    @property
+    def library_costs(self):
+        """By the layer's number, for those that call CMSIS-NN."""
+        pairs = zip(self.layers, self.cost, strict=True)
+        return {layer["index"]: cost for layer, cost in pairs if layer["kernel"].startswith("arm_")}
 
 
 def _scons(folder, *targets):
@@ -78,13 +88,27 @@ def _stack(folder):
     return int.from_bytes((folder / "results.bin").read_bytes(), "little")
 
 
+def _agree(expected, actual):
+    if expected.dtype.kind != "f":
+        return np.array_equal(expected, actual)
+    return np.allclose(actual, expected, rtol=0, atol=_FLOAT_TOLERANCE * np.abs(expected).max(initial=0))
+
+
+def _random_input(rng, port):
+    is_float = port["type"].startswith("float")
+    most = 1 << 16 if port["type"] == "int16" else 256
+    return (rng.uniform(-1, 1, port["shape"]) if is_float else rng.integers(0, most, port["shape"])).astype(
+        port["type"]
+    )
+
+
 def compare(model, board, cmsis_nn, **options):
-    """With one CMSIS-NN call for each layer, and with native kernels."""
+    """With one CMSIS-NN call for each layer that it has one for, and with native kernels."""
     library, native = (
         measure(model, board, cmsis_nn=cmsis_nn, optimize="speed"),
         measure(model, board, **options),
     )
-    if not all(map(np.array_equal, library.outputs, native.outputs)):
+    if not all(map(_agree, library.outputs, native.outputs)):
         raise SystemExit(f"{model} gives other outputs with each back end on {board}")
     return library, native
 
@@ -92,7 +116,7 @@ def compare(model, board, cmsis_nn, **options):
 def measure(model, board_name, with_stack=False, **options):
     board, data = arenac.boards(board_name)[0], arenac.analyze(model, board_name, **options)
     rng = np.random.default_rng(0)
-    inputs = [rng.integers(0, 256, port["shape"]).astype(port["type"]) for port in data["inputs"]]
+    inputs = [_random_input(rng, port) for port in data["inputs"]]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         result = arenac.run(model, board_name, inputs, output=folder, values="quantized", **options)
@@ -110,6 +134,7 @@ def measure(model, board_name, with_stack=False, **options):
         layers,
         instructions,
         cycles,
+        data["estimated_cycles"],
         data["ram_bytes"],
         all_ram,
         data["lifetime_bound_bytes"],

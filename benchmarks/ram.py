@@ -1,4 +1,4 @@
-"""Prints the RAM that models take with each objective, beside the lifetime bound and TFLite Micro's arena.
+"""Prints the RAM that models take by default and at the least, beside the lifetime bound and TFLite Micro's arena.
 
 Usage: python benchmarks/ram.py [--board BOARD] MODEL...
 """
@@ -15,7 +15,7 @@ from statistics import geometric_mean
 from measuring import BOARDS, measure
 from speed import table
 
-PLANS = {"whole layers": {"ram": 1 << 30}, "`balanced`": {}, "`ram`": {"optimize": "ram"}}
+PLANS = {"`balanced`": {}, "`ram`": {"optimize": "ram"}}
 _PRINTS_THE_ARENA = """import sys
 from tflite_micro.python.tflite_micro import runtime
 runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 26).print_allocations()
@@ -29,10 +29,9 @@ def interpreter_arena(model):
 
 
 def row(model, board):
-    fastest, *smaller = results = [measure(model, board, with_stack=True, **options) for options in PLANS.values()]
-    sizes = (interpreter_arena(model), fastest.lifetime_bound, *(each.all_ram for each in results))
-    shares = (each.all_ram / each.lifetime_bound for each in smaller)
-    return (f"`{model.stem}`", *sizes, *shares, *(sum(each.cost) / sum(fastest.cost) for each in smaller))
+    default, least = (measure(model, board, with_stack=True, **options) for options in PLANS.values())
+    sizes = (interpreter_arena(model), default.lifetime_bound, default.all_ram, least.all_ram)
+    return (f"`{model.stem}`", *sizes, least.all_ram / least.lifetime_bound, sum(least.cost) / sum(default.cost))
 
 
 def main():
@@ -42,10 +41,10 @@ def main():
     arguments = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         rows = list(pool.map(partial(row, board=arguments.board), arguments.models))
-    means = [geometric_mean(column) for column in list(zip(*rows, strict=True))[-4:]]
+    means = [geometric_mean(column) for column in list(zip(*rows, strict=True))[-2:]]
     heading = ("model", "TFLite Micro", "lifetime bound", *PLANS)
-    heading += ("of the bound: `balanced`", "`ram`", "time over whole layers: `balanced`", "`ram`")
-    table(heading, [*rows, ("geometric mean", *[""] * 5, *means)])
+    heading += ("`ram` over the bound", "time of `ram` over `balanced`")
+    table(heading, [*rows, ("geometric mean", *[""] * 4, *means)])
 
 
 if __name__ == "__main__":

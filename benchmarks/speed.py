@@ -12,7 +12,7 @@ from statistics import geometric_mean
 from measuring import BOARDS, compare
 
 FLOORS = {"qemu-m0plus": 1, "qemu-m4": 1 / 2, "qemu-m7": 1 / 2, "qemu-m55": 1 / 16}
-"""Instructions for each MAC, counting only the multiplies and their adds: MULS and ADDS for two, SMLAD, VMLADAVA."""
+"""Cycles (M55: instructions) an int8 MAC, of multiplies and adds alone: MULS and ADDS for two, SMLAD, VMLADAVA."""
 
 
 def table(heading, rows):
@@ -24,39 +24,37 @@ def table(heading, rows):
         print(f"| {' | '.join(cells)} |")
 
 
-def print_layers(name, library, native):
+def _error(estimate, cost):
+    return f"{estimate / max(1, cost) - 1:+.1%}"
+
+
+def print_layers(board, name, library, native):
+    """The CMSIS-NN columns are empty for a layer that the library has no call for."""
     unit = "cycles" if native.cycles else "instructions"
-    heading = (name, "kernel", "MACs", "instructions", "per MAC", unit, "estimate", f"CMSIS-NN {unit}", "speed-up")
-    rows = [
-        (
-            *(f"{layer['index']} {layer['operator']}", layer["kernel"], layer["macs"], count),
-            *(
-                count / layer["macs"] if layer["macs"] else "",
-                cost,
-                layer["estimated_cycles"],
-                base,
-                base / max(1, cost),
-            ),
-        )
-        for layer, count, cost, base in zip(native.layers, native.instructions, native.cost, library.cost, strict=True)
-    ]
-    table(heading, rows)
+    heading = (name, "kernel", "MACs", "instructions", unit, "per MAC", "int8 floor", "estimate", "error")
+    bases, rows = library.library_costs, []
+    for layer, count, cost in zip(native.layers, native.instructions, native.cost, strict=True):
+        macs, estimate, base = layer["macs"], layer["estimated_cycles"], bases.get(layer["index"])
+        row = (f"{layer['index']} {layer['operator']}", layer["kernel"], macs, count, cost)
+        row += (cost / macs, round(macs * FLOORS[board])) if macs else ("", "")
+        rows.append((*row, estimate, _error(estimate, cost), *((base, base / max(1, cost)) if base else ("", ""))))
+    table((*heading, f"CMSIS-NN {unit}", "speed-up"), rows)
 
 
 def print_board(board, names, results):
     unit = "cycles" if results[0][1].cycles else "instructions"
-    heading = (f"`{board}`", "instructions", "per MAC", unit, f"CMSIS-NN {unit}", "speed-up", "estimate")
+    heading = (f"`{board}`", "instructions", unit, "per MAC", "estimate", "error", f"CMSIS-NN {unit}", "speed-up")
     rows = []
     for name, (library, native) in zip(names, results, strict=True):
-        instructions, cost, base = sum(native.instructions), sum(native.cost), sum(library.cost)
-        macs, estimate = (sum(layer[key] for layer in native.layers) for key in ("macs", "estimated_cycles"))
-        figures = (instructions, instructions / max(1, macs), cost, base, base / cost, estimate)
-        rows.append((f"`{name}`", *figures, native.ram, library.ram, native.flash, library.flash))
+        cost, base, macs = sum(native.cost), sum(library.cost), sum(layer["macs"] for layer in native.layers)
+        row = (f"`{name}`", sum(native.instructions), cost, cost / macs if macs else "")
+        row += (native.estimate, _error(native.estimate, cost), base, base / cost)
+        rows.append((*row, native.ram, library.ram, native.flash, library.flash))
     table((*heading, "arena", "CMSIS-NN arena", "flash", "CMSIS-NN flash"), rows)
-    speed_up, flash = geometric_mean(row[5] for row in rows), geometric_mean(row[9] / row[10] for row in rows)
-    print(
-        f"\nGeometric mean: {speed_up:.2f} times as fast, in {flash:.2f} of the flash. Floor: {FLOORS[board]:g} a MAC."
-    )
+    speed_up = geometric_mean(sum(library.cost) / sum(native.cost) for library, native in results)
+    flash = geometric_mean(native.flash / library.flash for library, native in results)
+    print(f"\nGeometric mean: {speed_up:.2f} times as fast, in {flash:.2f} of the flash.", end=" ")
+    print(f"Floor for int8: {FLOORS[board]:g} a MAC.")
 
 
 def main():
@@ -73,7 +71,7 @@ def main():
             run = partial(compare, board=board, cmsis_nn=arguments.cmsis_nn, optimize=arguments.optimize)
             results = list(pool.map(run, arguments.models))
             for name, result in zip(names, results, strict=True) if arguments.layers else ():
-                print_layers(name, *result)
+                print_layers(board, name, *result)
             print_board(board, names, results)
 
 

@@ -1,6 +1,6 @@
 """Compares both back ends on seeded layers of many shapes, and exits with 1 if a native one is slower.
 
-Usage: python benchmarks/sweep.py --cmsis-nn DIR [--board BOARD] [--optimize GOAL] [--seed N] [--count N]
+Usage: python benchmarks/sweep.py --cmsis-nn DIR [--board BOARD] [--optimize GOAL] [--seed N] [--count N] [--layers]
 """
 
 import argparse
@@ -13,11 +13,13 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from measuring import BOARDS, compare
+from speed import print_layers
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "helpers"))
 from nets import Net
 
 _ENOUGH_FOR_WHOLE_LAYERS = 1 << 30
+_ROUND = [*["conv"] * 3, "conv 3x3", *["depthwise"] * 3, "dense", "dense", "max", "average", "add", "softmax"]
 
 
 def random_layer(net, kind):
@@ -30,6 +32,9 @@ def random_layer(net, kind):
     height, width = ((n - 1) * apart + net.between(3, 16) for n, apart in zip(size, dilation, strict=True))
     activation = {"fused_activation_function": net.pick("NONE", "RELU", "RELU6")}
     outputs, multiplier = net.pick(8, 16, 32, net.between(1, 70)), net.pick(1, 1, 1, 2, 3, 8)
+    if kind == "conv 3x3":  # the shapes that Winograd takes
+        x = net.input(1, net.between(4, 21), net.between(4, 21), 4 * net.between(1, 12))
+        return net.conv(x, 4 * net.between(1, 12), padding=window["padding"], **activation), window["padding"]
     if kind in ("dense", "softmax"):
         x = net.input(net.pick(1, 1, net.between(2, 9)), net.between(8, 900 if kind == "dense" else 300))
         return (net.dense(x, outputs, per_channel=False, **activation) if kind == "dense" else net.softmax(x)), ""
@@ -49,9 +54,10 @@ def main():
     parser.add_argument("--board", action="append", choices=BOARDS, help="default: all four")
     parser.add_argument("--optimize", default="balanced")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--count", type=int, default=10, help="rounds of 12 layers")
+    parser.add_argument("--count", type=int, default=10, help="rounds of 13 layers")
+    parser.add_argument("--layers", action="store_true", help="a table of all layers too")
     arguments = parser.parse_args()
-    kinds = [*["conv"] * 3, *["depthwise"] * 3, "dense", "dense", "max", "average", "add", "softmax"] * arguments.count
+    kinds = _ROUND * arguments.count
     net, boards, slower = Net(arguments.seed), arguments.board or BOARDS, 0
     outputs, words = zip(*(random_layer(net, kind) for kind in kinds), strict=True)
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
@@ -60,10 +66,12 @@ def main():
             compare, model, cmsis_nn=arguments.cmsis_nn, optimize=arguments.optimize, ram=_ENOUGH_FOR_WHOLE_LAYERS
         )
         for board, (library, native) in zip(boards, pool.map(run, boards), strict=True):
-            ratios = defaultdict(list)
-            for kind, text, layer, base, cost in zip(
-                kinds, words, native.layers, library.cost, native.cost, strict=True
-            ):
+            if arguments.layers:
+                print_layers(board, board, library, native)
+            ratios, bases = defaultdict(list), library.library_costs
+            for kind, text, layer, cost in zip(kinds, words, native.layers, native.cost, strict=True):
+                if (base := bases.get(layer["index"])) is None:
+                    continue
                 ratios[kind].append(base / cost)
                 if cost > base:
                     slower += 1
