@@ -50,4 +50,20 @@
 #define ARENAC_HELIUM(assembly, twin) twin
 #endif
 
+#if ARENAC_HAS_DSP && defined(__ARM_FP)
+#define ARENAC_HAS_FPU 1
+#define ARENAC_FPU(assembly, twin) assembly
+#else
+#define ARENAC_HAS_FPU 0
+#define ARENAC_FPU(assembly, twin) twin
+#endif
+
+#if ARENAC_HAS_THUMB && defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2)
+#define ARENAC_HAS_HELIUM_FLOAT 1
+#define ARENAC_HELIUM_FLOAT(assembly, twin) assembly
+#else
+#define ARENAC_HAS_HELIUM_FLOAT 0
+#define ARENAC_HELIUM_FLOAT(assembly, twin) twin
+#endif
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef ARENAC_COMBINE_H
 #define ARENAC_COMBINE_H
 
+#include "arenac_assembly.h"
 #include "arenac_elements.h"
 #include "arenac_slice.h"
 
@@ -24,6 +25,8 @@ struct arenac_combine_layer {
     int32_t output_size; /* of one element */
     arenac_combine_routine *run;
     const void *parameters; /* the routine's, if it has any */
+    /* Assembly for this layer's two inputs, which takes the place of `run`; or NULL. */
+    void (*by_rows)(const void *first, const void *second, void *output, int32_t rows);
 };
 
 void arenac_combine(const arenac_combine_layer *layer, const void *const inputs[], void *output,

@@ -90,6 +90,6 @@ void arenac_filter(const arenac_tap *taps, const uint32_t *weights, int8_t *outp
                 t < paired ? (t & ~1) * 4 + (t & 1) * 2 + (lane & 1) + (lane & 2) * 2 : t * lanes + lane;
             sum += (uint32_t)(taps[t][at] * factors[place]);
         }
-        output[c * multiplier] = arenac_finish(sum, block + count * lanes / 4, lane, &layer->packing);
+        output[c * multiplier] = (int8_t)arenac_finish(sum, block + count * lanes / 4, lane, &layer->packing);
     }
 }

@@ -7,11 +7,15 @@
 /* The value must not be 0. */
 ARENAC_INLINE int32_t arenac_leading_zeros(uint32_t value)
 {
+#if defined(__GNUC__) && defined(__ARM_FEATURE_CLZ)
+    return __builtin_clz(value);
+#else
     int32_t zeros = 0;
     for (; value < UINT32_C(0x80000000); value <<= 1) {
         zeros++;
     }
     return zeros;
+#endif
 }
 
 ARENAC_INLINE int32_t arenac_saturating_shift(int32_t value, int32_t shift)

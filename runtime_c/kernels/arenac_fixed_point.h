@@ -54,6 +54,13 @@ ARENAC_INLINE int32_t arenac_scale(int32_t value, const arenac_multiplier *by)
     return arenac_scale_small(value, by);
 }
 
+/* Only the shift rounds, and halves go up. It must be at least 1, and the left shift must not overflow. */
+ARENAC_INLINE int32_t arenac_scale_rounding_once(int32_t value, const arenac_multiplier *by)
+{
+    const int32_t upper = (int32_t)((int64_t)(int32_t)((uint32_t)value << by->left_shift) * by->mantissa >> 31);
+    return ((upper >> (by->right_shift - 1)) + 1) >> 1;
+}
+
 ARENAC_INLINE int8_t arenac_clamp(int32_t value, const arenac_output_range *range)
 {
     return (int8_t)arenac_min(arenac_max(value, range->low), range->high);

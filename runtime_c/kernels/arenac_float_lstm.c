@@ -1,83 +1,69 @@
+/* An LSTM with any of TFLite's extras. */
 #define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "arenac_recurrent_float.h"
 
 enum { ADMIT, KEEP, CANDIDATE, SHOW, GATES };
 
-static void normalize(arenac_real *sums, const float *norms, int32_t units)
+static void normalize(arenac_real *sums, const float *norms, const float *biases, int32_t units)
 {
     float mean = 0, variance = 0;
-    for (int32_t i = 0; i < GATES * units; i += GATES) {
+    for (int32_t i = 0; i < units; i++) {
         mean += sums[i];
     }
     mean /= (float)units;
-    for (int32_t i = 0; i < GATES * units; i += GATES) {
+    for (int32_t i = 0; i < units; i++) {
         sums[i] -= mean;
         variance += sums[i] * sums[i];
     }
     const float factor = 1 / sqrtf(variance / (float)units + 1e-8f);
-    for (int32_t i = 0; i < GATES * units; i += GATES) {
-        sums[i] *= factor * norms[i];
+    for (int32_t i = 0; i < units; i++) {
+        sums[i] = sums[i] * factor * norms[i] + biases[i];
     }
 }
 
 /* Turns one gate's sums into its values. */
-static void open_gate(const arenac_float_lstm_layer *layer, arenac_real *gates, int32_t gate, const arenac_real *cell)
+static void open_gate(const arenac_float_cell *how, arenac_real *gates, int32_t gate, const arenac_real *cell)
 {
-    for (int32_t unit = 0; layer->peepholes != NULL && unit < layer->units; unit++) {
-        gates[GATES * unit + gate] += layer->peepholes[GATES * unit + gate] * cell[unit];
+    const int32_t first = gate * how->units;
+    for (int32_t unit = 0; how->peepholes != NULL && unit < how->units; unit++) {
+        gates[first + unit] += how->peepholes[first + unit] * cell[unit];
     }
-    if (layer->norms != NULL) {
-        normalize(gates + gate, layer->norms + gate, layer->units);
+    if (how->norms != NULL) {
+        normalize(gates + first, how->norms + first, how->biases + first, how->units);
     }
-    for (int32_t i = gate; i < GATES * layer->units; i += GATES) {
-        const float sum = gates[i] + layer->biases[i];
-        gates[i] = gate == CANDIDATE ? arenac_activated(sum, &layer->activation) : 1 / (1 + expf(-sum));
+    for (int32_t i = first; i < first + how->units; i++) {
+        gates[i] = gate == CANDIDATE ? arenac_activated(gates[i], &how->activation) : arenac_logistic(gates[i]);
     }
 }
 
-static void step(const arenac_float_lstm_layer *layer, const arenac_real *input, const arenac_real *weights,
-                 arenac_real *gates, arenac_real *hidden, arenac_real *cell)
+void arenac_update_float_lstm(const void *from_input, void *from_hidden, void *hidden, void *cell,
+                              const void *parameters)
 {
-    const int32_t units = layer->units;
-    memset(gates, 0, (size_t)units * GATES * sizeof *gates);
+    const arenac_float_cell *how = parameters;
+    const int32_t units = how->units;
+    arenac_real *gates = from_hidden, *cells = cell;
+    for (int32_t i = 0; i < GATES * units; i++) {
+        gates[i] += ((const arenac_real *)from_input)[i];
+    }
+    for (int32_t gate = how->couples_gates ? KEEP : ADMIT; gate < SHOW; gate++) {
+        open_gate(how, gates, gate, cells);
+    }
     for (int32_t unit = 0; unit < units; unit++) {
-        weights = arenac_add_four_sums(gates + GATES * unit, weights, input, layer->sequence.inputs);
-        weights = arenac_add_four_sums(gates + GATES * unit, weights, hidden, layer->sequence.outputs);
+        const float keep = gates[KEEP * units + unit];
+        const float added = (how->couples_gates ? 1 - keep : gates[unit]) * gates[CANDIDATE * units + unit];
+        cells[unit] = arenac_between(keep * cells[unit] + added, -how->cell_limit, how->cell_limit);
     }
-    for (int32_t gate = layer->couples_gates ? KEEP : ADMIT; gate < SHOW; gate++) {
-        open_gate(layer, gates, gate, cell);
-    }
+    open_gate(how, gates, SHOW, cells);
+    arenac_real *shown = how->projection != NULL ? gates : hidden; /* over a gate that is done with */
     for (int32_t unit = 0; unit < units; unit++) {
-        const arenac_real *own = gates + GATES * unit;
-        const float added = (layer->couples_gates ? 1 - own[KEEP] : own[ADMIT]) * own[CANDIDATE];
-        cell[unit] = arenac_between(own[KEEP] * cell[unit] + added, -layer->cell_limit, layer->cell_limit);
+        shown[unit] = gates[SHOW * units + unit] * arenac_activated(cells[unit], &how->activation);
     }
-    open_gate(layer, gates, SHOW, cell);
-    arenac_real *shown = layer->projects ? gates : hidden; /* over gates that are done with */
-    for (int32_t unit = 0; unit < units; unit++) {
-        shown[unit] = gates[GATES * unit + SHOW] * arenac_activated(cell[unit], &layer->activation);
-    }
-    if (layer->projects) {
+    if (how->projection != NULL) {
         const arenac_float_vector vectors[2] = {{shown, units}, {shown, 0}};
-        arenac_multiply_vectors(hidden, layer->sequence.outputs, weights, vectors, &layer->after_projection);
-    }
-}
-
-void arenac_float_lstm(const arenac_float_lstm_layer *layer, const arenac_real *input, arenac_real *output,
-                       const arenac_real *weights, arenac_real *scratch, arenac_real *hidden, arenac_real *cell,
-                       const arenac_slice *slice)
-{
-    const int32_t outputs = layer->sequence.outputs;
-    arenac_restart(&layer->sequence, slice, hidden, outputs * (int32_t)sizeof *hidden, 0);
-    arenac_restart(&layer->sequence, slice, cell, layer->units * (int32_t)sizeof *cell, 0);
-    for (int32_t row = 0; row < slice->rows; row++) {
-        const int32_t batch = arenac_batch_of(&layer->sequence, slice->first_row + row);
-        step(layer, input + row * layer->sequence.inputs, weights, scratch, hidden + batch * outputs,
-             cell + batch * layer->units);
-        memcpy(output + row * outputs, hidden + batch * outputs, (size_t)outputs * sizeof *output);
+        arenac_multiply_vectors(hidden, how->outputs, how->projection, vectors, &how->after_projection);
     }
 }

@@ -11,23 +11,17 @@ ARENAC_INLINE int32_t place_of(int32_t i)
     return IS_CROSSED ? (i & ~3) | (i & 1) << 1 | (i >> 1 & 1) : i;
 }
 
-void arenac_make_vector(arenac_short *vector, const void *values, int32_t count, int32_t item_size, int32_t zero_point)
+void arenac_make_vector(arenac_short *vector, const int8_t *bytes, int32_t count, int32_t zero_point)
 {
     int32_t i = 0;
-    if (item_size == 1) {
-        const int8_t *bytes = values;
-        for (; i + 4 <= count; i += 4) {
-            vector[i] = (int16_t)(bytes[i] - zero_point);
-            vector[i + place_of(1)] = (int16_t)(bytes[i + 1] - zero_point);
-            vector[i + place_of(2)] = (int16_t)(bytes[i + 2] - zero_point);
-            vector[i + 3] = (int16_t)(bytes[i + 3] - zero_point);
-        }
-        for (; i < count; i++) {
-            vector[place_of(i)] = (int16_t)(bytes[i] - zero_point);
-        }
+    for (; i + 4 <= count; i += 4) {
+        vector[i] = (int16_t)(bytes[i] - zero_point);
+        vector[i + place_of(1)] = (int16_t)(bytes[i + 1] - zero_point);
+        vector[i + place_of(2)] = (int16_t)(bytes[i + 2] - zero_point);
+        vector[i + 3] = (int16_t)(bytes[i + 3] - zero_point);
     }
     for (; i < count; i++) {
-        vector[place_of(i)] = ((const arenac_short *)values)[i];
+        vector[place_of(i)] = (int16_t)(bytes[i] - zero_point);
     }
     for (; (i & (ARENAC_GROUP - 1)) != 0; i++) {
         vector[place_of(i)] = 0;

@@ -1,7 +1,6 @@
 #define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
-#include "arenac_assembly.h"
 #include "arenac_general.h"
 #include "arenac_quad.h"
 
@@ -12,28 +11,12 @@ typedef struct {
     const uint8_t *a, *b, *c, *d;
 } filters;
 
-/* Of a finite float16. */
-ARENAC_INLINE float value_of_half(uint32_t bits)
-{
-    union {
-        uint32_t bits;
-        float value;
-    } word = {bits};
-#if ARENAC_HAS_THUMB && defined(__ARM_FP)
-    __asm__("vcvtb.f32.f16 %0, %0" : "+t"(word.value));
-    return word.value;
-#else
-    word.bits = (bits & 0x8000) << 16 | (bits & 0x7FFF) << 13;
-    return word.value * 0x1p112f; /* moves the exponent, of subnormal numbers too */
-#endif
-}
-
 ARENAC_INLINE float next_weight(const uint8_t **next, int32_t format)
 {
     const void *at = *next;
     *next += format;
     if (format == HALF) {
-        return value_of_half((uint16_t)(*(const arenac_short *)at));
+        return arenac_value_of_half((uint16_t)(*(const arenac_short *)at));
     }
     return format == BYTE ? (float)(*(const int8_t *)at) : *(const arenac_real *)at;
 }

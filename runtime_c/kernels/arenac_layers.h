@@ -59,10 +59,10 @@ typedef struct arenac_map_layer arenac_map_layer;
 typedef void arenac_map_routine(const void *input, void *output, int32_t count, const arenac_map_layer *layer);
 
 struct arenac_map_layer {
+    const void *parameters; /* the routine's; for arenac_look_up, the output for each byte. First, for the assembly */
     arenac_view input, output;
     arenac_map_routine *convert;
     int32_t input_size, output_size; /* of one element */
-    const void *parameters;          /* the routine's; for arenac_look_up, the output for each byte */
 };
 
 void arenac_map(const arenac_map_layer *layer, const void *input, void *output, const arenac_slice *slice);
@@ -76,6 +76,7 @@ typedef struct {
 
 typedef struct {
     arenac_loop kept[3], reduced[3]; /* outermost first */
+    bool takes_fours;                /* one axis is reduced, and the last that is kept is dense, in whole words */
     int32_t bias;
     arenac_multiplier multiplier;
     arenac_output_range range;

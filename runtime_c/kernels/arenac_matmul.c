@@ -2,7 +2,7 @@
 
 #include "arenac_matmul.h"
 
-void arenac_matmul(const arenac_matmul_layer *layer, const void *left, const void *right, void *output,
+void arenac_matmul(const arenac_matmul_layer *layer, const void *left, const void *right, void *output, void *scratch,
                    const arenac_slice *slice)
 {
     const int32_t size = layer->item_size;
@@ -20,6 +20,6 @@ void arenac_matmul(const arenac_matmul_layer *layer, const void *left, const voi
         }
         rows = arenac_min(slice->rows - done, layer->rows - row);
         layer->multiply(layer, (const uint8_t *)left + at_left * size, (const uint8_t *)right + at_right * size,
-                        (uint8_t *)output + done * layer->columns * size, rows);
+                        (uint8_t *)output + done * layer->columns * size, rows, scratch);
     }
 }

@@ -55,8 +55,9 @@ ARENAC_INLINE void multiply(const arenac_matmul_layer *layer, const arenac_real 
 }
 
 void arenac_matmul_float32(const arenac_matmul_layer *layer, const void *left, const void *right, void *output,
-                           int32_t rows)
+                           int32_t rows, void *scratch)
 {
+    (void)scratch;
     for (int32_t row = 0; row < rows; row += 4) {
         if (row == rows - 1) {
             multiply(layer, left, right, output, four_from(row, rows), true);

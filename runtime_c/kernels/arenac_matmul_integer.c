@@ -96,8 +96,9 @@ static ARENAC_NO_INLINE void any_row(const arenac_matmul_layer *layer, const int
 }
 
 void arenac_matmul_int8(const arenac_matmul_layer *layer, const void *left, const void *right, void *output,
-                        int32_t rows)
+                        int32_t rows, void *scratch)
 {
+    (void)scratch;
     for (int32_t row = 0; row < rows; row++) {
         const int8_t *x = (const int8_t *)left + row * layer->left.row;
         int8_t *target = (int8_t *)output + row * layer->columns;
@@ -110,8 +111,9 @@ void arenac_matmul_int8(const arenac_matmul_layer *layer, const void *left, cons
 }
 
 void arenac_matmul_int16(const arenac_matmul_layer *layer, const void *left, const void *right, void *output,
-                         int32_t rows)
+                         int32_t rows, void *scratch)
 {
+    (void)scratch;
     const int32_t left_step = layer->left.depth, right_step = layer->right.depth, depth = layer->depth;
     for (int32_t row = 0; row < rows; row++) {
         const arenac_short *x = (const arenac_short *)left + row * layer->left.row;

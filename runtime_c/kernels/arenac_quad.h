@@ -3,18 +3,40 @@
 #define ARENAC_QUAD_H
 
 #include "arenac_arithmetic.h"
+#include "arenac_assembly.h"
 
 typedef struct {
     float a, b, c, d;
 } arenac_quad;
 
-/* One instruction where the FPU has it. ISO C modes would not choose that by themselves. */
+/* One instruction where that is faster, which ISO C modes would not choose by themselves. On the Cortex-M4's FPU it
+ * takes a cycle more than two do, so there the compiler is kept from fusing them. */
 ARENAC_INLINE float arenac_add_product(float sum, float x, float y)
 {
-#if defined(__ARM_FEATURE_FMA) && defined(__ARM_FP) && defined(__GNUC__)
+#if defined(__ARM_FEATURE_NUMERIC_MAXMIN) && defined(__ARM_FP) && defined(__GNUC__)
     return __builtin_fmaf(x, y, sum);
+#elif ARENAC_HAS_FPU
+    float product = x * y;
+    __asm__("" : "+t"(product));
+    return sum + product;
 #else
     return sum + x * y;
+#endif
+}
+
+/* Of the finite float16 in the lower half of `bits`. */
+ARENAC_INLINE float arenac_value_of_half(uint32_t bits)
+{
+    union {
+        uint32_t bits;
+        float value;
+    } word = {bits};
+#if ARENAC_HAS_THUMB && defined(__ARM_FP)
+    __asm__("vcvtb.f32.f16 %0, %0" : "+t"(word.value));
+    return word.value;
+#else
+    word.bits = (bits & 0x8000) << 16 | (bits & 0x7FFF) << 13;
+    return word.value * 0x1p112f; /* moves the exponent, of subnormal numbers too */
 #endif
 }
 

@@ -6,6 +6,11 @@
 #include "arenac_quad.h"
 #include "arenac_recurrent_float.h"
 
+float arenac_activated(float value, const arenac_float_activation *activation)
+{
+    return activation->is_tanh ? arenac_tanh(value) : arenac_between(value, activation->low, activation->high);
+}
+
 ARENAC_INLINE arenac_quad add_input(arenac_quad sums, float value, const arenac_real *weights)
 {
     return arenac_add_multiple(sums, value, arenac_quad_of(weights[0], weights[1], weights[2], weights[3]));

@@ -4,12 +4,11 @@
 #ifndef ARENAC_RECURRENT_FLOAT_H
 #define ARENAC_RECURRENT_FLOAT_H
 
-#include <math.h>
-
+#include "arenac_exponential.h"
 #include "arenac_recurrent.h"
 
 typedef struct {
-    float (*curve)(float); /* or NULL */
+    bool is_tanh;
     float low, high;
 } arenac_float_activation;
 
@@ -18,13 +17,7 @@ ARENAC_INLINE float arenac_between(float value, float low, float high)
     return value < low ? low : value > high ? high : value;
 }
 
-ARENAC_INLINE float arenac_activated(float value, const arenac_float_activation *activation)
-{
-    if (activation->curve != NULL) {
-        return activation->curve(value);
-    }
-    return arenac_between(value, activation->low, activation->high);
-}
+float arenac_activated(float value, const arenac_float_activation *activation);
 
 /* Adds to the sums, and returns what follows the block. */
 const arenac_real *arenac_add_four_sums(arenac_real sums[4], const arenac_real *block, const arenac_real *values,
@@ -49,21 +42,19 @@ typedef struct {
 void arenac_rnn(const arenac_rnn_layer *layer, const arenac_real *input, arenac_real *output,
                 const arenac_real *weights, arenac_real *hidden, const arenac_slice *slice);
 
-/* ---- LSTM. Each unit has a block for the input and one for the hidden state, whose sums are the gates: input,
- * forget, cell and output. A projection's weights follow the last unit's. Scratch holds all gates. */
+/* ---- The updates of arenac_gated(). An LSTM's gates are input, forget, cell and output. A GRU's are update, reset and
+ * candidate, and its reset gate scales the candidate's sum from the hidden state. */
 
 typedef struct {
-    arenac_sequence sequence;
-    int32_t units;
-    const float *biases, *peepholes, *norms; /* by unit and gate. The last two may be NULL */
-    bool couples_gates, projects;
+    int32_t units, outputs;
+    const float *peepholes, *norms, *biases; /* by gate and unit, or NULL. These biases follow the norms */
+    const float *projection;                 /* for arenac_multiply_vectors(), or NULL */
+    bool couples_gates;
     arenac_float_activation activation, after_projection;
     float cell_limit;
-} arenac_float_lstm_layer;
+} arenac_float_cell;
 
-void arenac_float_lstm(const arenac_float_lstm_layer *layer, const arenac_real *input, arenac_real *output,
-                       const arenac_real *weights, arenac_real *scratch, arenac_real *hidden, arenac_real *cell,
-                       const arenac_slice *slice);
+arenac_update_routine arenac_update_gru, arenac_update_plain_lstm, arenac_update_float_lstm;
 
 /* ---- SVDF. The weights of four units are their biases, and for each of the rank a block and each filter's time
  * weights. */

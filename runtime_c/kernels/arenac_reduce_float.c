@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "arenac_axes.h"
+#include "arenac_exponential.h"
 
 typedef arenac_any_float f32;
 
@@ -56,7 +57,7 @@ void arenac_softmax_float32(const void *input, void *output, const arenac_axes_l
     const float beta = *(const float *)layer->parameters, largest = largest_of(source, depth);
     float sum = 0.0f;
     for (int32_t i = 0; i < depth; i++) {
-        target[i] = expf((source[i] - largest) * beta);
+        target[i] = arenac_exp((source[i] - largest) * beta);
         sum += target[i];
     }
     divide(target, target, depth, sum);
@@ -70,7 +71,7 @@ void arenac_log_softmax_float32(const void *input, void *output, const arenac_ax
     const float largest = largest_of(source, depth);
     float sum = 0.0f;
     for (int32_t i = 0; i < depth; i++) {
-        sum += expf(source[i] - largest);
+        sum += arenac_exp(source[i] - largest);
     }
     const float logarithm = logf(sum);
     for (int32_t i = 0; i < depth; i++) {

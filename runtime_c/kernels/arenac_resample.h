@@ -30,26 +30,53 @@ void arenac_typed_pool(const arenac_typed_pool_layer *layer, const void *input, 
 arenac_patch_routine arenac_average_pool_uint8, arenac_average_pool_int16, arenac_average_pool_float32;
 arenac_patch_routine arenac_max_pool_uint8, arenac_max_pool_int16, arenac_max_pool_float32, arenac_l2_pool_float32;
 
-/* Defines a routine that folds each element `x` into a `total`, and makes `result` of that and their `count`. */
-#define ARENAC_POOLING(name, Type, Total, Bounds, first, next, result)                                              \
-    void name(const arenac_patch *patch, void *output, int32_t channels, const arenac_typed_pool_layer *layer)      \
-    {                                                                                                               \
-        ARENAC_WITH(Bounds);                                                                                        \
-        const int32_t pixel_stride = layer->input.pixel_stride, row_stride = layer->input.row_stride;               \
-        const int32_t rows = patch->rows, row_bytes = patch->columns * pixel_stride, count = rows * patch->columns; \
-        (void)count;                                                                                                \
-        for (int32_t c = 0; c < channels; c++) {                                                                    \
-            const uint8_t *corner = patch->corner + c * (int32_t)sizeof(Type);                                      \
-            Total total = first;                                                                                    \
-            for (int32_t y = 0; y < rows; y++) {                                                                    \
-                for (int32_t at = y * row_stride; at < y * row_stride + row_bytes; at += pixel_stride) {            \
-                    const Type x = *(const Type *)(const void *)(corner + at);                                      \
-                    total = next;                                                                                   \
-                }                                                                                                   \
-            }                                                                                                       \
-            const Total pooled = result;                                                                            \
-            ((Type *)output)[c] = (Type)ARENAC_WITHIN(pooled, with);                                                \
-        }                                                                                                           \
+/* Defines a routine that folds each element `x` into a `total`, and makes `result` of that and their `count`. It takes
+ * four channels at a time, which share the loops. */
+#define ARENAC_POOLING(name, Type, Total, Bounds, first, next, result)                                            \
+    ARENAC_INLINE Total name##_next(Total total, Type x)                                                          \
+    {                                                                                                             \
+        return next;                                                                                              \
+    }                                                                                                             \
+    ARENAC_INLINE Type name##_result(Total total, int32_t count, Bounds with)                                     \
+    {                                                                                                             \
+        const Total pooled = result;                                                                              \
+        (void)count;                                                                                              \
+        return (Type)ARENAC_WITHIN(pooled, with);                                                                 \
+    }                                                                                                             \
+    ARENAC_INLINE void name##_some(const arenac_patch *patch, const arenac_view *view, Bounds with, Type *output, \
+                                   int32_t channel, bool takes_four)                                              \
+    {                                                                                                             \
+        const int32_t step = view->pixel_stride, count = patch->rows * patch->columns;                            \
+        Total a = first, b = a, c = a, d = a;                                                                     \
+        for (int32_t y = 0; y < patch->rows; y++) {                                                               \
+            const uint8_t *row = patch->corner + y * view->row_stride + channel * (int32_t)sizeof(Type);          \
+            for (int32_t at = 0; at != patch->columns * step; at += step) {                                       \
+                const Type *x = (const void *)(row + at);                                                         \
+                a = name##_next(a, x[0]);                                                                         \
+                if (takes_four) {                                                                                 \
+                    b = name##_next(b, x[1]), c = name##_next(c, x[2]), d = name##_next(d, x[3]);                 \
+                }                                                                                                 \
+            }                                                                                                     \
+        }                                                                                                         \
+        output[channel] = name##_result(a, count, with);                                                          \
+        if (takes_four) {                                                                                         \
+            output[channel + 1] = name##_result(b, count, with);                                                  \
+            output[channel + 2] = name##_result(c, count, with);                                                  \
+            output[channel + 3] = name##_result(d, count, with);                                                  \
+        }                                                                                                         \
+    }                                                                                                             \
+    void name(const arenac_patch *window, void *output, int32_t channels, const arenac_typed_pool_layer *layer)   \
+    {                                                                                                             \
+        ARENAC_WITH(Bounds);                                                                                      \
+        const arenac_patch patch = *window;                                                                       \
+        const arenac_view view = layer->input;                                                                    \
+        int32_t channel = 0;                                                                                      \
+        for (; channel + 4 <= channels; channel += 4) {                                                           \
+            name##_some(&patch, &view, with, output, channel, true);                                              \
+        }                                                                                                         \
+        for (; channel < channels; channel++) {                                                                   \
+            name##_some(&patch, &view, with, output, channel, false);                                             \
+        }                                                                                                         \
     }
 
 /* ---- Resizing. The PC has worked out where each output row and column lies in the input. */

@@ -8,30 +8,28 @@
 /* From this sum on, every probability rounds to zero. */
 #define LARGEST_SUM (512 << (31 - SUM_INTEGER_BITS))
 
-static int32_t exponential(const arenac_softmax_layer *layer, int32_t distance)
-{
-    return distance < layer->table_size ? layer->exponentials[distance] : 0;
-}
-
+/* All values here are positive, so a rounding shift is one shift less, plus one, and halved. */
 static void softmax_row(const arenac_softmax_layer *layer, const int8_t *input, int8_t *output)
 {
+    const int8_t *end = input + layer->depth;
     int32_t largest = INT8_MIN, sum = 0;
-    for (int32_t i = 0; i < layer->depth; i++) {
-        largest = arenac_max(largest, input[i]);
+    for (const int8_t *x = input; x != end; x++) {
+        largest = arenac_max(largest, *x);
     }
-    for (int32_t i = 0; i < layer->depth && sum < LARGEST_SUM; i++) {
-        sum += arenac_rounding_shift(exponential(layer, largest - input[i]), SUM_INTEGER_BITS);
+    const int32_t *exponentials = layer->exponentials, size = layer->table_size;
+    for (const int8_t *x = input; x != end && sum < LARGEST_SUM; x++) {
+        const int32_t distance = largest - *x;
+        sum += distance < size ? ((exponentials[distance] >> (SUM_INTEGER_BITS - 1)) + 1) >> 1 : 0;
     }
 
-    int32_t shift = SUM_INTEGER_BITS + 31 - 8;
-    uint32_t normalized = (uint32_t)sum;
-    for (; normalized < UINT32_C(0x80000000); normalized <<= 1) {
-        shift--;
-    }
-    const int32_t reciprocal = sum < LARGEST_SUM ? arenac_one_over_one_plus(normalized - UINT32_C(0x80000000)) : 0;
-    for (int32_t i = 0; i < layer->depth; i++) {
-        const int32_t probability = arenac_doubling_high_multiply(reciprocal, exponential(layer, largest - input[i]));
-        output[i] = (int8_t)(arenac_min(arenac_rounding_shift(probability, arenac_min(shift, 31)), 255) - 128);
+    const int32_t zeros = arenac_leading_zeros((uint32_t)sum);
+    const int32_t shift = arenac_min(SUM_INTEGER_BITS + 31 - 8 - zeros, 31);
+    const int32_t reciprocal = sum < LARGEST_SUM ? arenac_reciprocal(sum, zeros) : 0;
+    for (const int8_t *x = input; x != end; x++) {
+        const int32_t distance = largest - *x;
+        const int32_t probability =
+            distance < size ? arenac_doubling_high_multiply(reciprocal, exponentials[distance]) : 0;
+        *output++ = (int8_t)(arenac_min(((probability >> (shift - 1)) + 1) >> 1, 255) - 128);
     }
 }
 

@@ -65,7 +65,7 @@ void arenac_svdf(const arenac_svdf_layer *layer, const int8_t *input, int8_t *ou
     const int32_t unit_bytes = layer->rank * layer->memory * layer->state_item_size;
     for (int32_t row = 0; row < slice->rows; row++) {
         const int32_t first_unit = (slice->first_row + row) * layer->units + slice->first_channel;
-        arenac_make_vector(scratch, input + row * layer->inputs, layer->inputs, 1, layer->input_zero_point);
+        arenac_make_vector(scratch, input + row * layer->inputs, layer->inputs, layer->input_zero_point);
         compute_units(layer, scratch, output + row * layer->units, weights, (uint8_t *)state + first_unit * unit_bytes,
                       slice->channels);
     }

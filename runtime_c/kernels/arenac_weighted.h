@@ -30,13 +30,18 @@ typedef struct {
     arenac_order order;
     int32_t block_channels, group;
     bool is_linear;
+    bool rounds_once, has_int16_outputs;
 } arenac_packing;
 
 /* The output for a sum that began at a linear record's start. */
 int8_t arenac_on_line(uint32_t sum, const uint32_t *record, const arenac_output_range *range);
 
 /* The output for a sum of products, in a block's `channel`. */
-int8_t arenac_finish(uint32_t sum, const uint32_t *records, int32_t channel, const arenac_packing *packing);
+int32_t arenac_finish(uint32_t sum, const uint32_t *records, int32_t channel, const arenac_packing *packing);
+
+/* The same, stored as element `index` of a pixel. */
+void arenac_finish_into(void *pixel, int32_t index, uint32_t sum, const uint32_t *records, int32_t channel,
+                        const arenac_packing *packing);
 
 /* ---- Bands. A band holds the input under some windows of one output row, padding included, column by column.
  * So each window is one run of bytes, and its neighbour starts a few columns later. For the next output row, the
@@ -51,7 +56,7 @@ struct arenac_band_layout {
     arenac_view input;
     arenac_axis y, x;
     int32_t zero_point;
-    int32_t channels; /* of each pixel in the band */
+    int32_t channels; /* the bytes of each pixel in the band */
     int32_t moves;    /* how often it can move on before it must be filled anew */
     arenac_copy_routine *copy;
 };
@@ -94,7 +99,7 @@ struct arenac_conv_layer {
     arenac_view output;
     arenac_windows windows;
     bool joins_rows;     /* a chunk may go on into the next row */
-    int32_t depth, step; /* the bytes of a window, and from one to the next */
+    int32_t depth, step; /* the elements of a window, and the bytes from one to the next */
     int32_t chunk;       /* the most pixels at a time */
     int32_t tile;        /* multiply_tiles() takes a whole chunk, or a multiple of this power of two */
     int32_t band_bytes;  /* in scratch, before what is converted */
@@ -106,7 +111,8 @@ struct arenac_conv_layer {
 void arenac_conv(const arenac_conv_layer *layer, const int8_t *input, int8_t *output, const uint32_t *weights,
                  void *scratch, const arenac_slice *slice);
 
-arenac_multiply_routine arenac_multiply;
+/* For inputs of int8, int16 and float. A block of floats ends in its four biases and the activation's two bounds. */
+arenac_multiply_routine arenac_multiply, arenac_multiply_shorts, arenac_multiply_reals;
 
 /* ---- Depthwise: keeps a pointer for each tap in scratch, and filters a block of input channels at a time. */
 

@@ -96,8 +96,8 @@ void arenac_multiply_tiles(const int16_t *tiles, const uint32_t *weights, int8_t
             const int32_t at = (2 * tile + x) * layer->output.pixel_stride + channel;
             const int32_t above = (int32_t)(rows[0] + rows[1] + rows[2]);
             const int32_t below = (int32_t)(rows[1] - rows[2] - rows[3]);
-            lower[at] = arenac_finish((uint32_t)(below / 4), records, channel, &layer->packing);
-            upper[at] = arenac_finish((uint32_t)(above / 4), records, channel, &layer->packing);
+            lower[at] = (int8_t)arenac_finish((uint32_t)(below / 4), records, channel, &layer->packing);
+            upper[at] = (int8_t)arenac_finish((uint32_t)(above / 4), records, channel, &layer->packing);
         }
     }
 }

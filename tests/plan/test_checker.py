@@ -6,9 +6,8 @@ import pytest
 
 from arenac import PlanError
 from arenac.compiler import compile_model
-from arenac.plan.buffers import Address, Home, Zone
+from arenac.plan.buffers import Address, Caching, Home, Zone
 from arenac.plan.check import check
-from arenac.plan.rules import Caching
 from arenac.plan.steps import Clean, CpuCopy, DmaStart, Invalidate
 from nets_state import StateNet
 from support import DIGITS, EXTERNAL

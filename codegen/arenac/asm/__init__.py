@@ -1,7 +1,7 @@
 """Assembly as data: a builder makes instructions on virtual registers, which are scheduled, allocated and printed."""
 
 from arenac.asm.builder import Assembler, InstructionSet
-from arenac.asm.instructions import At, Label, Lanes, Register, Shifted, StackSlot
+from arenac.asm.instructions import At, Bank, Label, Lanes, Register, Shifted, StackSlot
 from arenac.asm.routine import Routine
 
-__all__ = ["Assembler", "At", "InstructionSet", "Label", "Lanes", "Register", "Routine", "Shifted", "StackSlot"]
+__all__ = ["Assembler", "At", "Bank", "InstructionSet", "Label", "Lanes", "Register", "Routine", "Shifted", "StackSlot"]

@@ -9,13 +9,14 @@ from collections.abc import Container, Sequence
 from itertools import permutations
 
 from arenac.asm.builder import InstructionSet
-from arenac.asm.instructions import LINK, At, Block, Instruction, Register, StackSlot
+from arenac.asm.instructions import LINK, At, Bank, Block, Instruction, Register, StackSlot
 from arenac.asm.liveness import live_after, registers
 
 CORE_REGISTERS = (*range(13), LINK)
-VECTOR_REGISTERS = tuple(range(8))
+_REGISTERS = {Bank.CORE: CORE_REGISTERS, Bank.FLOAT: tuple(range(32)), Bank.VECTOR: tuple(range(8))}
 _LOW, _EVEN = frozenset(range(8)), frozenset(range(0, 16, 2))
-_WIDENING = ("vldrb.u32", "vldrb.s16", "vstrb.32", "vstrb.16")
+_WIDENING = ("vldrb.u32", "vldrb.s16", "vstrb.32", "vstrb.16", "vldrb.s32", "vldrh.s32", "vstrh.32")
+_GATHERS = ("vldrw.u32", "vldrb.u8")
 _FEWEST_SAVED = (0, 1, 2, 3, 12, LINK, *range(4, 12))
 
 
@@ -53,7 +54,7 @@ class _Interference:
         for block, live in zip(blocks, after, strict=True):
             for instruction in reversed(block.instructions):
                 written, read = registers(instruction.writes), registers(instruction.reads)
-                live.update(written, read if instruction.name == "vldrw.u32" else ())  # a gather keeps its offsets
+                live.update(written, read if instruction.name in _GATHERS else ())  # a gather keeps its offsets
                 self.peak = max(self.peak, len(live))
                 for register in written:
                     self.neighbours[register] |= live
@@ -66,7 +67,7 @@ class _Interference:
     def _note(self, instruction: Instruction, isa: InstructionSet) -> None:
         for register in registers((*instruction.reads, *instruction.writes)):
             if register not in self.allowed:
-                every = VECTOR_REGISTERS if register.is_vector else CORE_REGISTERS
+                every = _REGISTERS[register.bank]
                 self.allowed[register] = frozenset(every if register.number is None else [register.number])
         for register, numbers in _limits(instruction, isa):
             self.allowed[register] &= numbers
@@ -88,14 +89,14 @@ def allocate(blocks: Sequence[Block], isa: InstructionSet) -> dict[Register, int
 
     def free(register: Register) -> list[int]:
         others = graph.neighbours[register]
-        taken = {numbers[each] for each in others if each in numbers and each.is_vector == register.is_vector}
+        taken = {numbers[each] for each in others if each in numbers and each.bank is register.bank}
         wanted: Sequence[int] = sorted(graph.allowed[register])
-        if not register.is_vector and len(wanted) > len(_LOW):
+        if register.bank is Bank.CORE and len(wanted) > len(_LOW):
             if graph.peak <= len(_LOW) and isa is not InstructionSet.THUMB:
                 wanted = _FEWEST_SAVED
             elif isa is InstructionSet.THUMB or (register in graph.lasting and register not in graph.pointers):
                 wanted = wanted[::-1]  # leaves the registers with short encodings to loads
-        if needs_even and not register.is_vector:
+        if needs_even and register.bank is Bank.CORE:
             wanted = sorted(wanted, key=lambda number: number in _EVEN)
         return [number for number in wanted if number not in taken]
 
@@ -111,9 +112,9 @@ def _make_room(register: Register, graph: _Interference, numbers: dict[Register,
     """Frees a number for the register, if two numbers can be swapped among some of those placed (a Kempe chain)."""
 
     def neighbours(of: Register, wanted: Container[int]) -> set[Register]:
-        return {each for each in graph.neighbours[of] if numbers.get(each, -1) in wanted and not each.is_vector}
+        return {each for each in graph.neighbours[of] if numbers.get(each, -1) in wanted and each.bank is Bank.CORE}
 
-    for freed, other in permutations(sorted(graph.allowed[register]), 2) if not register.is_vector else ():
+    for freed, other in permutations(sorted(graph.allowed[register]), 2) if register.bank is Bank.CORE else ():
         chain, new = set[Register](), neighbours(register, {freed})
         while new:
             chain |= new

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from enum import Enum
 from functools import partial
 
-from arenac.asm.instructions import Block, Instruction, Label, Operand, Register, StackSlot
+from arenac.asm.instructions import Bank, Block, Instruction, Label, Operand, Register, StackSlot
 from arenac.board.timings import InstructionKind
 
 _ARGUMENT_REGISTERS = 4
@@ -16,7 +16,9 @@ class InstructionSet(Enum):
     THUMB = "thumb"
     """Armv6-M: all but ADD, MOV and CMP take only the low registers, and set the flags."""
     DSP = "dsp"
+    FPU = "fpu"
     HELIUM = "helium"
+    HELIUM_FLOAT = "helium_float"
 
 
 class _WithNewResult:
@@ -25,7 +27,7 @@ class _WithNewResult:
 
     def __getattr__(self, name: str) -> Callable[..., Register]:
         is_vector = name.startswith("v") and not name.startswith("vmladav")
-        return partial(getattr(self._code, name), Register(is_vector))
+        return partial(getattr(self._code, name), Register(Bank.VECTOR if is_vector else Bank.CORE))
 
 
 class Assembler:

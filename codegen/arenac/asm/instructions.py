@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
@@ -10,11 +11,19 @@ from arenac.board.timings import InstructionKind
 LINK = 14
 
 
+class Bank(Enum):
+    """The value is the letter of its registers. A routine uses floats or vectors, since those share their bits."""
+
+    CORE = "r"
+    FLOAT = "s"
+    VECTOR = "q"
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Register:
     """A virtual register. It may be written more than once."""
 
-    is_vector: bool = False
+    bank: Bank = Bank.CORE
     number: int | None = None
     """The physical register, if only one will do."""
 
@@ -57,7 +66,8 @@ class Lanes(NamedTuple):
     first: int
 
 
-Operand = Register | int | Shifted | At | StackSlot | Label | Lanes
+Operand = Register | int | str | Shifted | At | StackSlot | Label | Lanes
+"""Text is printed as it is, such as the condition of VCMP."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,7 @@ class Opcode:
 
 
 _KINDS = {
+    InstructionKind.FLOAT_LOAD: r"vldr",
     InstructionKind.VECTOR: r"v.*",
     InstructionKind.BRANCH: r"b|bl|cbz|letp",
     InstructionKind.LOAD_MANY: r"ldm|ldrd",
@@ -96,10 +107,11 @@ def opcode(name: str) -> Opcode:
 
     return Opcode(
         next(kind for kind, pattern in _KINDS.items() if matches(pattern)),
-        results=0 if matches(r"v?st.*|cm[pn]|b|cbz|vctp.*|ldm") else 2 if name == "ldrd" else 1,
-        keeps_result=matches(r"bfi|movt|letp|vmladava.*|vq?movnt.*"),
-        sets_flags=matches(r"(ad[dc]|sub|rsb|mov|mul|ls[lr]|asr|bic|and)s|cm[pn]|s(add|sub)(8|16)|vctp.*|dlstp.*"),
-        reads_flags=matches(r"adcs?|sbc|sel|asrs|lsrs"),
+        results=0 if matches(r"v?st.*|v?cm[pn].*|b|cbz|vctp.*|vmrs|ldm") else 2 if name == "ldrd" else 1,
+        keeps_result=matches(r"bfi|movt|letp|vfma.*|vmladava.*|vq?movnt.*"),
+        sets_flags=matches(r"(ad[dc]|sub|rsb|mov|mul|ls[lr]|asr|bic|and)s|s(add|sub)(8|16)")
+        or matches(r"v?cm[pn].*|vctp.*|dlstp.*|vmrs"),
+        reads_flags=matches(r"adcs?|sbc|v?p?sel|asrs|lsrs|vmrs"),
         has_addend=matches(r"ml[as]|smm?la.*"),
     )
 
@@ -118,6 +130,8 @@ class Instruction:
         for position, operand in enumerate(operands):
             match operand:
                 case Register():
+                    if operand.bank is Bank.FLOAT and self.kind is InstructionKind.VECTOR:
+                        self.kind = InstructionKind.FLOAT_MAC if name == "vfma.f32" else InstructionKind.FLOAT
                     is_result = position < facts.results or name == "ldm"
                     if is_result:
                         writes.append(operand)

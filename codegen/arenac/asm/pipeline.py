@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from arenac.asm.instructions import At, Instruction, Operand, Register, Shifted, StackSlot, opcode
 from arenac.board.timings import InstructionKind, Timing, Timings
 
-_LOADS = (InstructionKind.LOAD, InstructionKind.NARROW_LOAD)
+_LOADS = (InstructionKind.LOAD, InstructionKind.NARROW_LOAD, InstructionKind.FLOAT_LOAD)
 _STORES = (InstructionKind.STORE, InstructionKind.NARROW_STORE, InstructionKind.STORE_MANY)
 _FILLED_SLOTS = 0.85
 """The share of issue slots that the scheduler fills, where no single unit is the limit."""

@@ -7,6 +7,7 @@ from arenac.asm.builder import InstructionSet
 from arenac.asm.instructions import (
     LINK,
     At,
+    Bank,
     Block,
     Instruction,
     Label,
@@ -60,10 +61,11 @@ class _Frame:
 
 
 def _frame(instructions: Sequence[Instruction], numbers: Mapping[Register, int], isa: InstructionSet) -> _Frame:
-    saved = sorted({number for each, number in numbers.items() if not each.is_vector and number in _CALLEE_SAVED})
+    saved = sorted({number for each, number in numbers.items() if each.bank is Bank.CORE and number in _CALLEE_SAVED})
     moved = [number for number in saved if number >= _FIRST_HIGH and isa is InstructionSet.THUMB]
     pushed = sorted({*saved, *_CALLEE_SAVED[: len(moved)]} - {*moved})
-    highest_vector = max((number for each, number in numbers.items() if each.is_vector), default=0)
+    quads = (n // 4 if each.bank is Bank.FLOAT else n for each, n in numbers.items() if each.bank is not Bank.CORE)
+    highest_vector = max(quads, default=0)
     slots = (each for instruction in instructions for each in instruction.operands if isinstance(each, StackSlot))
     own_slots = [slot for slot in dict.fromkeys(slots) if slot.argument is None]
     return _Frame(pushed, moved, range(_SAVED_VECTORS.start, highest_vector + 1), own_slots)
@@ -103,7 +105,10 @@ class _Printer:
     def _text(self, operand: Operand) -> str:
         match operand:
             case Register():
-                return f"q{self._numbers[operand]}" if operand.is_vector else _core(self._numbers[operand])
+                number = self._numbers[operand]
+                return _core(number) if operand.bank is Bank.CORE else f"{operand.bank.value}{number}"
+            case str():
+                return operand
             case Shifted(register, shift, amount):
                 return f"{self._text(register)}, {shift} #{amount}"
             case At(base, offset, True):

@@ -15,7 +15,7 @@ from arenac.asm.printing import listing
 from arenac.asm.scheduling import scheduled
 from arenac.board.timings import InstructionKind, Timings
 
-_BYTES_PER_TEN = {InstructionSet.THUMB: 20, InstructionSet.DSP: 35, InstructionSet.HELIUM: 37}
+_BYTES_PER_TEN = dict.fromkeys(InstructionSet, 37) | {InstructionSet.THUMB: 20, InstructionSet.DSP: 35}
 _FRAME_INSTRUCTIONS, _SAVED_REGISTERS = 4, 8
 
 
@@ -77,7 +77,7 @@ def _profile(routine: Routine) -> tuple[int, dict[tuple[str, ...], float]]:
 @lru_cache(maxsize=1 << 10)
 def _lines(routine: Routine) -> tuple[str, ...]:
     blocks = routine.blocks()
-    if routine.timings.width > 1:
+    if routine.timings.width > 1 and routine.isa is InstructionSet.DSP:
         try:
             reordered = scheduled(blocks, routine.timings)
             return listing(reordered, allocate(reordered, routine.isa), routine.isa)

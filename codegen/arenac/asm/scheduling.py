@@ -17,7 +17,8 @@ from arenac.asm.liveness import live_after, registers
 from arenac.asm.pipeline import Pipeline
 from arenac.board.timings import InstructionKind, Timings
 
-_WINDOW = 20
+_WINDOW, _WINDOW_OVER_CHAINS = 20, 64
+"""Where few instructions multiply, most wait for the one before, and others to pair with are further off."""
 _orders: dict[object, list[int]] = {}
 """By a block's pattern. Layers differ in their constants far more often than in their instructions."""
 
@@ -75,8 +76,10 @@ class _ListScheduler:
         waiting = list(range(len(self._instructions)))
         ready: dict[int, int] = {}
         issued: set[int] = set()
+        multiplies = sum(each.kind is InstructionKind.MULTIPLY for each in self._instructions)
+        size = _WINDOW if 4 * multiplies > len(waiting) else _WINDOW_OVER_CHAINS
         while waiting:
-            window = waiting[:_WINDOW]
+            window = waiting[:size]
             for position in window:
                 if position not in ready and self._before[position] <= issued:
                     ready[position] = pipeline.ready(self._instructions[position])

@@ -25,6 +25,9 @@ class InstructionKind(Enum):
     NARROW_STORE = auto()
     STORE_MANY = auto()
     BRANCH = auto()
+    FLOAT = auto()
+    FLOAT_MAC = auto()
+    FLOAT_LOAD = auto()
     VECTOR = auto()
 
 
@@ -77,7 +80,8 @@ def _units(names: str) -> frozenset[str]:
 INSTRUCTION_COUNT = Timings()
 """For a core whose pipeline arenac does not know: each instruction counts as one cycle."""
 CORTEX_M0 = Timings(_LOADS | _MULTIPLE | dict.fromkeys((_Kind.STORE, _Kind.NARROW_STORE), Timing(2)), taken_branch=1)
-CORTEX_M4 = Timings(_LOADS | _MULTIPLE, pipelines_loads=True, taken_branch=2)
+_FLOATS = {_Kind.FLOAT_LOAD: Timing(2), _Kind.FLOAT_MAC: Timing(3)}
+CORTEX_M4 = Timings(_LOADS | _MULTIPLE | _FLOATS, pipelines_loads=True, taken_branch=2)
 CORTEX_M7 = Timings(
     {
         _Kind.WITH_SHIFT: Timing(units=_units("shifter")),
@@ -88,6 +92,8 @@ CORTEX_M7 = Timings(
         _Kind.LOAD: Timing(latency_to_multiply=2, units=_units("load")),
         _Kind.NARROW_LOAD: Timing(latency=2, latency_to_multiply=2, units=_units("load")),
         _Kind.LOAD_MANY: Timing(0, 0.5, latency_to_multiply=2, is_alone=True),
+        _Kind.FLOAT: Timing(units=_units("float")),
+        _Kind.FLOAT_MAC: Timing(is_alone=True),
         _Kind.STORE: Timing(units=_units("store")),
         _Kind.NARROW_STORE: Timing(units=_units("store")),
         _Kind.STORE_MANY: Timing(0, 0.5, is_alone=True),

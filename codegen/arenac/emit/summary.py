@@ -9,10 +9,10 @@ from arenac.emit.ports import quantization, signature_name
 from arenac.graph import Tensor
 from arenac.kernels import Kernel
 from arenac.plan import Plan
-from arenac.plan.buffers import Buffer, MpuRegion
+from arenac.plan.buffers import Buffer, Caching, MpuRegion
 from arenac.plan.code import routine_bytes
 from arenac.plan.model import Port
-from arenac.plan.rules import Caching, WeightMode
+from arenac.plan.rules import WeightMode
 from arenac.plan.stages import Stage, bands
 from arenac.plan.steps import Channel, Compute, DmaStart
 from arenac.plan.tiling import least_bytes

@@ -21,6 +21,11 @@ class Recurrent(Operator):
     """Each run starts from the initial state, and not from where the last one ended."""
 
     @property
+    def gives_last(self) -> bool:
+        """Its output has only the last step's row. It then has one batch."""
+        return self.output.size // self.output.shape[-1] < self.rows
+
+    @property
     def rows(self) -> int:
         return self.input.size // self.input.shape[-1]
 
@@ -88,6 +93,22 @@ class FloatLstm(Recurrent):
     @property
     def macs(self) -> int:
         return self.rows * (self.weights.size + (0 if self.projection is None else self.projection.size))
+
+
+@dataclass(frozen=True, eq=False)
+class FloatGru(Recurrent):
+    """Its gates are update, reset and candidate. The reset gate scales the candidate's sum from the hidden state."""
+
+    weights: Array
+    """By gate, unit and input. The hidden state's follow the input's."""
+    bias: Array
+    """By gate and unit."""
+    reset_bias: Array
+    """What the candidate's sum from the hidden state gains before the reset gate scales it."""
+
+    @property
+    def macs(self) -> int:
+        return self.rows * self.weights.size
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,15 @@ from typing import Literal
 from arenac.board import Board
 from arenac.graph import Array, State, Tensor
 from arenac.kernels import Constant
-from arenac.plan.rules import Caching
 
 ALIGNMENT = 16
 GUARD_BYTES = ALIGNMENT
+
+
+class Caching(str, Enum):
+    WRITE_BACK = "write-back"
+    WRITE_THROUGH = "write-through"
+    UNCACHED = "uncached"
 
 
 class Role(str, Enum):

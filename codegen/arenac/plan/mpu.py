@@ -14,8 +14,7 @@ from dataclasses import dataclass, replace
 from arenac.board import Board
 from arenac.board.schema import MAILBOX_BYTES
 from arenac.plan.allocate import extent
-from arenac.plan.buffers import Arena, Buffer, Image, MpuRegion, Zone
-from arenac.plan.rules import Caching
+from arenac.plan.buffers import Arena, Buffer, Caching, Image, MpuRegion, Zone
 from arenac.plan.settings import CacheSettings
 from arenac.support.errors import OptionError
 from arenac.support.units import round_up

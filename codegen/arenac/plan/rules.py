@@ -8,18 +8,13 @@ from enum import Enum
 from arenac.board import Board
 from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Model
+from arenac.plan.buffers import Caching
 from arenac.plan.settings import MemorySettings
 from arenac.support.errors import OptionError, suggestion
 from arenac.support.schema import dashed, normal_key
 from arenac.support.units import format_bytes, parse_bytes
 
 _SUBJECTS = ("input", "output", "activation", "scratch", "state", "tile", "slice", "weight", "code", "tensor")
-
-
-class Caching(str, Enum):
-    WRITE_BACK = "write-back"
-    WRITE_THROUGH = "write-through"
-    UNCACHED = "uncached"
 
 
 class WeightMode(str, Enum):

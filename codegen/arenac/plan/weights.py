@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from arenac.board import Board
 from arenac.kernels import Kernel
-from arenac.plan.buffers import ALIGNMENT, Buffer, Image, NoRoomError
+from arenac.plan.buffers import ALIGNMENT, Buffer, Caching, Image, NoRoomError
 from arenac.plan.mpu import fit_region
-from arenac.plan.rules import Caching, Rules, WeightMode
+from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.steps import Channel
 from arenac.support.errors import OptionError
 from arenac.support.units import divide_up, round_up

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from arenac.board import Board
 from arenac.graph import Tensor
-from arenac.plan.buffers import Buffer, Role, Zone
+from arenac.plan.buffers import Buffer, Caching, Role, Zone
 from arenac.plan.channels import Channels
-from arenac.plan.rules import Caching, Pin, Rules
+from arenac.plan.rules import Pin, Rules
 from arenac.plan.schedule import Schedule
 from arenac.plan.settings import PlanSettings
 from arenac.plan.steps import DmaStart, Show, addresses

@@ -10,6 +10,7 @@ from arenac.graph.layer import Activation
 from arenac.graph.recurrent import (
     AssignVariable,
     CircularBuffer,
+    FloatGru,
     FloatLstm,
     FloatSvdf,
     GateProduct,
@@ -54,13 +55,13 @@ def _step(op: Recurrent, values: Array, *states: Array) -> Array:
 
 @compute.register
 def _recurrent(op: Recurrent, *inputs: Array) -> Array:
-    output = np.empty(op.output.shape, op.output.type)
+    output = np.empty((op.rows, op.output.shape[-1]), op.output.type)
     for state, values in zip(op.states, inputs[1:], strict=True):
         np.copyto(values, state.initial, where=op.restarts)
     with np.errstate(over="ignore", invalid="ignore"):
         for source, target in zip(_by_time(op, inputs[0]), _by_time(op, output), strict=True):
             target[:] = _step(op, source, *inputs[1:])
-    return output
+    return output[-1 if op.gives_last else 0 :].reshape(op.output.shape)
 
 
 @_step.register
@@ -110,6 +111,16 @@ def _float_lstm(op: FloatLstm, values: Array, *states: Array) -> Array:
     if op.projection is not None:
         shown = shown @ op.projection[:, :-1].T + op.projection[:, -1]
     hidden[:] = np.clip(shown, -op.projection_limit, op.projection_limit)
+    return hidden
+
+
+@_step.register
+def _float_gru(op: FloatGru, values: Array, *states: Array) -> Array:
+    (hidden,), count = states, values.shape[-1]
+    first = values.astype(np.float64) @ op.weights[..., :count].swapaxes(1, 2) + op.bias[:, None]
+    second = hidden.astype(np.float64) @ op.weights[..., count:].swapaxes(1, 2)
+    kept, reset = 1 / (1 + np.exp(-first[:2] - second[:2]))
+    hidden[:] = kept * hidden + (1 - kept) * np.tanh(first[2] + reset * (second[2] + op.reset_bias))
     return hidden
 
 

@@ -32,14 +32,14 @@ def add_kernels(op: AlignedSum, request: Request) -> list[Kernel]:
     return [*_by_tables(op, general, request), general]
 
 
-def subtraction_by_tables(op: Operator, request: Request) -> list[Kernel]:
-    """An int8 subtraction is an addition whose second table is negated."""
-    if not (isinstance(op, AlignedSum) and op.function is Binary.SUB and op.output.type == "int8"):
+def by_tables(op: Operator, request: Request) -> list[Kernel]:
+    """For an int8 sum or difference. A difference is a sum whose second table is negated."""
+    if not (isinstance(op, AlignedSum) and op.function in (Binary.ADD, Binary.SUB) and op.output.type == "int8"):
         return []
     images = broadcast(op, request.layouts)
     if any(columns is not None for columns in images.columns):
         return []
-    return _by_tables(op, _add(op, images), request, sign=-1)
+    return _by_tables(op, _add(op, images), request, sign=1 if op.function is Binary.ADD else -1)
 
 
 def _by_tables(op: AlignedSum, general: Kernel, request: Request, sign: int = 1) -> list[Kernel]:

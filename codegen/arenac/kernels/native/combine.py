@@ -11,10 +11,11 @@ from arenac.graph.elementwise import Aligned, AlignedSum, Divide, Multiply, Prel
 from arenac.graph.plain import COMPARISONS, Arithmetic, Binary, Select
 from arenac.graph.tensor import limits
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
-from arenac.kernels.native.add import add_kernels, subtraction_by_tables
+from arenac.kernels.native.add import add_kernels, by_tables
 from arenac.kernels.native.broadcast import broadcast, repeating
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.pairwise import pairwise_routine
 from arenac.kernels.native.routines import Work, float_bounds
 from arenac.kernels.views import Operand
 from arenac.reference.elementwise import BINARY_FUNCTIONS
@@ -31,7 +32,7 @@ _CYCLES_PER_RUN = 70
 @kernels.register(Divide)
 @kernels.register(Prelu)
 def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
-    if isinstance(op, AlignedSum) and op.is_plain_int8:
+    if isinstance(op, AlignedSum) and op.is_plain_int8 and not request.core.dsp:
         return add_kernels(op, request)
     shapes = [tensor.shape for tensor in op.inputs]
     if isinstance(op, Select):
@@ -50,6 +51,10 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
         "run": f"arenac_{work.function}",
         **work.parameter_field,
     }
+    routine = pairwise_routine(op, images, request)
+    if routine:
+        choice = f"ARENAC_{routine.isa.name}"
+        layer |= {"run": f"{choice}(NULL, {layer['run']})", "by_rows": f"{choice}($by_rows, NULL)"}
     call = native_call("combine", "arenac_combine.h", layer, "inputs", "output", "&slice")
     declarations = (
         Declaration("static const arenac_combined", "operands[]", [fields for fields, _ in described]),
@@ -70,7 +75,10 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
         channel_step=1,
         in_place=all(tensor.size == op.output.size for tensor in op.inputs if tensor.nbytes == op.output.nbytes),
     )
-    return [*subtraction_by_tables(op, request), kernel]
+    if routine:
+        cycles = int(images.output.batches * routine.cycles(times=view.height))
+        kernel = replace(kernel, cycles=cycles, routines=(("by_rows", routine),), channel_step=None)
+    return [*by_tables(op, request), kernel]
 
 
 def _described(name: str, source: Operand, columns: Array | None) -> tuple[dict[str, Any], Constant | None]:

@@ -97,7 +97,8 @@ def band_fields(
     op: WeightedSum, view: View, channels: int, moves: int, routines: Mapping[str, Routine]
 ) -> dict[str, Any]:
     copy = routine_field("copy", "arenac_copy_pixels", routines, is_aligned(view) and channels % 4 == 0)
-    filling = {"zero_point": op.input.zero_point, "channels": channels, "moves": moves, "copy": copy}
+    zero_point = 0 if op.input.type == "float32" else op.input.zero_point
+    filling = {"zero_point": zero_point, "channels": channels, "moves": moves, "copy": copy}
     return {"input": view.fields(), "y": dict(vars(op.window.y)), "x": dict(vars(op.window.x)), **filling}
 
 

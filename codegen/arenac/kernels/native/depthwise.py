@@ -7,7 +7,6 @@ from arenac.board import Core
 from arenac.graph.convolution import Depthwise
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native import common, dsp, portable
-from arenac.kernels.native.convolution import convolutions
 from arenac.kernels.native.families import Request
 from arenac.kernels.native.jobs import FilterJob, Style
 from arenac.kernels.native.packing import Filters, pack_depthwise, pack_sliding, prepare
@@ -23,8 +22,6 @@ _CYCLES_TO_AIM = 70
 
 
 def depthwise(op: Depthwise, request: Request) -> list[Kernel]:
-    if convolution := op.as_convolution():
-        return convolutions(convolution, request)
     core, layouts, style = request.core, request.layouts, request.style
     filters, operands = prepare(op), common.operands(op, layouts, op.depth_multiplier)
     general = _by_taps(op, filters, *operands, core, style)

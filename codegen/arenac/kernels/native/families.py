@@ -27,7 +27,10 @@ class Request:
     def style(self) -> Style:
         core = self.core
         isa = InstructionSet.HELIUM if core.helium else InstructionSet.DSP if core.dsp else InstructionSet.THUMB
-        loop_bytes = max(_SHORTEST_LOOP_BYTES, int(_SHARE_OF_LONGEST_LOOP[self.goal] * core.timings.loop_bytes))
+        share = _SHARE_OF_LONGEST_LOOP[self.goal]
+        if self.goal == "balanced" and isa is InstructionSet.DSP and core.timings.width == 1:
+            share = 0.9  # here each round of a loop costs several cycles
+        loop_bytes = max(_SHORTEST_LOOP_BYTES, int(share * core.timings.loop_bytes))
         return Style(isa, core.timings, loop_bytes, spends=self.goal == "speed")
 
 

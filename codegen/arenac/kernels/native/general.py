@@ -15,6 +15,7 @@ from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.convolution import convolutions
 from arenac.kernels.native.depthwise import depthwise
 from arenac.kernels.native.families import Request, kernels
+from arenac.kernels.native.products import are_halves, products_of
 from arenac.kernels.native.routines import float_bounds
 from arenac.kernels.native.winograd import winograd
 from arenac.kernels.views import Layouts, Operand, operand
@@ -24,8 +25,6 @@ _HEADER = "arenac_general.h"
 _POINTER_BYTES = 8
 """As on a PC, which runs the same plan."""
 _SUM_BYTES = 16 * 8
-_WORTH_HALVES = 512
-"""Fewer weights would save less flash than their routine takes."""
 _INTEGER_SOURCES = ("arenac_general_integer.c", "arenac_dot.c")
 _FLOAT_ROUTINES = {4: "arenac_multiply_floats", 2: "arenac_multiply_by_halves", 1: "arenac_multiply_by_bytes"}
 
@@ -66,12 +65,14 @@ def range_fields(arithmetic: IntegerArithmetic) -> dict[str, int]:
 
 @kernels.register
 def weighted_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
-    if op.is_plain_int8 and isinstance(op, Convolution):
-        return [*convolutions(op, request), *winograd(op, request)]
-    return depthwise(op, request) if op.is_plain_int8 and isinstance(op, Depthwise) else _general_kernels(op, request)
+    if isinstance(op, Depthwise) and op.is_plain_int8:
+        op = op.as_convolution() or op
+    if isinstance(op, Convolution) and (products := products_of(op, request)):
+        return [*convolutions(op, request, products), *winograd(op, request)]
+    return depthwise(op, request) if op.is_plain_int8 and isinstance(op, Depthwise) else general_kernels(op, request)
 
 
-def _general_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
+def general_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
     """With the widest tile, and for less scratch with one pixel at a time."""
     is_transposed = isinstance(op, TransposedConvolution)
     if set(request.layouts) & {*op.inputs[1:], *([op.output] if is_transposed else [])}:
@@ -93,19 +94,13 @@ def _weights(op: WeightedSum, goal: str) -> _Weights:
     if op.groups > 1 and op.depth == 1:
         return _depthwise_weights(op, op.weights)
     rows = _by_phase(op, op.weights) if isinstance(op, TransposedConvolution) else op.weights.reshape(op.channels, -1)
-    if goal != "speed" and _are_halves(rows):
+    if goal != "speed" and are_halves(rows):
         rows = rows.astype(np.float16).view(np.int16)
     # Each channel starts on a word. The routine for integers reads four at a time, from the start of any phase.
     spare = 3 if isinstance(op, TransposedConvolution) and op.input.type != "float32" and op.depth % 4 else 0
     rows = np.pad(rows, [(0, 0), (0, round_up(rows.shape[1] + spare, 4 // rows.itemsize) - rows.shape[1])])
     size, step = rows.itemsize, math.gcd(op.channels, 4)
     return _Weights(Constant("weights", rows.ravel()), size, rows.shape[1] * size, op.depth * size, step)
-
-
-def _are_halves(weights: Array) -> bool:
-    if weights.dtype != np.float32 or weights.size < _WORTH_HALVES or not np.abs(weights).max() <= 65504:
-        return False
-    return bool(np.array_equal(weights.astype(np.float16), weights))
 
 
 def _depthwise_weights(op: WeightedSum, weights: Array) -> _Weights:

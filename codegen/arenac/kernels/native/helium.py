@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from arenac.asm import Assembler, At, Lanes, Register, Routine, Shifted, StackSlot
+from arenac.asm import Assembler, At, Bank, Lanes, Register, Routine, Shifted, StackSlot
 from arenac.asm.instructions import LINK
 from arenac.kernels.native import dsp
 from arenac.kernels.native.dsp import copy
@@ -48,13 +48,14 @@ class _Product:
 
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
-    packing, blocks, overread = Packing(Order.VECTORS, 4, _VECTOR), divide_up(job.channels, 4), -job.depth % _VECTOR
+    lanes, blocks = _VECTOR // job.scaling.input_size, divide_up(job.channels, 4)
+    packing, overread = Packing(Order.VECTORS, 4, lanes), -job.depth * job.scaling.input_size % _VECTOR
 
     def routine(shape: _Product) -> Routine:
         summary = f"{shape.pixels} pixel(s) x 4 channels at a time, over {job.depth} inputs"
         return style.routine(MULTIPLY_PARAMETERS, summary, _multiply, shape)
 
-    vectors, most = divide_up(job.depth, _VECTOR), style.loop_bytes // _STEP_BYTES
+    vectors, most = divide_up(job.depth, lanes), style.loop_bytes // _STEP_BYTES
     one_pixel = _Product(job.scaling, vectors, min(4, job.channels), job.channels % 4 > 0, most)
     routines = {"multiply_pixel": routine(one_pixel)}
     alone = routines["multiply_pixel"].cycles(blocks=blocks)
@@ -75,8 +76,8 @@ def _next(pointer: Register, size: int = _VECTOR) -> At:
 def _scale(code: Assembler, scaling: Scaling, total: Register, mantissa: Register, shifts: Register) -> Register:
     if scaling.shifts_left:
         code.vshl_s32(total, total, code.new.vshr_u32(shifts, 8))
-    code.vqrdmulh_s32(total, total, mantissa)
-    if not scaling.is_rectified:  # negative halves round away from zero
+    (code.vqdmulh_s32 if scaling.rounds_once else code.vqrdmulh_s32)(total, total, mantissa)
+    if not scaling.is_rectified and not scaling.rounds_once:  # negative halves round away from zero
         signs = code.new.vand(total, shifts)
         code.vadd_i32(total, total, code.vshr_s32(signs, signs, 31))
     return code.vrshl_s32(total, total, shifts)
@@ -92,11 +93,14 @@ def _multiply(code: Assembler, shape: _Product) -> None:
     )
 
     def step(pointers: Sequence[Register], starts: bool) -> None:
-        inputs = [code.new.vldrb_8(_next(pointer)) for pointer in pointers]
+        is_wide, lanes = scaling.input_size == 2, _VECTOR // scaling.input_size
+        inputs = [(code.new.vldrh_16 if is_wide else code.new.vldrb_8)(_next(pointer)) for pointer in pointers]
+        multiply = getattr(code, f"{'vmladav' if starts else 'vmladava'}_s{8 * scaling.input_size}")
         for channel in range(shape.width):
-            factors = code.new.vldrb_8(_next(weights, _VECTOR * (1 if channel < shape.width - 1 else 4 - channel)))
+            address = _next(weights, lanes * (1 if channel < shape.width - 1 else 4 - channel))
+            factors = (code.new.vldrb_s16 if is_wide else code.new.vldrb_8)(address)
             for totals, values in zip(sums, inputs, strict=True):
-                (code.vmladav_s8 if starts else code.vmladava_s8)(totals[channel], values, factors)
+                multiply(totals[channel], values, factors)
 
     def blocks(first_window: StackSlot) -> None:
         place, left = code.new.mov(output), code.new.mov(channels)
@@ -113,17 +117,21 @@ def _multiply(code: Assembler, shape: _Product) -> None:
                     code.subs(count, count, 1)
             bias, mantissa, shifts = (code.new.vldrw_32(_next(weights)) for _ in range(3))
             for pixel in reversed(range(shape.pixels)):
-                total, offset = Register(is_vector=True), pixel * shape.output_stride
+                total, offset = Register(Bank.VECTOR), pixel * shape.output_stride
                 lanes = [*sums[pixel], *[left] * 3]  # a lane that is not stored may hold anything
                 code.vmov(Lanes(total, 0), lanes[0], lanes[2])
                 code.vmov(Lanes(total, 1), lanes[1], lanes[3])
                 _scale(code, scaling, code.vadd_i32(total, total, bias), mantissa, shifts)
-                code.vmin_s32(total, code.vmax_s32(total, code.vadd_i32(total, total, zero_point), low), high)
-                target = At(place, offset) if offset else _next(place, 4)
+                if scaling.zero_point:
+                    code.vadd_i32(total, total, zero_point)
+                code.vmin_s32(total, code.vmax_s32(total, total, low), high)
+                target = At(place, offset) if offset else _next(place, 4 * scaling.output_size)
                 target = At(code.plus(place, offset)) if offset > _FURTHEST_STORE else target
                 if shape.is_ragged:
                     code.vctp_32(left)
-                code.vstrb_32(total, target, when="t" * shape.is_ragged)
+                (code.vstrb_32 if scaling.output_size == 1 else code.vstrh_32)(
+                    total, target, when="t" * shape.is_ragged
+                )
             code.subs(left, left, 4)
 
     if shape.pixels == 1:
@@ -156,7 +164,7 @@ def _filter(code: Assembler, scaling: Scaling, taps: int, together: int, is_ragg
     first_tap, weights, output, channels = code.arguments
     groups = [together] * (taps // together) + [1] * (taps % together)
     before, body, rounds = unrolling(max(0, len(groups) - 2), most)
-    sums, tap = [Register(is_vector=True) for _ in range(4)], Register()
+    sums, tap = [Register(Bank.VECTOR) for _ in range(4)], Register()
     offset, zero_point = code.stack_argument(4), code.constant(scaling.zero_point)
 
     def step(count: int, starts: bool) -> None:
@@ -170,7 +178,7 @@ def _filter(code: Assembler, scaling: Scaling, taps: int, together: int, is_ragg
             code.vadd_i16(even, even, code.new.vmullb_s8(inputs, code.new.vldrb_8(At(weights))))
             code.vadd_i16(odd, odd, code.new.vmullt_s8(inputs, code.new.vldrb_8(_next(weights))))
         for lane, half, products in ((0, "b", even), (2, "t", even), (1, "b", odd), (3, "t", odd)):
-            widened = getattr(code, f"vmovl{half}_s16")(sums[lane] if starts else Register(is_vector=True), products)
+            widened = getattr(code, f"vmovl{half}_s16")(sums[lane] if starts else Register(Bank.VECTOR), products)
             if not starts:
                 code.vadd_i32(sums[lane], sums[lane], widened)
 
@@ -225,6 +233,20 @@ def _add(code: Assembler, scaling: Scaling) -> None:
         code.letp(left, start)
 
 
+def look_up(style: Style) -> Routine:
+    parameters = "const void *input, void *output, int32_t count, const arenac_map_layer *layer"
+    return style.routine(parameters, "Looks up 16 bytes at a time", _look_up)
+
+
+def _look_up(code: Assembler) -> None:
+    source, output, count, layer = code.arguments
+    table, left = code.new.ldr(At(layer)), code.dlstp_8(Register(number=LINK), count)
+    with code.repeated("elements"), code.repeated(1 / _VECTOR):
+        start = code.blocks[-1].label
+        code.vstrb_8(code.new.vldrb_u8(At(table, code.new.vldrb_8(_next(source)))), _next(output))
+        code.letp(left, start)
+
+
 def pooling(job: PoolJob, style: Style) -> PoolRoutine:
     lanes = 8 if job.is_average else 16
     return PoolRoutine(style.routine(POOL_PARAMETERS, f"{job.purpose}, {lanes} channels at a time", _pool, job), lanes)
@@ -232,7 +254,7 @@ def pooling(job: PoolJob, style: Style) -> PoolRoutine:
 
 def _pool(code: Assembler, job: PoolJob) -> None:
     _, output, channels, _ = code.arguments
-    bits, result = 16 if job.is_average else 8, Register(is_vector=True)
+    bits, result = 16 if job.is_average else 8, Register(Bank.VECTOR)
     low, high = (getattr(code.new, f"vdup_{bits}")(code.constant(bound)) for bound in (job.low, job.high))
 
     def start() -> None:

@@ -12,7 +12,8 @@ from arenac.graph.movement import Copy, Crop
 from arenac.graph.tensor import every_byte
 from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Kernel, native_call
-from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields
+from arenac.kernels.native import helium
+from arenac.kernels.native.common import LAYERS_HEADER, multiplier_fields, requantization_fields, routine_field
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.routines import Work, element_type, float_bounds
 from arenac.kernels.views import image_shape, operand
@@ -30,6 +31,9 @@ _FLOAT_CYCLES = {
     Function.LEAKY_RELU: 13,
     Function.SIGN: 18,
     Function.HARD_SWISH: 35,
+    Function.EXP: 50,
+    Function.LOGISTIC: 60,
+    Function.TANH: 60,
 }
 _LIBM_CYCLES = 120
 
@@ -50,10 +54,11 @@ def map_kernels(op: Operator, request: Request) -> list[Kernel]:
     if isinstance(op, Crop) and op.input.shape != op.output.shape:
         frame = operand(op.input, op.input.shape, layouts, Axis(padding=-op.top))
         source = replace(frame, view=replace(frame.view, width=output.view.width), first_column=op.left)
+    routines = {"convert": helium.look_up(request.style)} if work.function == "look_up" and request.core.helium else {}
     layer = {
         "input": source.view.fields(),
         "output": output.view.fields(),
-        "convert": f"arenac_{work.function}",
+        "convert": routine_field("convert", f"arenac_{work.function}", routines),
         "input_size": op.input.item_size,
         "output_size": op.output.item_size,
         **work.parameter_field,
@@ -66,7 +71,10 @@ def map_kernels(op: Operator, request: Request) -> list[Kernel]:
         work.declared_before(native_call("map", header, layer, "input", "output", "&slice")),
         (source,),
         output,
-        cycles=work.cycles_on(request.core, op.output.size),
+        cycles=int(routines["convert"].cycles(elements=op.output.size))
+        if routines
+        else work.cycles_on(request.core, op.output.size),
+        routines=tuple(routines.items()),
         sources=tuple(dict.fromkeys((_DRIVER, work.source))),
         tables=work.tables,
         channel_step=1,
@@ -87,7 +95,7 @@ def _by_table(op: Operator) -> Work:
         return Work("copy", _DRIVER, 1)
     if np.array_equal(table, every ^ 0x80):
         return Work("flip_sign", _DRIVER, 8)
-    return Work("look_up", _DRIVER, 8, parameters="$table", tables=(Constant("table", table),))
+    return Work("look_up", _DRIVER, 4.5, parameters="$table", tables=(Constant("table", table),))
 
 
 @_work.register

@@ -1,17 +1,29 @@
 """The native kernel for batched matrix products."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
+
+import numpy as np
 
 from arenac.graph.accumulation import IntegerArithmetic
 from arenac.graph.matmul import MatrixProduct
-from arenac.kernels.interface import Kernel, native_call
+from arenac.graph.window import Axis
+from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
+from arenac.kernels.native import common
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.general import factor_words, range_fields, whole
-from arenac.kernels.views import operand
+from arenac.kernels.native.jobs import MultiplyJob
+from arenac.kernels.native.packing import RECORD_BYTES, Filters, Scaling, pack_matrix
+from arenac.kernels.views import View, operand
+from arenac.support.units import divide_up, round_up
 
 _CYCLES = {"int8": (4, 7, 45), "int16": (6, 16, 45), "float32": (4.5, 190, 8)}
 """For a product with and without the DSP extension and an FPU, and for an output."""
+_SUMMED, _ROWS_AT_ONCE = 128, 8
+_CYCLES_TO_WIDEN, _CYCLES_TO_PACK, _CYCLES_PER_ROW = 9, 13, 50
+_DENSE_SOURCES = ("arenac_conv.c", "arenac_band.c", "arenac_weighted.c", "arenac_conv_int16.c")
 
 
 @kernels.register
@@ -44,13 +56,63 @@ def matrix_products(op: MatrixProduct, request: Request) -> list[Kernel]:
     kernel = Kernel(
         op,
         f"{left.type} matmul",
-        native_call("matmul", "arenac_matmul.h", layer, "first", "second", "output", "&slice"),
+        native_call("matmul", "arenac_matmul.h", layer, "first", "second", "output", "NULL", "&slice"),
         (first, whole(right)),
         operand(op.output, (1, height, 1, columns), {}),
         int(op.macs * per_product + op.output.size * per_output),
         sources=("arenac_matmul.c", routines),
     )
-    return [kernel]
+    packing = list(_as_dense(op, kernel, request))
+    return [kernel, *packing, *(replace(kernel, rows=each.rows) for each in packing if each.rows)]
+
+
+def _as_dense(op: MatrixProduct, plain: Kernel, request: Request) -> Iterator[Kernel]:
+    """Each call packs the right matrix anew, so it pays only for several rows."""
+    (left, right), (rows, columns), how, core = op.inputs, op.output.shape[-2:], op.arithmetic, request.core
+    if not (core.dsp and left.type == "int8" and isinstance(how, IntegerArithmetic) and rows > 1):
+        return
+    by, inputs = how.multiplier, op.depth + divide_up(op.depth, _SUMMED) * bool(right.zero_point)
+    largest = 255 * 255 * op.depth
+    if largest > by.largest_input[0]:
+        return
+    mantissa, left_shift, right_shift = (
+        np.repeat(part, columns) for part in (by.mantissa, by.left_shift, by.right_shift)
+    )
+    scaling = Scaling(how.zero_point, how.low, how.high, bool(by.left_shift[0]), bool(by.right_shift[0]), input_size=2)
+    weights = np.zeros((columns, 1, 1, inputs), np.int8)
+    filters = Filters(weights, np.zeros(columns, np.int64), mantissa, left_shift, right_shift, largest, scaling)
+    chunk, step = min(_ROWS_AT_ONCE, rows - rows % 2), 2 * round_up(inputs, 2)
+    for way in common.generators(core).multiplications(
+        MultiplyJob(filters, inputs, step, chunk, columns), request.style
+    ):
+        routines, blocks = way.routines, pack_matrix(filters, way.packing).reshape(divide_up(columns, 4), -1)
+        dense = {
+            "band": {"input": View(chunk, 1, inputs, step, step).fields(), "y": asdict(Axis()), "x": asdict(Axis())},
+            "output": View(chunk, 1, columns, columns, columns).fields(),
+            **{"windows": "ARENAC_IN_PLACE", "joins_rows": True, "depth": inputs, "step": step, "chunk": chunk},
+            **{"tile": way.tile, "packing": way.packing.fields(scaling)},
+            **{name: common.routine_field(name, "arenac_multiply_shorts", routines) for name in routines},
+        }
+        (declaration,) = plain.call.declarations
+        layer = declaration.value | {"multiply": "arenac_matmul_as_dense", "dense": "&dense", "records": "$records"}
+        call = native_call("matmul", "arenac_matmul.h", layer, "first", "second", "output", "scratch", "&slice")
+        per_row = way.tiled_cycles + core.timings.compiled * (_CYCLES_TO_WIDEN * inputs + _CYCLES_PER_ROW)
+        packing = core.timings.compiled * columns * (_CYCLES_TO_PACK * inputs + _CYCLES_PER_ROW)
+        for height in (None, *(each for each in request.call_rows if each < plain.height)):
+            yield replace(
+                plain,
+                label="int8 matmul as dense",
+                call=replace(
+                    call,
+                    declarations=(Declaration("static const arenac_conv_layer", "dense", dense), *call.declarations),
+                ),
+                cycles=int(op.batches * (rows * per_row + divide_up(rows, height or rows) * packing)),
+                sources=("arenac_matmul.c", "arenac_matmul_dense.c", *_DENSE_SOURCES),
+                tables=(Constant("records", blocks[0, -4 * RECORD_BYTES // 4 :].copy()),),
+                routines=tuple(routines.items()),
+                scratch=blocks.nbytes + chunk * step + 16,
+                rows=height,
+            )
 
 
 def _batches(op: MatrixProduct) -> list[dict[str, int]]:

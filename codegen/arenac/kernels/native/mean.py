@@ -29,7 +29,9 @@ def _mean(op: QuantizedSum) -> Kernel:
         extent, stride = math.prod(shape[axis] for axis in axes), math.prod(shape[axes[-1] + 1 :])
         loops[is_reduced].append({"extent": extent, "stride": stride})
     once = {"extent": 1, "stride": 1}
+    takes_fours = len(loops[True]) == 1 and loops[True][0]["stride"] % 4 == 0 and loops[True][0]["extent"] < 1 << 23
     layer = {
+        "takes_fours": takes_fours,
         "kept": [once] * (3 - len(loops[False])) + loops[False],
         "reduced": [once] * (3 - len(loops[True])) + loops[True],
         "bias": op.bias,
@@ -38,4 +40,12 @@ def _mean(op: QuantizedSum) -> Kernel:
     source = operand(op.input, (1, 1, 1, op.input.size), {}, outputs_per_channel=None)
     output = operand(op.output, (1, 1, 1, op.output.size), {})
     call = native_call("mean", LAYERS_HEADER, layer, "input", "output")
-    return Kernel(op, "mean", call, (source,), output, 7 * op.input.size + 40 * op.output.size, ("arenac_mean.c",))
+    return Kernel(
+        op,
+        "mean",
+        call,
+        (source,),
+        output,
+        int((2.3 if takes_fours else 7) * op.input.size + 50 * op.output.size),
+        ("arenac_mean.c",),
+    )

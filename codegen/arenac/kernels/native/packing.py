@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from arenac.graph import Array
+from arenac.graph.accumulation import IntegerArithmetic, Rounding
 from arenac.graph.convolution import WeightedSum
 from arenac.graph.fixed_point import INT32_MAX
 from arenac.kernels.native.lines import ChannelScale, fit_line
@@ -35,6 +36,10 @@ class Scaling:
     high: int
     shifts_left: bool
     always_shifts_right: bool
+    input_size: int = 1
+    output_size: int = 1
+    rounds_once: bool = False
+    """Only the shift rounds, and halves go up. Every channel then shifts right."""
 
     @property
     def is_rectified(self) -> bool:
@@ -58,12 +63,14 @@ class Packing:
     """Its records are lines."""
 
     def fields(self, scaling: Scaling) -> dict[str, object]:
+        flags = {"is_linear": self.is_linear, "rounds_once": scaling.rounds_once}
+        flags["has_int16_outputs"] = scaling.output_size > 1
         return {
             "range": scaling.fields(),
             "order": self.order.value,
             "block_channels": self.block_channels,
             "group": self.group,
-            "is_linear": self.is_linear,
+            **{name: True for name, holds in flags.items() if holds},
         }
 
 
@@ -78,6 +85,8 @@ class Filters:
     right_shift: Array
     largest_sum: int
     scaling: Scaling
+    stays_unmerged: bool = False
+    """Each packed byte must be one weight as it is."""
 
     @property
     def by_column(self) -> Array:
@@ -108,7 +117,7 @@ class Filters:
 
     def _lines(self, scale_bits: Sequence[int], low_halves: Array | None = None) -> Array | None:
         scaling = self.scaling
-        if not (scaling.is_simple and scaling.is_rectified):
+        if not (scaling.is_simple and scaling.is_rectified and scaling.input_size == scaling.output_size == 1):
             return None
         reaches = 128 * np.abs(self.weights.reshape(len(self.weights), -1).astype(np.int16)).sum(1, np.int64)
         channels = np.column_stack([self.bias, self.mantissa, self.right_shift, reaches]).tolist()
@@ -123,7 +132,8 @@ class Filters:
         order = packing.order
         if packing.is_linear:
             return np.asarray(self.merged_lines if order == Order.MERGED else self.paired_lines)
-        mantissa = self.mantissa * (2 if order in (Order.PAIRED, Order.MERGED) else 1)
+        is_doubled = order in (Order.PAIRED, Order.MERGED)
+        mantissa = self.mantissa * (1 + is_doubled)
         right = -self.right_shift & 0xFF if order == Order.VECTORS else self.right_shift
         shifts = right | self.left_shift << 8 | (self.right_shift > 0).astype(np.int64) << 31
         return np.stack([self.bias, mantissa, shifts], 1).astype(np.uint32)
@@ -155,12 +165,30 @@ def prepare(op: WeightedSum) -> Filters:
         left,
         right,
         int(np.where(is_constant, 0, largest).max()),
-        Scaling(scaling.zero_point, scaling.low, scaling.high, bool(left.any()), bool(right.all())),
+        Scaling(
+            scaling.zero_point, scaling.low, scaling.high, bool(left.any()), bool(right.all()), 1, op.output.item_size
+        ),
     )
+
+
+def prepare_int16(op: WeightedSum) -> Filters | None:
+    """None unless its sums provably fit 32 bits, and its factors are below a half."""
+    how = op.arithmetic
+    if not isinstance(how, IntegerArithmetic) or how.rounding != Rounding.WIDE or op.weight_zero_point:
+        return None
+    mantissa = np.broadcast_to(how.multiplier.short_mantissa << 16, op.channels)
+    right = np.broadcast_to(how.multiplier.short_shift - 15, op.channels)
+    if op.largest_sums.max() > INT32_MAX or right.min() < 1 or right.max() > 31:
+        return None
+    weights = op.weights.reshape(op.channels, op.window.y.size, op.window.x.size, -1)
+    scaling = Scaling(0, how.low, how.high, False, True, 2, 2, rounds_once=True)
+    return Filters(weights, op.bias, mantissa, 0 * right, right, int(op.largest_sums.max()), scaling)
 
 
 def can_merge(filters: Filters) -> bool:
     """256 * high + low must fit a half-word, and 256 times the high channel's sum a word."""
+    if filters.scaling.input_size > 1 or filters.stays_unmerged:
+        return False
     weights = filters.weights.reshape(len(filters.weights), -1)
     low, high = weights[: len(weights) // 2 * 2 : 2], weights[1::2]
     sums = np.abs(high.astype(np.int16)).sum(1, np.int64)
@@ -194,7 +222,9 @@ def pack_matrix(filters: Filters, packing: Packing) -> Array:
     else:
         wide = pad_to(weights, 1, 4).astype(np.int16)
         half_words = wide[1::2] * 256 + (wide[0::2] if order == Order.MERGED else wide[0::2] & 0xFF)
-        factors = half_words.reshape(count, 2, -1, 2, 2).transpose(0, 2, 4, 1, 3).astype("<i2")
+        # SXTB16 pairs the inputs 0 and 2 of a word. Those of int16 are neighbours.
+        axes = (0, 2, 4, 1, 3) if filters.scaling.input_size == 1 else (0, 2, 3, 1, 4)
+        factors = half_words.reshape(count, 2, -1, 2, 2).transpose(axes).astype("<i2")
     return _blocks(factors, pad_to(filters.records(packing), 0, lanes).reshape(count, lanes, 3), order)
 
 

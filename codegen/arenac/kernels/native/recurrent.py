@@ -1,4 +1,4 @@
-"""Native kernels for LSTM, RNN and SVDF. runtime_c/kernels/arenac_recurrent*.h describe their weights."""
+"""Native kernels for RNN and SVDF. runtime_c/kernels/arenac_recurrent*.h describe their weights."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,13 +8,12 @@ import numpy as np
 from arenac.board import Core
 from arenac.graph import Array, Operator
 from arenac.graph.layer import Activation
-from arenac.graph.recurrent import FloatLstm, FloatSvdf, GateProduct, IntegerLstm, IntegerSvdf, Recurrent, Rnn, Svdf
+from arenac.graph.recurrent import FloatSvdf, IntegerSvdf, Recurrent, Rnn, Svdf
 from arenac.kernels.interface import Constant, Kernel, native_call
 from arenac.kernels.native.common import multiplier_fields, requantization_fields
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.native.packing import pad_to
 from arenac.kernels.views import operand
-from arenac.reference.tables import sigmoid_table
 from arenac.support.c_literals import c_finite_float
 from arenac.support.units import round_up
 
@@ -39,19 +38,19 @@ def _joined(*parts: Array) -> Array:
     return np.concatenate([np.ascontiguousarray(part).view(unit) for part in parts], -1)
 
 
-def _dense(weights: Array, bias: Array) -> Array:
+def dense_blocks(weights: Array, bias: Array) -> Array:
     return _joined(_by_lanes(bias), _blocks(_by_lanes(weights))).ravel()
 
 
-def _bounded(low: float, high: float) -> dict[str, str]:
+def bounded(low: float, high: float) -> dict[str, str]:
     return {"low": c_finite_float(low), "high": c_finite_float(high)}
 
 
-def _activation(activation: Activation) -> dict[str, str]:
-    return {"curve": "tanhf"} if activation is Activation.TANH else _bounded(*activation.bounds)
+def activation_fields(activation: Activation) -> dict[str, str]:
+    return {"is_tanh": "true"} if activation is Activation.TANH else bounded(*activation.bounds)
 
 
-def _sequence(op: Recurrent) -> dict[str, int]:
+def sequence_fields(op: Recurrent) -> dict[str, int]:
     turns = {"batches": op.batches, "rows_in_turn": 1 if op.is_time_major else op.rows // op.batches}
     return turns | {"inputs": op.input.shape[-1], "outputs": op.output.shape[-1], "restarts": op.restarts}
 
@@ -65,7 +64,7 @@ def _integer_cycles(core: Core, padded_macs: int) -> float:
 
 
 def _float_cycles(core: Core, macs: int, curves: int) -> float:
-    return core.timings.compiled * (4 * macs + 130 * curves) if core.fpu else 200 * macs + 3000 * curves
+    return core.timings.compiled * (4 * macs + 60 * curves) if core.fpu else 200 * macs + 3000 * curves
 
 
 def _kernel(
@@ -75,7 +74,6 @@ def _kernel(
     weights: Array,
     cycles: float,
     scratch: int = 0,
-    tables: tuple[Constant, ...] = (),
 ) -> list[Kernel]:
     """A row is one step of one batch."""
     source, output = (
@@ -85,7 +83,6 @@ def _kernel(
     header, sources = "arenac_recurrent.h", ["arenac_four_sums.c", f"arenac_{kind}.c"]
     if op.output.type == "float32":
         header, sources = "arenac_recurrent_float.h", ["arenac_recurrent_float.c"]
-        sources += ["arenac_float_lstm.c"] * isinstance(op, FloatLstm)
     states = (f"state_{i}" for i in range(len(op.states)))
     call = native_call(
         kind, header, layer, "input", "output", "weights", *["scratch"] * bool(scratch), *states, "&slice"
@@ -93,64 +90,17 @@ def _kernel(
     kernel = Kernel(
         *(op, kind.replace("_", "-"), call, (source,), output, int(cycles), tuple(sources)),
         weights=Constant("weights", weights.ravel()),
-        tables=tables,
         scratch=scratch,
         channel_step=_LANES if isinstance(op, Svdf) else None,
     )
     return [kernel]
 
 
-def _product(product: GateProduct, is_long: bool) -> dict[str, Any]:
-    by = product.multiplier
-    factors = (by.short_mantissa, by.short_shift) if is_long else (by.mantissa, by.left_shift, by.right_shift)
-    return {"zero_point": product.zero_point, "factors": np.column_stack(factors).tolist()}
-
-
-@kernels.register
-def integer_lstm(op: IntegerLstm, request: Request) -> list[Kernel]:
-    if request.layouts:
-        return []
-    is_long = op.input.type == "int16"
-    scaling = requantization_fields(op.to_hidden)
-    layer = {
-        "sequence": _sequence(op),
-        "item_size": op.input.item_size,
-        "from_input": _product(op.from_input, is_long),
-        "from_hidden": _product(op.from_hidden, is_long),
-        "sigmoid": "$sigmoid",
-        **{"kept": multiplier_fields(op.kept), "added": multiplier_fields(op.added)},
-        **{"to_hidden": scaling["multiplier"], "cell_low": op.cell_bounds[0], "cell_high": op.cell_bounds[1]},
-        **{"cell_factor": op.cell_factor, "cell_shift": op.cell_shift, "range": scaling["range"]},
-    }
-    blocks = (_blocks(each.weights.swapaxes(0, 1)) for each in (op.from_input, op.from_hidden))
-    weights = _joined(*blocks, op.bias.astype("<i8" if is_long else "<i4"))
-    depth = round_up(op.input.shape[-1], _GROUP) + round_up(op.output.shape[-1], _GROUP)
-    cycles = op.output.size * (_integer_cycles(request.core, 4 * depth) + _on(request.core, 1900, 620, 500))
-    return _kernel(op, "lstm", layer, weights, cycles, 2 * depth, (Constant("sigmoid", sigmoid_table()),))
-
-
-@kernels.register
-def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
-    if request.layouts:
-        return []
-    by_gate = {"biases": op.bias, "peepholes": op.peepholes, "norms": op.norms}
-    tables = tuple(Constant(name, values.T.ravel()) for name, values in by_gate.items() if values is not None)
-    units, weights = op.bias.shape[1], _blocks(op.weights.swapaxes(0, 1)).ravel()
-    layer: dict[str, Any] = {"sequence": _sequence(op), "units": units, **{t.name: f"${t.name}" for t in tables}}
-    layer |= {"couples_gates": op.couples_gates, "activation": _activation(op.activation)}
-    layer["cell_limit"] = c_finite_float(op.cell_limit)
-    if op.projection is not None:
-        layer |= {"projects": True, "after_projection": _bounded(-op.projection_limit, op.projection_limit)}
-        weights = _joined(weights, _dense(op.projection[:, :-1], op.projection[:, -1]))
-    cycles = _float_cycles(request.core, op.macs, 5 * units * op.rows)
-    return _kernel(op, "float_lstm", layer, weights, cycles, op.bias.nbytes, tables)
-
-
 @kernels.register
 def rnn(op: Rnn, request: Request) -> list[Kernel]:
-    layer = {"sequence": _sequence(op), "activation": _activation(op.activation)}
+    layer = {"sequence": sequence_fields(op), "activation": activation_fields(op.activation)}
     cycles = _float_cycles(request.core, op.macs, op.output.size)
-    return [] if request.layouts else _kernel(op, "rnn", layer, _dense(op.weights, op.bias), cycles)
+    return [] if request.layouts else _kernel(op, "rnn", layer, dense_blocks(op.weights, op.bias), cycles)
 
 
 def _svdf(op: Svdf, bias: Array) -> tuple[dict[str, Any], Array]:
@@ -180,6 +130,6 @@ def integer_svdf(op: IntegerSvdf, request: Request) -> list[Kernel]:
 @kernels.register
 def float_svdf(op: FloatSvdf, request: Request) -> list[Kernel]:
     layer, weights = _svdf(op, op.bias)
-    layer["activation"] = _activation(op.activation)
+    layer["activation"] = activation_fields(op.activation)
     cycles = _float_cycles(request.core, op.macs, op.output.size)
     return [] if request.layouts else _kernel(op, "float_svdf", layer, weights, cycles)

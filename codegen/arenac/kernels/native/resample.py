@@ -20,7 +20,7 @@ _CYCLES_PER_PIXEL = 40
 
 
 def typed_pool_kernels(op: Pool, request: Request) -> list[Kernel]:
-    name, cycles = f"{op.kind.value}_pool_{op.input.type}", 35 + 10 * op.window.taps
+    name, cycles = f"{op.kind.value}_pool_{op.input.type}", 20 + 7 * op.window.taps
     if op.input.type == "float32":
         work = Work(name, _FLOATS, cycles, "arenac_float_bounds", float_bounds(op.low, op.high))
     else:

@@ -15,15 +15,15 @@ from arenac.reference.softmax import exponentials
 def softmax_kernels(op: Softmax, request: Request) -> list[Kernel]:
     if op.output.type != "int8":
         return axes_kernels(op, request)
-    return [] if request.layouts else [_softmax(op)]
+    return [] if request.layouts else [_softmax(op, request)]
 
 
-def _softmax(op: Softmax) -> Kernel:
+def _softmax(op: Softmax, request: Request) -> Kernel:
     table = Constant("exponentials", np.trim_zeros(exponentials(op), "b").astype(np.int32))
     layer = {"depth": op.depth, "exponentials": "$exponentials", "table_size": table.data.size}
     source, output = (
         operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)
     )
     call = native_call("softmax", LAYERS_HEADER, layer, "input", "output", "&slice")
-    cycles = 60 * op.input.size
+    cycles = int(request.core.timings.compiled * op.input.size * (38 + 70 / op.depth))
     return Kernel(op, "softmax", call, (source,), output, cycles, ("arenac_softmax.c",), tables=(table,), in_place=True)

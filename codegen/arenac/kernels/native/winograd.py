@@ -34,7 +34,8 @@ def winograd(op: Convolution, request: Request) -> Iterator[Kernel]:
     view, channels = output.view, source.view.channels
     is_plain = all((axis.size, axis.stride, axis.dilation) == (3, 1, 1) for axis in (window.y, window.x))
     has_quads = channels % 4 == view.channels % 4 == 0 and max(channels, view.pixel_stride // 8) <= MOST_CHANNELS
-    if not (style.spends and core.dsp and not core.helium and is_plain and has_quads and view.width >= 4):
+    suits_core = style.spends and core.dsp and not core.helium
+    if not (suits_core and op.is_plain_int8 and is_plain and has_quads and view.width >= 4):
         return
     filters = prepare(op)
     weights = Constant("weights", _packed(filters))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from arenac.board.schema import MAILBOX_BYTES
-from arenac.plan.buffers import Buffer, Home, MpuRegion
+from arenac.plan.buffers import Buffer, Caching, Home, MpuRegion
 from arenac.plan.model import Plan
-from arenac.plan.rules import Caching
 
 
 def layout_problems(plan: Plan) -> Iterator[str]:

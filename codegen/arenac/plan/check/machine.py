@@ -10,11 +10,10 @@ from arenac.board.schema import WRITE_THROUGH_ERRATUM
 from arenac.graph import Array, Tensor
 from arenac.graph.movement import Copy
 from arenac.kernels import Operand
-from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer
+from arenac.plan.buffers import GUARD_BYTES, Address, Arena, Buffer, Caching
 from arenac.plan.check.numbering import Numbering
 from arenac.plan.check.space import GARBAGE, LINE, Bytes, Space, ViolationError, require_values
 from arenac.plan.model import Plan
-from arenac.plan.rules import Caching
 from arenac.plan.steps import Action, Channel, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 
 

@@ -51,22 +51,24 @@ class Offer:
         return self.kernels[None][0]
 
     @cached_property
-    def _fewest_cycles(self) -> int:
+    def _fewest_cycles(self) -> float:
         """Cutting a layer up gains no time, whatever the roundings in an estimate say."""
-        return min(kernel.cycles for kernel in self.kernels[None])
+        return min(self._cycles(kernel, None) for kernel in self.kernels[None])
+
+    def _cycles(self, kernel: Kernel, calls: int | None) -> float:
+        """With the time to fetch its weights. `calls` is None if it is computed whole."""
+        size, fetches = weight_bytes(kernel), 1.0
+        if self.streams:
+            fetches = calls or 0
+        elif self.board.cache:
+            sweeps = kernel.output.batches * kernel.weight_sweeps(kernel.whole())
+            fetches += (max(sweeps, calls or 0) - 1) * missed_share(self.board, size)
+        return kernel.cycles + fetches * size * self.cycles_per_byte
 
     def cost(self, kernel: Kernel, rows: int | None) -> float:
         """In cycles, before placement. It only draws up the shortlist: the price of the placed plans decides."""
         calls = divide_up(total_rows(kernel), rows) if rows else kernel.output.batches
-        cycles: float = max(kernel.cycles, self._fewest_cycles) + calls * call_cycles(kernel)
-        size, fetches = weight_bytes(kernel), 1.0
-        if self.streams:
-            fetches = calls if rows else 0
-        elif self.board.cache:
-            fetches += (kernel.output.batches * kernel.weight_sweeps(kernel.whole()) - 1) * missed_share(
-                self.board, size
-            )
-        cycles += fetches * size * self.cycles_per_byte
+        cycles = max(self._cycles(kernel, calls if rows else None), self._fewest_cycles) + calls * call_cycles(kernel)
         flash = _flash_cost(kernel) + _LOOP_BYTES * bool(rows) if self.saves_flash else 0
         return cycles + _CYCLES_PER_FLASH_BYTE * flash
 

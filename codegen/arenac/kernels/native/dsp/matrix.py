@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from arenac.asm import Assembler, At, Label, Register, StackSlot
+from arenac.asm import Assembler, At, Label, Register, Shifted, StackSlot
 from arenac.kernels.native.dsp.moving import widen_band, widen_pairs
 from arenac.kernels.native.dsp.pieces import Finishing, extended, finish_block, multiply_add, start_sums, store
 from arenac.kernels.native.jobs import MULTIPLY_PARAMETERS, Multiplication, MultiplyJob, Style, unrolling
@@ -40,6 +40,14 @@ class _Shape:
     def ends_in_part(self) -> bool:
         return self.left_over > 0 and self.width == 4
 
+    @property
+    def output_size(self) -> int:
+        return self.finishing.scaling.output_size
+
+    def store(self, code: Assembler, sums: Sequence[Sequence[Register]], place: Register, is_part: bool) -> None:
+        pixels, size = [pixel[: self.left_over] if is_part else pixel for pixel in sums], self.output_size
+        store(code, pixels, place, (self.output_stride, size), self.finishing.stores_words and not is_part, size)
+
 
 def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
     is_merged, quads, blocks = can_merge(job.filters), divide_up(job.depth, 4), divide_up(job.channels, 4)
@@ -53,6 +61,9 @@ def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
     most = style.loop_bytes // _DOT_STEP_BYTES
     one_pixel = replace(shape, output_stride=0, most_steps=most if job.chunk == 1 or style.spends else min(4, most))
     summary = f"4 channels at a time, over {job.depth} inputs"
+    if job.scaling.input_size == 2:
+        yield from _of_int16(job, style, packing, shape, one_pixel)
+        return
     single = {"multiply_pixel": style.routine(MULTIPLY_PARAMETERS, summary, _dot, one_pixel, False)}
     alone = single["multiply_pixel"].cycles(blocks=blocks)
     if job.chunk == 1:
@@ -76,6 +87,22 @@ def multiplications(job: MultiplyJob, style: Style) -> Iterator[Multiplication]:
         cycles += multiply.cycles(tiles=job.chunk // 2, blocks=blocks)
         routines = single | {"convert": widen, "multiply_tiles": multiply}
         yield Multiplication(packing, alone, cycles / job.chunk, 2, size, overread, routines, sweeps_once=True)
+
+
+def _of_int16(
+    job: MultiplyJob, style: Style, packing: Packing, shape: _Shape, alone: _Shape
+) -> Iterator[Multiplication]:
+    """The windows are read where they are, since they need no widening."""
+    blocks, overread, summary = divide_up(job.channels, 4), 2 * (-job.depth % 4), f"over {job.depth} int16 inputs"
+    routines = {"multiply_pixel": style.routine(MULTIPLY_PARAMETERS, f"4 channels {summary}", _dot, alone, True)}
+    cycles = routines["multiply_pixel"].cycles(blocks=blocks)
+    if job.chunk == 1:
+        yield Multiplication(packing, cycles, overread=overread, routines=routines)
+    elif job.chunk % 2 == 0 and job.step <= 2 * _FURTHEST_NEIGHBOUR:
+        shape = replace(shape, most_steps=style.loop_bytes // _TILE_STEP_BYTES)
+        tiles = style.routine(MULTIPLY_PARAMETERS, f"2 pixels x 4 channels {summary}", _tiles, shape, job.step)
+        tiled = tiles.cycles(tiles=job.chunk // 2, blocks=blocks) / job.chunk
+        yield Multiplication(packing, cycles, tiled, 2, 0, overread, routines | {"multiply_tiles": tiles}, True)
 
 
 def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
@@ -135,19 +162,19 @@ def _tiles(code: Assembler, shape: _Shape, neighbour: int | None) -> None:
             if shape.ends_in_part:
                 code.cmp(code.new.ldr(channels_left), 4)
                 code.b(partial, when="lt")
-            store(code, sums, place, (shape.output_stride, 1), shape.finishing.stores_words)
+            shape.store(code, sums, place, is_part=False)
             if shape.ends_in_part:
                 code.place(stored)
             code.advance(weights, -8 * moved)
             code.cmp(code.advance(windows, tile_bytes - input_step * moved), code.new.ldr(windows_end))
         code.advance(weights, 8 * steps + 4 * RECORD_BYTES)
         code.ldr(windows, first_window)
-        code.adds(output, code.ldr(output, block_output), 4)
+        code.adds(output, code.ldr(output, block_output), 4 * shape.output_size)
         code.subs(channels, code.ldr(channels, channels_left), 4)
     if shape.ends_in_part:
         code.b(done)
         code.place(partial)
-        store(code, [pixel[: shape.left_over] for pixel in sums], place, (shape.output_stride, 1))
+        shape.store(code, sums, place, is_part=True)
         code.b(stored)
         code.place(done)
 
@@ -172,7 +199,8 @@ def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
                     multiply_add(code, "d", sums[2 * half + 1], high, pair, before[2 * half + 1])
                 multiply_add(code, "d", sums[2 * half], extended(code, word, False), pair, before[2 * half])
 
-    output_end, output_slot, window_end = code.saved(code.new.add(output, channels)), code.saved(output), StackSlot()
+    end = code.new.add(output, channels if shape.output_size == 1 else Shifted(channels, "lsl", 1))
+    output_end, output_slot, window_end = code.saved(end), code.saved(output), StackSlot()
     if unrolling(shape.quads, shape.most_steps)[2]:
         code.str(code.plus(windows, shape.quads * input_step), window_end)
     partial, done = Label(), Label()
@@ -181,15 +209,15 @@ def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
         code.advance(windows, -input_step * moved)
         code.advance(weights, 16 * (shape.quads - moved) + 4 * RECORD_BYTES)
         place = code.new.ldr(output_slot)
-        code.cmp(following := code.plus(place, 4), code.new.ldr(output_end))
+        code.cmp(following := code.plus(place, 4 * shape.output_size), code.new.ldr(output_end))
         if shape.ends_in_part:
             code.b(partial, when="hi")
         code.str(following, output_slot)
-        store(code, [sums], place, (0, 1), shape.finishing.stores_words)
+        shape.store(code, [sums], place, is_part=False)
     if shape.ends_in_part:
         code.b(done)
         code.place(partial)
-        store(code, [sums[: shape.left_over]], place, (0, 1))
+        shape.store(code, [sums], place, is_part=True)
         code.place(done)
 
 

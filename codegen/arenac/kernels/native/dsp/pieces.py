@@ -18,7 +18,7 @@ class Finishing:
     is_linear: bool
     """The records are lines, and the sums start at their first words."""
     stores_words: bool
-    """Four channels are joined into a word, since the core stores bytes slowly."""
+    """Channels are joined into words, since the core stores bytes slowly."""
 
 
 def multiply_add(
@@ -51,10 +51,10 @@ def requantize(code: Assembler, scaling: Scaling, total: Register, mantissa: Reg
     """As a signed word the doubled mantissa lacks 2^32, which adding the sum makes up for. The shift's carry rounds."""
     if scaling.shifts_left:
         code.lsl(total, total, code.new.ubfx(shifts, 8, 5))
-    code.smmlar(total, total, mantissa, total)
+    (code.smmla if scaling.rounds_once else code.smmlar)(total, total, mantissa, total)
     if not scaling.always_shifts_right:  # a shift by 0 keeps the carry, which this clears
         code.adds(total, total, Shifted(code.new.and_(total, shifts), "asr", 31))
-    elif not scaling.is_rectified:  # negative halves round away from zero
+    elif not scaling.is_rectified and not scaling.rounds_once:  # negative halves round away from zero
         code.add(total, total, Shifted(total, "asr", 31))
     code.asrs(total, total, shifts)
     point = scaling.zero_point
@@ -70,10 +70,17 @@ def requantize_on_line(
 
 
 def _clamp(code: Assembler, scaling: Scaling, total: Register) -> Register:
-    if scaling.low == -128 or scaling.high == 127:
-        code.ssat(total, 8, total)
-    for bound, unbounded, beyond in ((scaling.low, -128, "lt"), (scaling.high, 127, "gt")):
-        if bound != unbounded:
+    bits = 8 * scaling.output_size
+    lowest, highest = -(1 << bits - 1), (1 << bits - 1) - 1
+    if (scaling.low, scaling.high) == (0, highest):
+        return code.usat(total, bits - 1, total)
+    if scaling.low == lowest or scaling.high == highest:
+        code.ssat(total, bits, total)
+    for bound, unbounded, beyond in ((scaling.low, lowest, "lt"), (scaling.high, highest, "gt")):
+        if bound != unbounded and abs(bound) > 255:
+            code.cmp(total, limit := code.constant(bound))
+            code.mov(total, limit, when=beyond)
+        elif bound != unbounded:
             code.cmp(total, bound) if bound >= 0 else code.cmn(total, -bound)
             code.mov(total, bound, when=beyond) if bound >= 0 else code.mvn(total, ~bound, when=beyond)
     return total
@@ -114,6 +121,7 @@ def store(
     output: Register,
     strides: tuple[int, int],
     as_words: bool = False,
+    size: int = 1,
 ) -> None:
     """`strides` are those of a pixel and of a channel. The pointer may change, and the flags do not."""
     base = 0
@@ -124,8 +132,8 @@ def store(
                 code.advance(output, offset - base)
                 base = offset
             if not as_words:
-                code.strb(total, At(output, offset - base))
-            elif channel % 4 == 0:
-                for lane in (1, 2, 3):
-                    code.bfi(total, totals[channel + lane], 8 * lane, 8)
+                (code.strb if size == 1 else code.strh)(total, At(output, offset - base))
+            elif channel * size % 4 == 0:
+                for lane in range(1, 4 // size):
+                    code.bfi(total, totals[channel + lane], 8 * size * lane, 8 * size)
                 code.str(total, At(output, offset - base))

@@ -1,0 +1,124 @@
+"""Makes one layer of a float LSTM or GRU that an exporter wrote as a loop or step by step.
+
+The sums are added in another order, so the last bits of a result can change.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arenac.graph import Array, Model, Operator, Tensor
+from arenac.graph.layer import Activation
+from arenac.graph.movement import Concatenate, strided
+from arenac.graph.recurrent import FloatGru, FloatLstm, Recurrent, initial_state
+from arenac.graph.tensor import like
+from arenac.passes.cells import CellStep, GateSum, cell_steps
+from arenac.passes.expressions import Expressions, Run
+from arenac.passes.tidying import drop_unused
+from arenac.passes.wiring import Wiring, reshape, rewritten
+
+
+def fuse_recurrences(model: Model) -> Model:
+    """A layer that reads another's steps shows as a sequence only once that one is fused."""
+    while chains := list(_chains(model)):
+        changes = {op: new for chain in chains for op, new in _fused(chain).items()}
+        fused = [op for new in changes.values() for op in new if isinstance(op, Recurrent)]
+        model = drop_unused(_without_joins(rewritten(model, changes), {op.output for op in fused}))
+        model = _with_last_steps_only(model, fused)
+    return model
+
+
+def _chains(model: Model) -> Iterator[list[CellStep]]:
+    """Steps from a state of zero, with the same weights, whose inputs lie evenly in one tensor."""
+    ends: dict[CellStep, list[CellStep]] = {}
+    for step in cell_steps(model):
+        if step.before is None:
+            ends[step] = [step]
+        elif step.before in ends and _continues(ends[step.before], step):
+            chain = ends[step] = ends.pop(step.before)
+            chain.append(step)
+    return (chain for chain in ends.values() if len(chain) > 1)
+
+
+def _continues(chain: Sequence[CellStep], step: CellStep) -> bool:
+    last, run = chain[-1], step.source
+    is_even = len(chain) == 1 or run.start - last.source.start == last.source.start - chain[-2].source.start
+    is_alike = step.is_gru == last.is_gru and run._replace(start=0) == last.source._replace(start=0)
+    return is_even and is_alike and all(map(_agree, last.gates, step.gates))
+
+
+def _agree(earlier: GateSum | None, later: GateSum | None) -> bool:
+    """A first step has no weights for the hidden state, and its biases were added up by the exporter or on the PC."""
+    if earlier is None or later is None:
+        return later is not None
+    pairs = (earlier.from_input, later.from_input), (earlier.from_hidden, later.from_hidden)
+    are_equal = all(a is None or (b is not None and np.array_equal(a, b)) for a, b in pairs)
+    return are_equal and np.allclose(earlier.bias, later.bias, rtol=1e-6, atol=1e-7)
+
+
+def _fused(chain: Sequence[CellStep]) -> dict[Operator, list[Operator]]:
+    """Each step's result becomes a row of the new layer's output."""
+    first, second = chain[:2]
+    run, layer, units = first.source, first.op, first.op.output.size
+    steps, output = like(run.tensor, (len(chain), run.length)), like(chain[-1].op.output, (len(chain), units))
+    gates = [gate for gate in second.gates if gate]
+    from_input, from_hidden = (
+        [each for gate in gates if (each := getattr(gate, side)) is not None] for side in ("from_input", "from_hidden")
+    )
+    weights: Array = np.concatenate([from_input, from_hidden], 2, dtype=np.float32)
+    bias = np.array([gate.bias for gate in gates], np.float32)
+    states = [initial_state(replace(output, name=f"{output.name} ({name})"), (1, units)) for name in ("hidden", "cell")]
+    head = layer.index, "GRU" if first.is_gru else "LSTM", (steps,), output, 1, True
+    fused = (
+        FloatGru(*head, weights, bias[:3], bias[3], states=tuple(states[:1]), restarts=True)
+        if first.is_gru
+        else FloatLstm(
+            *head,
+            weights,
+            bias,
+            None,
+            None,
+            False,
+            Activation.TANH,
+            math.inf,
+            None,
+            math.inf,
+            states=tuple(states),
+            restarts=True,
+        )
+    )
+    changes: dict[Operator, list[Operator]] = {
+        step.op: [strided(fused, output, step.op.output, row * units, [(units, 1)])] for row, step in enumerate(chain)
+    }
+    axes = (len(chain), second.source.start - run.start), (run.length, 1)
+    changes[layer][:0] = strided(fused, run.tensor, steps, run.start, axes), fused
+    return changes
+
+
+def _without_joins(model: Model, sequences: set[Tensor]) -> Model:
+    """Where the steps' results were put together again, the rows of the sequence serve."""
+    expressions = Expressions(model, ())
+    changes: dict[Operator, list[Operator]] = {}
+    for op in (op for op in model.nodes if isinstance(op, Concatenate) and math.prod(op.output.shape[: op.axis]) == 1):
+        first, second, *_ = runs = [expressions.origin(Run.whole(tensor)) for tensor in op.inputs]
+        step = second.start - first.start
+        if first.tensor in sequences and runs == [
+            first._replace(start=first.start + i * step) for i in range(len(runs))
+        ]:
+            changes[op] = [strided(op, first.tensor, op.output, first.start, [(len(runs), step), (first.length, 1)])]
+    return rewritten(model, changes)
+
+
+def _with_last_steps_only(model: Model, fused: Sequence[Recurrent]) -> Model:
+    wiring, expressions = Wiring(model), Expressions(model, ())
+    changes: dict[Operator, list[Operator]] = {}
+    for op in fused:
+        units, readers = op.output.shape[-1], wiring.readers[op.output]
+        last = Run(op.output, op.output.size - units, units)
+        if all(expressions.origin(Run.whole(reader.output)) == last for reader in readers):
+            output = like(op.output, (1, units))
+            changes |= {reader: [reshape(reader, output, reader.output)] for reader in readers}
+            changes[op] = [replace(op, output=output)]
+    return rewritten(model, changes)

@@ -1,0 +1,43 @@
+#include "arenac_optimize.h"
+
+#include <string.h>
+
+#include "arenac_expand.h"
+
+typedef uint32_t word ARENAC_MAY_ALIAS;
+
+void arenac_expanding(const arenac_expanding_layer *layer, const int8_t *input, int8_t *output,
+                      const uint32_t *weights, void *scratch, const arenac_slice *slice)
+{
+    arenac_slice part = *slice;
+    for (int32_t done = 0; done < slice->channels; done += part.channels) {
+        part.channels = arenac_min(layer->channels, slice->channels - done);
+        word *block = scratch;
+        for (int32_t channel = 0; channel < part.channels; channel += layer->block_channels) {
+            weights = layer->expand(block, weights, layer);
+            memcpy(block + layer->factor_words, weights, sizeof(word) * (size_t)layer->record_words);
+            block += layer->factor_words + layer->record_words;
+            weights += layer->record_words;
+        }
+        arenac_conv(&layer->conv, input, output + done * layer->item_size, scratch,
+                    (int8_t *)scratch + layer->room_bytes, &part);
+    }
+}
+
+ARENAC_INLINE uint32_t four_bytes(const uint8_t *values, uint32_t nibbles)
+{
+    return values[nibbles & 15] | (uint32_t)values[nibbles >> 4 & 15] << 8 | (uint32_t)values[nibbles >> 8 & 15] << 16 |
+           (uint32_t)values[nibbles >> 12 & 15] << 24;
+}
+
+const uint32_t *arenac_expand_nibbles(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
+{
+    const uint8_t *values = (const uint8_t *)layer->values;
+    /* An odd word too many lands where the records go next. */
+    for (word *next = factors, *end = next + layer->factor_words; next < end; next += 2) {
+        const uint32_t nibbles = *narrow++;
+        next[0] = four_bytes(values, nibbles);
+        next[1] = four_bytes(values, nibbles >> 16);
+    }
+    return narrow;
+}

@@ -1,0 +1,79 @@
+/* The exponential, the logistic function and tanh without libm, within a few units of the last place. */
+#ifndef ARENAC_EXPONENTIAL_H
+#define ARENAC_EXPONENTIAL_H
+
+#include "arenac_quad.h"
+
+/* e^x is power * (1 + rest), where the power is one of 2. */
+typedef struct {
+    float power, rest;
+} arenac_power;
+
+typedef union {
+    float value;
+    uint32_t bits;
+} arenac_float_bits;
+
+#define ARENAC_LARGEST_EXPONENT 0x42AE0000u /* the bits of 87 */
+
+/* Comparing bits takes one test for both signs. NaN fails it too. */
+ARENAC_INLINE bool arenac_is_moderate(float x)
+{
+    const arenac_float_bits argument = {x};
+    return argument.bits << 1 <= ARENAC_LARGEST_EXPONENT << 1;
+}
+
+/* NaN stays NaN. */
+ARENAC_INLINE float arenac_limited(float x, float limit)
+{
+    return x > limit ? limit : x < -limit ? -limit : x;
+}
+
+/* For a moderate argument, or NaN. */
+ARENAC_INLINE arenac_power arenac_moderate_power_of(float x)
+{
+    const float rounder = 0x1.8p23f; /* adding it leaves the nearest whole number in the lowest bits */
+    arenac_float_bits exponent = {arenac_add_product(rounder, x, 1.44269504f)};
+    const float whole = exponent.value - rounder;
+    const float r = arenac_add_product(arenac_add_product(x, whole, -0.693359375f), whole, 2.12194440e-4f);
+    /* The best fit for |r| up to half of ln 2. */
+    const float lower = arenac_add_product(0.499992316f, r, 0.166671146f);
+    const float upper = arenac_add_product(0.0418901484f, r, 0.00831252185f), square = r * r;
+    exponent.bits = (exponent.bits << 23) + 0x3F800000u;
+    const arenac_power result = {exponent.value,
+                                 arenac_add_product(r, square, arenac_add_product(lower, square, upper))};
+    return result;
+}
+
+/* An argument beyond 87 counts as 87. */
+ARENAC_INLINE arenac_power arenac_power_of(float x)
+{
+    return arenac_moderate_power_of(arenac_is_moderate(x) ? x : arenac_limited(x, 87.0f));
+}
+
+/* e^x + addend. With -1 it is precise around 0 too. */
+ARENAC_INLINE float arenac_power_plus(arenac_power e, float addend)
+{
+    return arenac_add_product(e.power + addend, e.power, e.rest);
+}
+
+ARENAC_INLINE float arenac_exp(float x)
+{
+    const bool is_moderate = arenac_is_moderate(x);
+    const arenac_power e = arenac_power_of(is_moderate ? x : 0.5f * x);
+    const float value = arenac_add_product(e.power, e.power, e.rest);
+    return is_moderate ? value : value * value;
+}
+
+ARENAC_INLINE float arenac_logistic(float x)
+{
+    return 1.0f / arenac_power_plus(arenac_power_of(-x), 1.0f);
+}
+
+ARENAC_INLINE float arenac_tanh(float x)
+{
+    const float less_one = arenac_power_plus(arenac_power_of(x + x), -1.0f);
+    return less_one / (less_one + 2.0f);
+}
+
+#endif
