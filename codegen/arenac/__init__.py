@@ -1,4 +1,4 @@
-"""arenac compiles a .tflite model and a board description into plain C.
+"""arenac compiles a .tflite or ONNX model and a board description into plain C.
 
 The names here are the public API. The modules below them may change in any release.
 """

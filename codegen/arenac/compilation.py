@@ -49,6 +49,7 @@ class Compilation:
             *((op.top, op.left) for op in nodes if isinstance(op, Crop) and (op.top or op.left)),
             *(op.index for op in nodes if isinstance(op, Recurrent) and op.restarts),
             *(tensor.name for tensor in self.as_read.outputs if self.options.signature or self.options.cut_at),
+            *["bare"] * self.options.bare_io,
         ]
         return f"{zlib.crc32(repr(choices).encode()):08X}" if choices else ""
 

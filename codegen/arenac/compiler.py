@@ -13,6 +13,7 @@ from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.kernels.cost import stack_bytes
 from arenac.options import Options, resolve_options
 from arenac.passes import simplify
+from arenac.passes.edges import with_bare_edges
 from arenac.passes.frame import with_frame
 from arenac.plan.budget import read_budget
 from arenac.plan.buffers import Zone
@@ -39,7 +40,8 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     chip = with_reserves(as_described, options)
     taken = as_described.taken if isinstance(as_described, SharedBoard) else {}
     path = model_path(model)
-    as_read = with_frame(read_model(path, options, options.name), options)
+    in_file = read_model(path, options, options.name)
+    as_read = with_frame(with_bare_edges(in_file) if options.bare_io else in_file, options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
     budget = read_budget(chip, options, options.reserve, taken, stack_bytes(options.uses_cmsis_nn, simplified))
     chip = _without(chip, taken)
@@ -50,7 +52,7 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
         raise refusal(search, budget)
     check(plan)
-    model_hash = int.from_bytes(hashlib.sha256(path.read_bytes()).digest()[:8], "big")
+    model_hash = int.from_bytes(hashlib.sha256(path.read_bytes() + as_read.external_digest).digest()[:8], "big")
     compilation = Compilation(
         as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget, search=search
     )

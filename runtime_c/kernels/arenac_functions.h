@@ -59,10 +59,10 @@ arenac_map_routine arenac_interpolate_int16;
 /* ---- Of float32. Clamping takes arenac_float_bounds, and the leaky ReLU its slope. */
 
 arenac_map_routine arenac_abs_float32, arenac_ceil_float32, arenac_clamp_float32, arenac_cos_float32,
-    arenac_elu_float32, arenac_exp_float32, arenac_floor_float32, arenac_gelu_float32, arenac_gelu_by_tanh_float32,
-    arenac_hard_swish_float32, arenac_leaky_relu_float32, arenac_log_float32, arenac_logistic_float32,
-    arenac_neg_float32, arenac_round_float32, arenac_rsqrt_float32, arenac_sign_float32, arenac_sin_float32,
-    arenac_sqrt_float32, arenac_square_float32, arenac_tanh_float32;
+    arenac_elu_float32, arenac_erf_float32, arenac_exp_float32, arenac_floor_float32, arenac_gelu_float32,
+    arenac_gelu_by_tanh_float32, arenac_hard_swish_float32, arenac_leaky_relu_float32, arenac_log_float32,
+    arenac_logistic_float32, arenac_neg_float32, arenac_round_float32, arenac_rsqrt_float32, arenac_sign_float32,
+    arenac_sin_float32, arenac_sqrt_float32, arenac_square_float32, arenac_tanh_float32;
 
 /* Defines a routine that makes `result` of each element `x`. `setup` runs once before. */
 #define ARENAC_UNARY(name, Input, Output, setup, result)                                     \

@@ -44,7 +44,9 @@ def _refuse(message: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="arenac", description="Compiles .tflite models to plain C for Cortex-M.")
+    parser = argparse.ArgumentParser(
+        prog="arenac", description="Compiles .tflite and ONNX models to plain C for Cortex-M."
+    )
     parser.add_argument("--version", action="version", version=f"arenac {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (generating, analyzing, running, catalogue):

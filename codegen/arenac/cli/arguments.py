@@ -61,7 +61,10 @@ def add_command(commands: Commands, name: str, command: Command, purpose: str) -
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", nargs="?", help=f"a .tflite file, or example:digits (default: {DEFAULT_NAME}'s)"
+        "model",
+        metavar="MODEL",
+        nargs="?",
+        help=f"a .tflite or .onnx file, or example:digits (default: {DEFAULT_NAME}'s)",
     )
     parser.add_argument("--board", help="a name from 'arenac boards', an STM32 part number, or a YAML file")
     parser.add_argument(

@@ -51,7 +51,7 @@ def _keywords(arguments: argparse.Namespace, *others: str) -> dict[str, Any]:
 
 
 def _is_model(word: str) -> bool:
-    return word.lower().endswith(".tflite") or word.startswith("example:")
+    return word.lower().endswith((".tflite", ".onnx")) or word.startswith("example:")
 
 
 def _verify(arguments: argparse.Namespace) -> int:

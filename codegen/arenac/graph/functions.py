@@ -21,6 +21,7 @@ class Function(Enum):
     CLAMP = auto()
     COS = auto()
     ELU = auto()
+    ERF = auto()
     EXP = auto()
     FLOOR = auto()
     GELU = auto()

@@ -51,3 +51,5 @@ class Model:
     input_names: tuple[str | None, ...] = ()
     output_names: tuple[str | None, ...] = ()
     """The names in the model's signature, if it has one."""
+    external_digest: bytes = b""
+    """Of the weights that lie in other files than the model's own."""

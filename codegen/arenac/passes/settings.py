@@ -1,4 +1,4 @@
-"""The options that say how the first input arrives."""
+"""The options that say how inputs arrive and outputs leave."""
 
 import re
 from typing import Annotated
@@ -21,8 +21,9 @@ Pair = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_pair)]
 
 
 class FrameSettings(Strict):
-    """The first input as a camera sends it: larger, unsigned, or by rows."""
+    """Inputs and outputs as the layers have them, and the first input as a camera sends it."""
 
+    bare_io: bool = Field(False, description="drop the transposes and float conversions at the inputs and outputs")
     input_frame: Pair | None = Field(None, description="the input is part of a larger picture, such as 800x600")
     input_window: Pair | None = Field(None, description="the left and top of that part (default: the centre)")
     input_unsigned: bool = Field(False, description="the input arrives as bytes from 0 to 255, as from a camera")

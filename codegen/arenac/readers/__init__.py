@@ -4,7 +4,7 @@ from pathlib import Path
 
 from arenac.graph import Model
 from arenac.readers import tflite
-from arenac.readers.files import model_bytes
+from arenac.readers.files import is_tflite, model_bytes
 from arenac.readers.settings import ModelSettings
 
 __all__ = ["ModelSettings", "read_model"]
@@ -12,4 +12,9 @@ __all__ = ["ModelSettings", "read_model"]
 
 def read_model(path: Path, settings: ModelSettings | None = None, prefix: str = "net") -> Model:
     """`prefix` starts the C names of the user's own operators."""
-    return tflite.read(path, model_bytes(path), settings or ModelSettings.model_validate({}), prefix)
+    content, settings = model_bytes(path), settings or ModelSettings.model_validate({})
+    if is_tflite(content):
+        return tflite.read(path, content, settings, prefix)
+    from arenac.readers import onnx  # its package takes long to load
+
+    return onnx.read(path, content, settings)

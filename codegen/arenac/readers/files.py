@@ -11,6 +11,8 @@ MAX_FILE_BYTES = 1 << 30
 MAX_SOURCE_BYTES = 1 << 28
 
 _IDENTIFIER = b"TFL3"
+_ONNX_START = re.compile(rb"\x08[\x03-\x1f][\x12\x3a]")
+"""Its ir_version, which the producer's name or the graph follows."""
 _START_BYTES = 1 << 16
 _FROM_KERAS = (
     "Convert it in Python, with a few hundred typical inputs as `samples`:\n"
@@ -26,24 +28,31 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|//[^\n]*", re.DOTALL)
 _ARRAY = re.compile(r"=\s*\{([\s,0-9a-fA-FxXuU]*)(\}|\Z)")
 
 
+def is_tflite(content: bytes) -> bool:
+    return content[4:8] == _IDENTIFIER
+
+
 def model_bytes(path: Path) -> bytes:
     try:
         if (path / "saved_model.pb").is_file():
-            raise ModelError(f"{path} is not a .tflite model: it is a TensorFlow SavedModel. {_SAVED_MODEL}")
+            raise ModelError(f"{path} is not a .tflite or ONNX model: it is a TensorFlow SavedModel. {_SAVED_MODEL}")
         with opened(path) as file:
             start, size = file.read(_START_BYTES), path.stat().st_size
-            if start[4:8] == _IDENTIFIER:
+            if is_tflite(start) or _ONNX_START.match(start):
                 _require_at_most(path, size, MAX_FILE_BYTES)
                 return start + file.read()
             if kind := _other_kind(path, start):
-                raise ModelError(f"{path} is not a .tflite model: {kind}")
+                raise ModelError(f"{path} is not a .tflite or ONNX model: {kind}")
+            if path.suffix.lower() == ".onnx":
+                _require_at_most(path, size, MAX_FILE_BYTES)
+                return start + file.read()
             if b"{" in start:
                 _require_at_most(path, size, MAX_SOURCE_BYTES)
                 if content := _from_c_array(path, _ascii(start + file.read())):
                     return content
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
-    raise ModelError(f"{path} is not a .tflite model: it lacks the TFL3 identifier")
+    raise ModelError(f"{path} is not a .tflite or ONNX model: it lacks the TFL3 identifier")
 
 
 def _require_at_most(path: Path, size: int, limit: int) -> None:
@@ -62,10 +71,9 @@ def _other_kind(path: Path, start: bytes) -> str | None:
     if suffix in (".keras", ".h5", ".hdf5") or start.startswith(b"\x89HDF") or (is_zip and b"keras_version" in start):
         return f"it is a Keras model. {_KERAS}"
     if suffix in (".pt", ".pth", ".pt2") or (is_zip and b"data.pkl" in start):
-        return "it is a PyTorch model. Convert it with litert-torch (formerly ai-edge-torch), or through ONNX"
-    # An ONNX file starts with its ir_version, which the producer's name or the graph follows.
-    if suffix == ".onnx" or re.match(rb"\x08[\x03-\x1f][\x12\x3a]", start):
-        return "it is an ONNX model. Convert it with 'onnx2tf -i model.onnx', and add -oiqt for int8"
+        return "it is a PyTorch model. Export it with torch.onnx.export(model, (example,), 'model.onnx')"
+    if start[4:8] == b"ORTM":
+        return "it is in ONNX Runtime's own format. Use the .onnx file that it was made from"
     if suffix == ".pb":
         return f"it is a TensorFlow graph. {_SAVED_MODEL}"
     return "it is an archive. Unpack it" if is_zip or start.startswith(b"\x1f\x8b") else None

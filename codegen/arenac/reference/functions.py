@@ -33,6 +33,7 @@ _FUNCTIONS: dict[Function, Callable[[Array], Any]] = {
     Function.CEIL: np.ceil,
     Function.COS: np.cos,
     Function.ELU: lambda x: np.where(x < 0, np.expm1(x), x),
+    Function.ERF: np.vectorize(math.erf, otypes=[np.float64]),
     Function.EXP: np.exp,
     Function.FLOOR: np.floor,
     Function.GELU: _gelu,

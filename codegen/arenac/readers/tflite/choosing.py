@@ -1,65 +1,19 @@
 """What the user chooses of a graph: the sizes that were left open, and where it ends."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 from arenac.graph import Tensor
-from arenac.graph.tensor import MAX_TENSOR_ELEMENTS
+from arenac.readers.choices import given_shapes, no_such_tensor, require_sizes
 from arenac.readers.tflite.nodes import Node, Subgraph
-from arenac.support.errors import ModelError, OptionError, suggestion
-
-_SHAPE = re.compile(r"[\[(]?\s*\d{1,9}(\s*[xX,*\N{MULTIPLICATION SIGN}]\s*\d{1,9})*[\s,]*[\])]?")
-_MOST_SUGGESTIONS = 12
+from arenac.support.errors import OptionError
 
 
 def with_input_shapes(graph: Subgraph, rules: Sequence[str]) -> Subgraph:
-    """Each rule is [INPUT=]SHAPE. An open batch that none of them sets is 1."""
-    shaped: dict[Tensor, Tensor] = {}
-    for rule in rules:
-        name, _, text = (part.strip() for part in rule.rpartition("="))
-        tensor = _input(graph, name, f"--input-shape {rule}")
-        shaped[tensor] = replace(tensor, shape=_shape(tensor, text, f"--input-shape {rule}"))
-    for position, tensor in enumerate(graph.inputs):
-        if tensor not in shaped and any(axis and tensor.shape[axis] == 1 for axis in tensor.open_axes):
-            which = f"{position}=" * (len(graph.inputs) > 1)
-            example = re.sub(r"^\?", "1", _declared(tensor)).replace("?", "32")
-            raise ModelError(
-                f"{graph.name} leaves a size open: its input {tensor.name!r} is {_declared(tensor)}. "
-                f"Give the size that you need, as in --input-shape {which}{example}"
-            )
+    shaped = given_shapes(graph.inputs, graph.input_names, rules)
+    require_sizes(graph.name, graph.inputs, shaped)
     return _substituted(graph, shaped) if shaped else graph
-
-
-def _declared(tensor: Tensor) -> str:
-    return "x".join("?" if axis in tensor.open_axes else str(n) for axis, n in enumerate(tensor.shape)) or "a scalar"
-
-
-def _input(graph: Subgraph, name: str, where: str) -> Tensor:
-    known = {tensor.name: tensor for tensor in graph.inputs}
-    known |= {key: tensor for key, tensor in zip(graph.input_names, graph.inputs, strict=False) if key}
-    by_position = {str(position): tensor for position, tensor in enumerate(graph.inputs)}
-    if name:
-        if tensor := (by_position | known).get(name):
-            return tensor
-        raise OptionError(f"{where}: the model has no input {name!r}: {suggestion(name, known)}")
-    if len(graph.inputs) != 1:
-        raise OptionError(f"{where}: say which input, as in NAME=SHAPE, with its number or one of {', '.join(known)}")
-    return graph.inputs[0]
-
-
-def _shape(tensor: Tensor, text: str, where: str) -> tuple[int, ...]:
-    shape = tuple(map(int, re.findall(r"\d+", text))) if _SHAPE.fullmatch(text) else (0,)
-    if not 0 < math.prod(shape) <= MAX_TENSOR_ELEMENTS:
-        raise OptionError(f"{where}: write a shape such as 1x96x96x3, of 1 to {MAX_TENSOR_ELEMENTS:,} elements")
-    fixed = [axis for axis in range(len(tensor.shape)) if axis not in tensor.open_axes]
-    if len(shape) != len(tensor.shape) or any(shape[axis] != tensor.shape[axis] for axis in fixed):
-        raise OptionError(
-            f"{where}: {tensor.name!r} is {_declared(tensor)}, and only a size that was exported as None can be set"
-        )
-    return shape
 
 
 def _substituted(graph: Subgraph, new: Mapping[Tensor, Tensor]) -> Subgraph:
@@ -90,13 +44,12 @@ def _computed(graph: Subgraph, name: str) -> Tensor:
     found = found or {node.output for node in nodes if str(node.index) == name.strip()}
     if len(found) == 1:
         return found.pop()
-    numbers = f"the number of its layer, from 0 to {max((node.index for node in nodes), default=0)}"
+    last = max((node.index for node in nodes), default=0)
     if found:
-        raise OptionError(f"--cut-at {name}: {len(found)} tensors have that name. Give {numbers}")
-    near = [key for key, _ in pairs if name.strip().lower() in key.lower()] or [key for key, _ in pairs]
-    hint = suggestion(name, near)
-    hint = f" {hint[0].upper()}{hint[1:]}" if hint.endswith("?") or len(near) <= _MOST_SUGGESTIONS else ""
-    raise OptionError(f"--cut-at {name}: no layer computes such a tensor. Give its name, or {numbers}.{hint}")
+        raise OptionError(
+            f"--cut-at {name}: {len(found)} tensors have that name. Give the number of its layer, from 0 to {last}"
+        )
+    raise no_such_tensor(name, [key for key, _ in pairs], last)
 
 
 def _needed_nodes(graph: Subgraph, outputs: Sequence[Tensor]) -> tuple[Node, ...]:

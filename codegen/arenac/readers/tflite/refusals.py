@@ -1,16 +1,13 @@
 """What the user reads about layers that cannot be compiled: which they are, and what to change."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from arenac.graph.tensor import NUMERIC_TYPES
+from arenac.readers.refusals import PLAIN_NAME, refusal_text
 from arenac.readers.tflite.nodes import Node, Subgraph
 
 _SIZED_BY_DATA = ("WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "SEGMENT_SUM")
-_LISTED_LAYERS = 12
-_PLAIN = re.compile(r"\w[\w/:.-]{0,79}")
-"""A name that any shell takes as it is."""
 
 Problems = Mapping[tuple[str, str], Sequence[Node]]
 """The nodes for each operator and reason."""
@@ -37,14 +34,12 @@ def without_reading(node: Node) -> str:
 
 
 def refusal(graph: Subgraph, problems: Problems) -> str:
-    refused = {node.index for nodes in problems.values() for node in nodes}
-    total = len({node.index for node in graph.nodes})
-    lines = [f"{graph.name} cannot be compiled: {len(refused)} of its {total} layers are not supported"]
-    for (operator, problem), nodes in problems.items():
-        lines.append(f"  {operator}, {_layers(nodes)}: {problem}")
-    if (cut := _cut_before(graph, min(refused))) is not None:
-        lines.append(f"  To compile what comes before layer {min(refused)}: --cut-at {cut}")
-    return "\n".join(lines)
+    layers = {
+        key: [(node.index, node.output.name if node.outputs else None) for node in nodes]
+        for key, nodes in problems.items()
+    }
+    cut = _cut_before(graph, min(node.index for nodes in problems.values() for node in nodes))
+    return refusal_text(graph.name, len({node.index for node in graph.nodes}), layers, cut)
 
 
 def _cut_before(graph: Subgraph, index: int) -> str | None:
@@ -53,17 +48,10 @@ def _cut_before(graph: Subgraph, index: int) -> str | None:
     for node in reversed(graph.nodes):
         for tensor in node.outputs:
             if tensor in sources and tensor.type in NUMERIC_TYPES and not node.once:
-                is_handy = names[tensor.name] == 1 and _PLAIN.fullmatch(tensor.name)
+                is_handy = names[tensor.name] == 1 and PLAIN_NAME.fullmatch(tensor.name)
                 return tensor.name if is_handy else str(node.index)
     return None
 
 
 def _word(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) else "NAME"
-
-
-def _layers(nodes: Sequence[Node]) -> str:
-    numbers = [str(number) for number in dict.fromkeys(node.index for node in nodes)]
-    more = f" and {len(numbers) - _LISTED_LAYERS} more" if len(numbers) > _LISTED_LAYERS else ""
-    named = f" ({nodes[0].output.name[-80:]!r}{', ...' * (len(numbers) > 1)})" if nodes[0].outputs else ""
-    return f"layer{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_LAYERS])}{more}{named}"
+    return name if PLAIN_NAME.fullmatch(name) else "NAME"
