@@ -1,9 +1,10 @@
 """Writes docs/reference/operators.md from the operators' rules. Run it after changing one."""
 
+import inspect
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from arenac.graph.layer import Definition, UnsupportedError
 from arenac.graph.rules import clamps, listed
 from arenac.graph.tensor import MAX_RANK, MAX_TENSOR_ELEMENTS
 from arenac.kernels import cmsis_nn
+from arenac.readers.onnx import operators as onnx_operators
 from arenac.readers.tflite.inlining import CONTROL_FLOW
 from arenac.readers.tflite.nodes import CUSTOM, Node
 from arenac.readers.tflite.operators import READINGS
@@ -27,8 +29,12 @@ _INTRODUCTION = f"""\
 
 <!-- tools/operators_page.py writes this page from the code. -->
 
-A layer compiles if it meets all limits of one row.
+There is a table for [TFLite](#tflite) and one for [ONNX](#onnx).
 A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
+
+## TFLite
+
+A layer compiles if it meets all limits of one row.
 
 - *Types* are those of the first input and, as a rule, of the other operands and the output. A star means quantised,
   with one scale and zero point; the zero point of int16 is 0.
@@ -40,6 +46,16 @@ A tensor has up to {MAX_RANK} dimensions and {MAX_TENSOR_ELEMENTS:,} elements.
 
 | operator | types | CMSIS-NN | limits |
 |---|---|---|---|
+"""
+_ONNX_INTRODUCTION = """
+## ONNX
+
+These become the same layers as those above, and so have their types, kernels and CMSIS-NN calls. They compute in
+float32, or in integers [where the file quantises them](onnx.md#quantised-models). Axes, sizes and amounts must not
+depend on the data. Only gathers and `OneHot` take computed positions.
+
+| domain | operator | limits |
+|---|---|---|
 """
 _IN_INTRODUCTION = (known_integers().__doc__, clamps.__doc__)
 _SAMPLE_OPTIONS = {
@@ -113,6 +129,24 @@ def _rows(name: str, reading: Reading, called: list[Operator]) -> Iterator[str]:
         yield " | ".join([", ".join(types).replace("*", "\\*"), ", ".join(in_library), limits])
 
 
+def _onnx_limits(reading: Callable[..., object]) -> str:
+    """A reading's docstring. One that is a partial has none of its own."""
+    return " ".join((reading.__doc__ or "").split()) if inspect.isfunction(reading) else ""
+
+
+def _onnx_rows() -> Iterator[str]:
+    limits = {name: _onnx_limits(reading) for name, reading in onnx_operators.READINGS.items()}
+    limits |= dict.fromkeys(onnx_operators.OF_CONSTANTS, "")
+    limits |= dict.fromkeys(onnx_operators.EXPANDED, "Those of the operators that the standard defines it by")
+    limits |= dict.fromkeys(onnx_operators.EVALUATED.keys() - limits.keys(), "Only where its inputs are constants")
+    names = defaultdict(list)
+    for name, text in sorted(limits.items()):
+        domain, _, kind = name.rpartition(".")
+        names[domain or "ai.onnx", text].append(f"`{kind}`")
+    for (domain, text), kinds in sorted(names.items(), key=lambda item: (item[0][0], bool(item[0][1]), item[1])):
+        yield f"| {domain} | {', '.join(kinds)} | {text}{'.' * bool(text)} |\n".replace("  ", " ")
+
+
 def page() -> str:
     names_by_rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
     called: list[Operator] = []
@@ -127,7 +161,7 @@ def page() -> str:
         for rows, names in sorted(names_by_rows.items(), key=lambda item: min(item[1]).upper())
         for number, row in enumerate(rows)
     ]
-    return _INTRODUCTION + "\n".join(lines) + "\n"
+    return _INTRODUCTION + "\n".join(lines) + "\n" + _ONNX_INTRODUCTION + "".join(_onnx_rows())
 
 
 if __name__ == "__main__":

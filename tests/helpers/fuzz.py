@@ -29,6 +29,7 @@ import damaged_data
 import damaged_settings
 from arenac.cli import main as arenac_main
 from damaged_models import damaged_model
+from damaged_onnx import damaged_onnx
 
 MOST_SECONDS = 2
 MOST_BYTES = 500_000_000
@@ -50,6 +51,7 @@ class Kind:
 
 KINDS = {
     "model": Kind(damaged_model, 40),
+    "onnx": Kind(damaged_onnx, 12),
     "board": Kind(damaged_settings.damaged_board, 12),
     "project": Kind(damaged_settings.damaged_project, 8),
     "ioc": Kind(damaged_settings.damaged_ioc, 3),

@@ -1,7 +1,7 @@
 """Reads the operators that take positions from a tensor."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from arenac.graph import Array, indexing
 from arenac.graph.layer import Definition, UnsupportedError
 from arenac.graph.plain import Binary
 from arenac.graph.softmax import TopPositions
-from arenac.graph.tensor import dense_strides, with_extent
+from arenac.graph.tensor import Shape, dense_strides, with_extent
 from arenac.readers.onnx.values import Integers, Value, concatenated, integer_list, one_number, one_of, where
 from arenac.support.units import format_shape
 
@@ -30,7 +30,8 @@ def _from_the_start(positions: Value, extents: int | Array) -> Value:
     return positions.constant(known + extents * (known < 0), "int32")
 
 
-def _along(x: Value, positions: Value, axis: int) -> Value:
+def picked(x: Value, positions: Value, axis: int) -> Value:
+    """No position is negative."""
     if not positions.size:
         return x.constant(np.zeros((*x.shape[:axis], *positions.shape, *x.shape[axis + 1 :])))
     place, added = x.places[axis], positions.rank - 1
@@ -41,7 +42,7 @@ def _along(x: Value, positions: Value, axis: int) -> Value:
 
 def gathered(x: Value, positions: Value, *, axis: int = 0) -> Value:
     axis = x.axis(axis)
-    return _along(x, _from_the_start(positions, x.shape[axis]), axis)
+    return picked(x, _from_the_start(positions, x.shape[axis]), axis)
 
 
 def _flat_elements(x: Value, positions: Value, axis: int) -> Value:
@@ -57,7 +58,7 @@ def _flat_elements(x: Value, positions: Value, axis: int) -> Value:
 
 def _elements(x: Value, positions: Value, *, axis: int = 0) -> Value:
     axis = x.axis(axis)
-    return _along(x.reshaped(x.size), _flat_elements(x, _from_the_start(positions, x.shape[axis]), axis), 0)
+    return picked(x.reshaped(x.size), _flat_elements(x, _from_the_start(positions, x.shape[axis]), axis), 0)
 
 
 def _points(x: Value, positions: Value, *, batch_dims: int = 0) -> Value:
@@ -73,6 +74,26 @@ def _points(x: Value, positions: Value, *, batch_dims: int = 0) -> Value:
     return Value.of(x.network, x.network.emit(indexing.GATHER_POINTS, [x.laid_out(), positions.laid_out()]))
 
 
+def _box(places: Array, shape: Shape) -> list[range] | None:
+    """The range along each axis, if the places are those of a slice, as in PyTorch's x[a:b] = y."""
+    if not places.size:
+        return None
+    first, last = (np.unravel_index(places.flat[at], shape) for at in (0, -1))
+    box = [range(start, end + 1) for start, end in zip(first, last, strict=True)]
+    is_box = math.prod(map(len, box)) == places.size
+    return (
+        box if is_box and np.array_equal(np.ravel(np.ravel_multi_index(np.ix_(*box), shape)), places.ravel()) else None
+    )
+
+
+def _pasted(x: Value, part: Value, box: Sequence[range], axis: int = 0) -> Value:
+    if axis == x.rank:
+        return part
+    start, stop = box[axis].start, box[axis].stop
+    middle = _pasted(x.section(axis, start, stop), part, box, axis + 1)
+    return concatenated([x.section(axis, 0, start), middle, x.section(axis, stop, None)], axis)
+
+
 def _scattered(x: Value, places: Array, updates: Value, reduction: str) -> Value:
     """`places` are positions in the flattened tensor, one for each update."""
     if places.shape != updates.shape:
@@ -80,16 +101,18 @@ def _scattered(x: Value, places: Array, updates: Value, reduction: str) -> Value
             f"it needs updates of {format_shape(places.shape)} (found {format_shape(updates.shape)})"
         )
     function = _REDUCTIONS[one_of(reduction, "reduction", *_REDUCTIONS)]
+    if not function and (box := _box(places, x.shape)):
+        return _pasted(x, updates.reshaped(*map(len, box)), box)
     flat, updates, waiting = x.reshaped(x.size), updates.reshaped(updates.size), np.arange(updates.size)
     while waiting.size:  # each round applies one update to each place
         targets, firsts = np.unique(places.ravel()[waiting], return_index=True)
-        new = _along(updates, x.constant(waiting[firsts], "int32"), 0)
+        new = picked(updates, x.constant(waiting[firsts], "int32"), 0)
         if function:
-            new = _along(flat, x.constant(targets, "int32"), 0).combined(function, new)
+            new = picked(flat, x.constant(targets, "int32"), 0).combined(function, new)
         sources = np.arange(x.size)
         sources[targets] = x.size + np.arange(targets.size)
         flat, waiting = (
-            _along(concatenated([flat, new], 0), x.constant(sources, "int32"), 0),
+            picked(concatenated([flat, new], 0), x.constant(sources, "int32"), 0),
             np.delete(waiting, firsts),
         )
         x.network.pay(waiting.size)
@@ -108,6 +131,21 @@ def _scattered_elements(x: Value, positions: Value, updates: Value, *, axis: int
     x.network.pay(x.size)
     places = _flat_elements(x, _from_the_start(positions, x.shape[x.axis(axis)]), x.axis(axis))
     return _scattered(x, places.known("the positions"), updates, reduction)
+
+
+def _reversed_rows(x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0) -> Value:
+    """Constant lengths"""
+    counts, steps, time_axis = integer_list(lengths, "the lengths"), x.shape[time_axis], x.axis(time_axis)
+    if len(counts) != x.shape[batch_axis] or not 0 <= min(counts) <= max(counts) <= steps:
+        raise UnsupportedError(f"the lengths {counts[:8]} do not suit {format_shape(x.shape)}")
+    if min(counts) == steps:
+        return x.flipped(time_axis)
+    rows = [(x.section(batch_axis, at, at + 1), count) for at, count in enumerate(counts)]
+    parts = (
+        [row.section(time_axis, 0, count).flipped(time_axis), row.section(time_axis, count, None)]
+        for row, count in rows
+    )
+    return concatenated([concatenated(pair, time_axis) for pair in parts], batch_axis)
 
 
 def _one_hot(positions: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
@@ -139,6 +177,7 @@ INDEXING: dict[str, Callable[..., Any]] = {
     "ScatterND": _scattered_points,
     "ScatterElements": _scattered_elements,
     "Scatter": _scattered_elements,
+    "ReverseSequence": _reversed_rows,
     "OneHot": _one_hot,
     "TopK": _top,
 }

@@ -11,10 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenac.graph import Array, Quantization, Tensor, convert, weighted
+from arenac.graph import Array, Operator, Quantization, Tensor, convert, weighted
 from arenac.graph.convert import Lookup
 from arenac.graph.convolution import WeightedSum
 from arenac.graph.functions import Function, Unary
+from arenac.graph.indexing import Gather
 from arenac.graph.layer import Layer, UnsupportedError
 from arenac.graph.movement import Rearrange, Reshape
 from arenac.graph.pooling import Pool
@@ -22,9 +23,6 @@ from arenac.graph.ranges import quantized_range
 from arenac.graph.softmax import FloatSoftmax
 from arenac.graph.tensor import every_byte, limits
 from arenac.readers.onnx.steps import Levels, Step, built_step, levels_of, readers_of, renaming, step_of
-
-_BYTE_SHARES, _FINE_SHARES = Levels("int8", 2**-8, -(2**7)), Levels("int16", 2**-16, -(2**15))
-"""What the kernel for softmax can give."""
 
 
 class IntegerRewrite:
@@ -74,6 +72,9 @@ class IntegerRewrite:
 
     def _in_integers(self, step: Step) -> Tensor | None:
         """None if the layer stays as it is."""
+        if isinstance(step.operator, Gather) and (table := step.inputs[0]) in self._grids and table not in self._twins:
+            with suppress(UnsupportedError):
+                self._twins[table] = _with_one_scale(table, self._grids[table], "int8")
         twins = [self._twins[tensor] for tensor in step.inputs if tensor in self._twins]
         if not twins or any(op.states for op in step.operators):
             return None
@@ -106,8 +107,8 @@ class IntegerRewrite:
         if isinstance(op, Pool) and op.is_average and source and levels_of(source) != levels:
             with suppress(UnsupportedError):
                 return _average_by_weights(step, op, source, output)
-        if isinstance(op, FloatSoftmax) and not op.is_logarithm and levels.type == "int8" and levels != _BYTE_SHARES:
-            return self._rescaled(step, inputs, _FINE_SHARES, output)
+        if (own := _own_levels(op, levels)) != levels:
+            return self._rescaled(step, inputs, own, output)
         if _selects(step) and source and len(inputs) == 1 and levels_of(source) != levels and not isinstance(op, Unary):
             return self._rescaled(step, inputs, levels_of(source), output)
         return step.rebuilt(inputs=inputs, outputs=(output,))
@@ -155,6 +156,15 @@ def _selects(step: Step) -> bool:
     if isinstance(step.operator, Unary):
         return step.operator.function is Function.CLAMP
     return isinstance(step.operator, Reshape) or any(definition.carried for definition in step.definitions)
+
+
+def _own_levels(op: Operator | None, wanted: Levels) -> Levels:
+    """Some kernels fix the scale of their output. Any other comes from 16 bits, so that it is rounded only once."""
+    is_softmax = isinstance(op, FloatSoftmax) and not op.is_logarithm
+    is_sigmoid = isinstance(op, Unary) and op.function in (Function.LOGISTIC, Function.TANH)
+    if wanted.type == "int16":
+        return Levels("int16", 2**-15, 0) if is_softmax or is_sigmoid else wanted
+    return Levels("int16", 2**-16, -(2**15)) if is_softmax and wanted != Levels("int8", 2**-8, -(2**7)) else wanted
 
 
 def _targets(steps: Sequence[Step], outputs: Collection[Tensor]) -> dict[Tensor, Levels]:

@@ -9,7 +9,7 @@ from arenac.graph.functions import Function
 from arenac.graph.layer import UnsupportedError
 from arenac.graph.plain import Binary
 from arenac.graph.reduce import Fold
-from arenac.readers.onnx.indexing import gathered
+from arenac.readers.onnx.indexing import picked
 from arenac.readers.onnx.products import product
 from arenac.readers.onnx.reductions import divided_unless_zero, softmax_of
 from arenac.readers.onnx.values import Value, one_of, where
@@ -44,7 +44,7 @@ def _imputer(
 
 
 def _features(x: Value, positions: Value) -> Value:
-    return gathered(x.widened(max(x.rank, 2)), positions.reshaped(positions.size), axis=-1)
+    return picked(x.widened(rank := max(x.rank, 2)), positions.reshaped(positions.size), rank - 1)
 
 
 def _scores(x: Value, coefficients: Sequence[float], intercepts: Sequence[float], count: int) -> Value:
@@ -79,7 +79,7 @@ def _classifier(
     if len(classlabels_ints) * x.shape[-1] != len(coefficients) or len(classlabels_ints) < 2:
         raise UnsupportedError("it needs a row of coefficients for each of two or more classes")
     scores = _scores(x, coefficients, intercepts, len(classlabels_ints))  # multi_class only says how it was trained
-    labels = gathered(x.constant(classlabels_ints, "int64"), scores.folded(Fold.POSITION_OF_MAXIMUM, [1], False))
+    labels = picked(x.constant(classlabels_ints, "int64"), scores.folded(Fold.POSITION_OF_MAXIMUM, [1], False), 0)
     if one_of(post_transform, "post_transform", "NONE", "LOGISTIC", "SOFTMAX") == "SOFTMAX":
         return [labels, softmax_of(scores.with_last(1), 1)]
     return [labels, scores.mapped(Function.LOGISTIC) if post_transform == "LOGISTIC" else scores]

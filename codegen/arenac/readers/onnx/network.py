@@ -35,6 +35,8 @@ class Network:
         self.steps: list[Step] = []
         self.grids: dict[Tensor, Array] = {}
         """For a float constant that the file stores as integers, the scale of each of its elements."""
+        self.unreshaped: dict[tuple[Tensor, tuple[int, ...]], tuple[Tensor, tuple[int, ...]]] = {}
+        """For a tensor and its order of axes, those that a reshape had to move it from."""
         self._moved: dict[tuple[Tensor, Hashable], Tensor] = {}
 
     def layer(self, inputs: Sequence[Tensor | None], output: Tensor, name: str | None = None) -> Layer:

@@ -11,7 +11,7 @@ from arenac.graph.functions import Function
 from arenac.graph.layer import UnsupportedError
 from arenac.graph.plain import Binary
 from arenac.graph.reduce import RUNNING_SUM, Fold
-from arenac.graph.tensor import with_extent
+from arenac.graph.tensor import MAX_RANK, with_extent
 from arenac.readers.onnx.movement import flattened
 from arenac.readers.onnx.products import per_channel, scaled_channels
 from arenac.readers.onnx.values import Integers, Value, integer_list, one_number, where
@@ -99,14 +99,22 @@ def _layer_norm(
 
 
 def _instance_norm(x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
-    return _standardized(x, range(2, x.rank), epsilon)[0] * per_channel(scale, x) + per_channel(bias, x)
+    groups, image = x, x.unreshaped
+    if 1 < image.rank < MAX_RANK and image.shape[0] == x.shape[0] and image.shape[1] % x.shape[1] == 0:
+        groups = _in_groups(image, x.shape[1])  # PyTorch's group normalisation, with each group flattened
+    result = _standardized(groups, range(2, groups.rank), epsilon)[0]
+    return (result * per_channel(scale, groups) + per_channel(bias, groups)).reshaped(*x.shape)
+
+
+def _in_groups(x: Value, count: int) -> Value:
+    return x if count == x.shape[1] else x.reshaped(x.shape[0], count, x.shape[1] // count, *x.shape[2:])
 
 
 def _group_norm(
     x: Value, scale: Value, bias: Value, *, num_groups: int, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Value:
     _require_single_precision(stash_type)
-    groups = x.reshaped(x.shape[0], num_groups, x.shape[1] // num_groups, *x.shape[2:])
+    groups = _in_groups(x, num_groups)
     result = _standardized(groups, range(2, groups.rank), epsilon)[0]
     if scale.size == x.shape[1]:  # opset 18 had one for each group
         result = result.reshaped(*x.shape)

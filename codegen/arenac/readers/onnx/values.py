@@ -113,13 +113,24 @@ class Value:
             return self
         if not self.size:
             return self.constant(np.zeros(shape))
+        if (source := self.unreshaped) is not self:
+            return source.reshaped(*shape)
         groups = sorted(_matching_axes(self.shape, shape), key=lambda pair: min(self.places[axis] for axis in pair[0]))
         old = [axis for axes, _ in groups for axis in axes]
         tensor = self.tensor
         if old != [axis for axis in self.order if self.shape[axis] != 1]:
             tensor = self.laid_out(_with_short_axes(old, self.rank))
         order = _with_short_axes([axis for _, axes in groups for axis in axes], len(shape))
-        return Value(self.network, self.network.renamed(tensor, [shape[axis] for axis in order]), order)
+        result = self.network.renamed(tensor, [shape[axis] for axis in order]), order
+        if tensor is not self.tensor:
+            self.network.unreshaped[result] = self.tensor, self.order
+        return Value(self.network, *result)
+
+    @property
+    def unreshaped(self) -> "Value":
+        """What it was reshaped from, if that moved its values. Starting there can save the move."""
+        earlier = self.network.unreshaped.get((self.tensor, self.order))
+        return Value(self.network, *earlier) if earlier else self
 
     def unsqueezed(self, axis: int) -> "Value":
         axis = axis_within(axis, self.rank + 1)

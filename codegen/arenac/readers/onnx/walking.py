@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -24,8 +25,13 @@ MAX_INLINED_NODES = 100_000
 MAX_DEPTH = 16
 _MISFITS = (ValueError, IndexError, TypeError, AttributeError, ArithmeticError)
 """What numpy and Python raise where a node's shapes, types and attributes contradict each other."""
-_UNKNOWN = object()
-"""Stands for the output of a refused node, if not even its shape is known."""
+
+
+class _Unread(Enum):
+    """Stands for the output of a refused node, if not even its shape is known."""
+
+    CONSTANT = auto()
+    COMPUTED = auto()
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ class GraphWalk:
         inputs = [_looked_up(name, context.scope) if name else None for name in node.inputs]
         if Forwarded in map(type, node.attributes.values()):
             node = replace(node, attributes=_forwarded(node.attributes, context.attributes))
-        caller, is_known = context.caller or node, _UNKNOWN not in inputs
+        caller, is_known = context.caller or node, _Unread not in map(type, inputs)
         tensor_name = next(filter(None, caller.outputs), "")[:MAX_NAME_BYTES]
         opset = context.opsets.get("", 0)
         self._network.origin = Origin(caller.index, context.shown or node.kind, tensor_name, opset, len(node.outputs))
@@ -120,17 +126,15 @@ class GraphWalk:
         if None in tensors and all(each is None or isinstance(each, Value) for each in inputs):
             tensors = standard.inferred_outputs(node, context.opsets, inputs)
         # What follows from constants would be one too, and a stand-in would get its readers refused for nothing.
-        is_computed = any(not isinstance(each, Value) or not each.is_constant for each in inputs if each)
-        return [Value.of(self._network, each) if each and each.size and is_computed else _UNKNOWN for each in tensors]
+        if _are_constants(inputs) and node.reads <= {*node.inputs}:
+            return [_Unread.CONSTANT] * len(tensors)
+        return [Value.of(self._network, each) if each and each.size else _Unread.COMPUTED for each in tensors]
 
     def _reader(self, node: OnnxNode, inputs: list[Any], context: _Context) -> Callable[[], Any]:
         """Checks all that does not depend on the inputs, which may be unknown."""
         if function := self._file.functions.get((node.domain, node.kind, node.proto.overload)):
             return partial(self._called, function, node, inputs, context)
-        is_constant = all(
-            isinstance(each, Value) and each.is_constant for each in inputs if each not in (None, _UNKNOWN)
-        )
-        is_evaluated = is_constant and node.operator in EVALUATED
+        is_evaluated = _are_constants(inputs) and node.operator in EVALUATED
         if not (
             node.operator in READINGS or node.operator in EXPANDED or node.operator in OF_CONSTANTS or is_evaluated
         ):
@@ -175,6 +179,10 @@ class GraphWalk:
         self._network.pay(sum(each.size for each in (*inputs, *inferred) if each))
         results = standard.evaluated(node, context.opsets, inputs)
         return [Value.of(self._network, self._network.derived(each)) for each in results]
+
+
+def _are_constants(inputs: Sequence[Any]) -> bool:
+    return all(each.is_constant if isinstance(each, Value) else each is _Unread.CONSTANT for each in inputs if each)
 
 
 def _is_wide(value: Any) -> bool:
