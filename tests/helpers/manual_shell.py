@@ -26,6 +26,7 @@ NOT_RUN = {
     r"micromamba create .*|export PATH=.*renode.*": "an install; .ci/run installs the same package",
     r"git clone .*": "a download; the tests' own copy of CMSIS-NN stands in",
     r"python train\.py": "needs TensorFlow, and replaces the bundled model",
+    r"python export\.py": "needs PyTorch; the files that it writes are in tests/data/pytorch",
     r"tools/test.*|\.ci/run": "is what runs these tests",
     r"scons": "test_project.py runs it",
     r"python benchmarks/(ram|speed)\.py .*": "test_benchmarks.py runs them on the bundled model",

@@ -148,7 +148,7 @@ OTHERS = {
     ),
     "embedding": (
         "int64[1,5] x",
-        "t = DequantizeLinear($int8[-9,4,100,127], $float32[0.5]); i = Mod(x, $[4]); j = Sub(i, $[2]); y = Gather(t, j)",
+        "t = DequantizeLinear($int8[-9,4,99,127], $float32[0.5]); i = Mod(x, $[4]); j = Sub(i, $[2]); y = Gather(t, j)",
     ),
     "overhang": (
         "float[1,2,12] x",

@@ -132,10 +132,18 @@ def test_bare_edges(tmp_path):
         ((1, 12, 12, 3), "int8"),
         ((1, 10, 10, 4), "int8"),
     ]
-    values = evaluate(whole, sample_inputs(whole, 0))
+    values, (inner,) = evaluate(whole, sample_inputs(whole, 0)), [op for op in whole.nodes if op.macs]
     output = bare.outputs[0]
-    reals = (evaluate(bare, [values[bare.inputs[0]]])[output].astype(int) - output.zero_point) * output.scale
+    reals = (evaluate(bare, [values[inner.input]])[output].astype(int) - output.zero_point) * output.scale
     np.testing.assert_allclose(reals.transpose(0, 3, 1, 2), values[whole.outputs[0]], 1e-6)
+
+
+def test_a_frame_needs_channels_last(tmp_path):
+    path = save(onnx_model(IMAGE, "y = Conv(x, $1x3x3x3)"), tmp_path)
+    with pytest.raises(arenac.OptionError, match="Add --bare-io"):
+        arenac.analyze(path, "host", input_frame="20x16")
+    (frame,) = arenac.analyze(path, "host", input_frame="20x16", bare_io=True)["inputs"]
+    assert (frame["name"], frame["shape"]) == ("x", [1, 16, 20, 3])
 
 
 @slow

@@ -15,7 +15,7 @@ from support import ROOT, assert_matches
 pytestmark = pytest.mark.slow  # making the cases takes seconds
 
 REFUSED = {
-    r"(batchnorm_.*_training_mode|training_dropout.*)": "training mode",
+    r"(batchnorm_.*_training_mode|training_dropout(_default)?(_mask)?)": "training mode",
     r"convtranspose_3d": "1 or 2 dimensions",
     r"maxpool_with_argmax_.*": "its output 1",
     r"resize_tf_crop_and_resize.*": "tf_crop_and_resize",

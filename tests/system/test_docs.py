@@ -28,6 +28,7 @@ from tflite_writer import Tensor
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell and pseudo-terminals")
 COMMANDS = [command for page in PAGES.values() for script in page.scripts for command in script.commands]
 TUTORIAL, NEW_OPERATOR = "docs/tutorial.md", "docs/how-to/add-an-operator.md"
+PYTORCH = "docs/how-to/pytorch.md"
 TEXT = "\n".join(page.text for page in PAGES.values())
 
 
@@ -51,12 +52,20 @@ def with_the_tutorials_main(shell):
     write(Path(), {"build/digits/main.c": "".join(PAGES[TUTORIAL].code("c"))})
 
 
+def with_the_exported_module(shell):
+    """These are the files that the page's script writes, less the exporter's stack traces."""
+    need_tools("arm-none-eabi-gcc")
+    shutil.copytree(ROOT / "tests/data/pytorch", Path(), dirs_exist_ok=True)
+    write(Path(), {"gestures/main.c": "".join(PAGES[PYTORCH].code("c"))})
+
+
 def with_a_new_board(shell):
     in_a_generated_project(shell)
     write(Path(), {"my_board.yaml": PAGES["docs/how-to/add-a-board.md"].code("yaml")[1]})
 
 
 SETTINGS = {
+    PYTORCH: with_the_exported_module,
     TUTORIAL: with_the_tutorials_main,
     "docs/how-to/add-a-board.md": with_a_new_board,
     "docs/how-to/test-a-model.md": with_a_committed_project,
@@ -81,6 +90,10 @@ def test_commands(name, cmsis_nn, monkeypatch, tmp_path):
         figures = re.findall(r"\b\d+(?:,\d{3})+|\d+(?= tiles| rows)", PAGES[name].prose)
         assert figures
         assert set(figures) <= set(printed.split())
+    if name == PYTORCH:
+        scores = re.search(r"output 0: (\S+) (\S+) (\S+) (\S+)", printed).groups()
+        assert list(map(float, scores)) == pytest.approx([0.1280, -0.1016, 0.0250, -0.0591], abs=1e-4)  # PyTorch's
+        assert (tmp_path / "gestures/build/arm-app/app.elf").exists()
 
 
 def test_each_exception_is_for_a_command_of_the_manual():
@@ -101,6 +114,7 @@ def test_no_block_escapes_these_tests():
         *[(NEW_OPERATOR, "python")] * 5,
         ("docs/how-to/custom-operator.md", "python"),
         *(("docs/how-to/other-builds.md", language) for language in ("cmake", "make", "python")),
+        (PYTORCH, "python"),  # needs PyTorch, and is not run
         ("docs/reference/checks.md", "text"),
         *(("docs/reference/commands.md", language) for language in ("", "python")),
         ("docs/reference/data-files.md", "csv"),
@@ -239,7 +253,7 @@ FILE_SCOPE = re.compile(r"^#include.*|^(?:static|void) .*(?:}.*|\n{\n(?s:.*?)\n}
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in pages_with("c") if name not in ("README.md", TUTORIAL, NEW_OPERATOR)]
+    "name", [name for name in pages_with("c") if name not in ("README.md", TUTORIAL, PYTORCH, NEW_OPERATOR)]
 )
 def test_c_compiles(name, projects, tmp_path):
     need_tools("arm-none-eabi-gcc")

@@ -3,7 +3,7 @@
 Unlike the other rewrites, this changes what the application reads and writes, and so runs only on request.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from arenac.graph import Model, Operator, Tensor
@@ -17,13 +17,28 @@ def with_bare_edges(model: Model) -> Model:
     model = drop_unused(model)
     wiring = Wiring(model)
     fronts = [_after(tensor, wiring) for tensor in model.inputs]
-    inputs = tuple(chain[-1].output if chain else old for old, chain in zip(model.inputs, fronts, strict=True))
+    ends = {old: chain[-1].output for old, chain in zip(model.inputs, fronts, strict=True) if chain}
+    named = {end: replace(end, name=old.name) for old, end in ends.items()}  # data files find an input by its name
     dropped = {op for chain in fronts for op in chain}
-    model = replace(model, nodes=tuple(op for op in model.nodes if op not in dropped), inputs=inputs)
+
+    def renamed(tensors: Iterable[Tensor]) -> tuple[Tensor, ...]:
+        return tuple(named.get(tensor, tensor) for tensor in tensors)
+
+    nodes = tuple(replace(op, inputs=renamed(op.inputs)) for op in model.nodes if op not in dropped)
+    inputs = renamed(ends.get(tensor, tensor) for tensor in model.inputs)
+    model = replace(model, nodes=nodes, inputs=inputs, outputs=renamed(model.outputs))
     wiring = Wiring(model)
     backs = [_before(tensor, wiring) for tensor in model.outputs]
     outputs = tuple(chain[-1].input if chain else old for old, chain in zip(model.outputs, backs, strict=True))
     return drop_unused(replace(model, outputs=outputs))
+
+
+def has_channels_first(model: Model, tensor: Tensor) -> bool:
+    """For an input: it is a picture of up to four channels, which the model turns to channels last."""
+    if len(tensor.shape) != 4 or not tensor.shape[1] <= 4 < tensor.shape[3]:
+        return False
+    turned = tuple(tensor.shape[axis] for axis in (0, 2, 3, 1))
+    return any(_transposes(op) and op.output.shape == turned for op in _after(tensor, Wiring(model)))
 
 
 def _after(tensor: Tensor, wiring: Wiring) -> Sequence[Operator]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from arenac.graph import Model, Operator, Tensor
 from arenac.graph.movement import Crop, Reshape
+from arenac.passes.edges import has_channels_first
 from arenac.passes.settings import FrameSettings
 from arenac.support.errors import OptionError
 from arenac.support.schema import flag
@@ -17,6 +18,10 @@ def with_frame(model: Model, options: FrameSettings) -> Model:
     if options.input_window is not None and options.input_frame is None:
         raise OptionError("--input-window needs --input-frame, the size of the whole picture")
     tensor, *others = model.inputs
+    if options.input_frame is not None and has_channels_first(model, tensor):
+        raise OptionError(
+            f"--input-frame: the input is {format_shape(tensor.shape)}, with its channels first. Add --bare-io"
+        )
     frame, left, top = tensor, 0, 0
     if options.input_frame is not None:
         frame, left, top = _larger(tensor, options.input_frame, options.input_window)

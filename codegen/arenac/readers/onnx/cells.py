@@ -23,7 +23,7 @@ _LSTM_GATES = [0, 2, 3, 1]
 
 
 @dataclass(frozen=True)
-class Cell:
+class RnnCell:
     weights: Value
     recurrence: Value
     """Both by gate and unit, and then by input."""
@@ -75,7 +75,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class GruCell(Cell):
+class GruCell(RnnCell):
     resets_after: bool
 
     def advanced(self, sums: Value, states: Sequence[Value]) -> list[Value]:
@@ -92,7 +92,7 @@ class GruCell(Cell):
 
 
 @dataclass(frozen=True)
-class LstmCell(Cell):
+class LstmCell(RnnCell):
     peepholes: Value | None
     couples_gates: bool
 
@@ -132,7 +132,7 @@ class LstmCell(Cell):
         )
 
 
-def run_cell(cell: Cell, x: Value, states: Sequence[Value], lengths: Value | None, backwards: bool) -> list[Value]:
+def run_cell(cell: RnnCell, x: Value, states: Sequence[Value], lengths: Value | None, backwards: bool) -> list[Value]:
     """From time x batch x inputs: all hidden states, and then the last of each state."""
     operator = None if lengths else cell.fused()
     if operator is None:
@@ -141,7 +141,7 @@ def run_cell(cell: Cell, x: Value, states: Sequence[Value], lengths: Value | Non
     return [sequence.flipped(0) if backwards else sequence, *last]
 
 
-def _unrolled(cell: Cell, x: Value, states: Sequence[Value], lengths: Value | None, backwards: bool) -> list[Value]:
+def _unrolled(cell: RnnCell, x: Value, states: Sequence[Value], lengths: Value | None, backwards: bool) -> list[Value]:
     require_rounds(x.shape[0])
     sums, rows = cell.from_input(x), {}
     for time in range(x.shape[0])[:: -1 if backwards else 1]:

@@ -31,6 +31,8 @@ class Network:
     def __init__(self, keeps_state: bool) -> None:
         self.keeps_state = keeps_state
         self.origin = Origin()
+        self.has_infinity = False
+        """A constant so far has one, as an attention mask does."""
         self.builder = ModelBuilder()
         self.steps: list[Step] = []
         self.grids: dict[Tensor, Array] = {}
@@ -48,6 +50,7 @@ class Network:
     def stored(self, name: str, values: Array) -> Tensor:
         """A constant of the file."""
         self.builder.allowance += FOLDS_PER_STORED_VALUE * values.size
+        self.has_infinity |= values.dtype.kind == "f" and bool(np.isinf(values).any())
         return self._constant(name, values)
 
     def derived(self, values: Array, grid: Array | None = None) -> Tensor:

@@ -10,7 +10,7 @@ from arenac.graph.functions import Function
 from arenac.graph.layer import UnsupportedError
 from arenac.graph.plain import Binary
 from arenac.readers.onnx.arithmetic import clipped, elu, hard_sigmoid, leaky_relu, softplus
-from arenac.readers.onnx.cells import Cell, Curve, GruCell, LstmCell, run_cell
+from arenac.readers.onnx.cells import RnnCell, Curve, GruCell, LstmCell, run_cell
 from arenac.readers.onnx.signatures import with_attributes_of
 from arenac.readers.onnx.values import Value, one_of, stacked, where
 from arenac.support.units import format_shape
@@ -47,7 +47,7 @@ def _require_shape(value: Value, what: str, *shape: int) -> Value:
 
 
 def _layer(
-    make: Callable[..., Cell],
+    make: Callable[..., RnnCell],
     gates: int,
     usual: Sequence[str],
     operands: Sequence[Value | None],
@@ -61,7 +61,7 @@ def _layer(
     hidden_size: int = 0,
     layout: int = 0,
 ) -> list[Value]:
-    """`make` takes the number of the direction, and then the fields of a Cell."""
+    """`make` takes the number of the direction, and then the fields of a RnnCell."""
     x, w, r, b, lengths = operands
     if not (x and w and r):
         raise UnsupportedError("it needs an input and two weights")
@@ -103,7 +103,7 @@ def _rnn(
     **attributes: Any
 ) -> list[Value]:  # fmt: skip
     """[Fused or unrolled](onnx.md#recurrent-layers)"""
-    return _layer(lambda at, *fields: Cell(*fields), 1, ["Tanh"], (x, w, r, b, lengths), [h], **attributes)
+    return _layer(lambda at, *fields: RnnCell(*fields), 1, ["Tanh"], (x, w, r, b, lengths), [h], **attributes)
 
 
 @with_attributes_of(_layer)
@@ -113,7 +113,7 @@ def _gru(
 ) -> list[Value]:  # fmt: skip
     """[Fused or unrolled](onnx.md#recurrent-layers)"""
 
-    def make(at: int, *fields: Any) -> Cell:
+    def make(at: int, *fields: Any) -> RnnCell:
         return partial(GruCell, resets_after=bool(linear_before_reset))(*fields)
 
     return _layer(make, 3, ["Sigmoid", "Tanh"], (x, w, r, b, lengths), [h], **attributes)
@@ -126,7 +126,7 @@ def _lstm(
 ) -> list[Value]:  # fmt: skip
     """[Fused or unrolled](onnx.md#recurrent-layers)"""
 
-    def make(at: int, *fields: Any) -> Cell:
+    def make(at: int, *fields: Any) -> RnnCell:
         peepholes = _require_shape(p, "P", r.shape[0], 3 * r.shape[2]).entry(0, at) if p else None
         return partial(LstmCell, peepholes=peepholes, couples_gates=bool(input_forget))(*fields)
 

@@ -23,6 +23,14 @@ def _fold(fold: Fold, x: Value, axes: Sequence[int]) -> Value:
     return x.folded(fold, axes) if axes else x
 
 
+def _extreme(fold: Fold, x: Value, axes: Sequence[int]) -> Value:
+    """The kernel starts from a finite number. A row that a mask has made all infinite must stay so."""
+    result, end = _fold(fold, x, axes), -np.inf if fold is Fold.MAXIMUM else np.inf
+    if x.type != "float32" or not x.network.has_infinity:
+        return result
+    return where(_fold(Fold.MAXIMUM, x.combined(Binary.NOT_EQUAL, end), axes), result, end)
+
+
 def _sum_of(function: Function, x: Value, axes: Sequence[int]) -> Value:
     return _fold(Fold.SUM, x.mapped(function), axes)
 
@@ -173,8 +181,8 @@ _REDUCERS: dict[str, _Reducer] = {
     "Sum": partial(_fold, Fold.SUM),
     "Mean": partial(_fold, Fold.MEAN),
     "Prod": partial(_fold, Fold.PRODUCT),
-    "Max": partial(_fold, Fold.MAXIMUM),
-    "Min": partial(_fold, Fold.MINIMUM),
+    "Max": partial(_extreme, Fold.MAXIMUM),
+    "Min": partial(_extreme, Fold.MINIMUM),
     "L1": partial(_sum_of, Function.ABS),
     "L2": _norm,
     "SumSquare": partial(_sum_of, Function.SQUARE),
