@@ -177,6 +177,10 @@ OTHERS = {
         'y, i = GRU<hidden_size=4, direction="bidirectional", linear_before_reset=1>(x, $2x12x5, $2x12x4, $2x24, , h)',
         "y, i",
     ),
+    "last step": (
+        "float[6,1,5] x",
+        "s = LSTM<hidden_size=4>(x, $1x16x5, $1x16x4); t = Squeeze(s, $[1]); y = Gather(t, $int64[-1])",
+    ),
     "gru that resets first": ("float[3,2,5] x", "y = GRU<hidden_size=4, clip=0.5>(x, $1x12x5, $1x12x4, $1x24)"),
     "rnn": (
         "float[2,5,3] x",

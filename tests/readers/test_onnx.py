@@ -51,9 +51,15 @@ def test_a_layer_that_two_others_read_is_not_fused(tmp_path):
         np.testing.assert_allclose(got, wanted, 1e-5, 1e-6)
 
 
-@pytest.mark.parametrize(("name", "count"), [("lstm", 2), ("lstm with state", 2), ("rnn", 1), ("lstm from keras", 0)])
+@pytest.mark.parametrize(
+    ("name", "count"), [("lstm", 2), ("lstm with state", 2), ("gru", 2), ("rnn", 1), ("lstm from keras", 0)]
+)
 def test_recurrent_layers_are_fused_where_they_can_be(name, count, tmp_path):
     assert sum(isinstance(op, Recurrent) for op in read_model(saved_net(name, tmp_path)).nodes) == count
+
+
+def test_only_the_last_step_is_stored_if_no_other_is_read(tmp_path):
+    assert [op.output.size for op in read_model(saved_net("last step", tmp_path)).nodes if op.states] == [4]
 
 
 @slow

@@ -11,7 +11,7 @@ import numpy as np
 
 from arenac.graph import Model, Tensor
 from arenac.readers.builder import require_sound_wiring
-from arenac.readers.onnx.fusing import fused
+from arenac.readers.onnx.fusing import fused, with_last_steps
 from arenac.readers.onnx.integer_layers import IntegerRewrite
 from arenac.readers.onnx.network import Network
 from arenac.readers.onnx.nodes import OnnxGraph
@@ -59,7 +59,7 @@ def read(path: Path, content: bytes, settings: ModelSettings) -> Model:
 
 
 def _assembled(name: str, network: Network, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Model:
-    steps = fused(needed_steps(network.steps, outputs), {*outputs}, network.grids)
+    steps = fused(with_last_steps(needed_steps(network.steps, outputs), {*outputs}), {*outputs}, network.grids)
     rewrite = IntegerRewrite(steps, {*outputs}, network.grids)
     scaled = {each: rewrite.input_levels[each].label(each) for each in inputs if each in rewrite.input_levels}
     outputs = [rewrite.as_output(each) for each in outputs]

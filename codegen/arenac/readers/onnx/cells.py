@@ -9,7 +9,7 @@ import numpy as np
 from arenac.graph import Array, Operator, State, Tensor
 from arenac.graph.layer import Activation
 from arenac.graph.plain import Binary
-from arenac.graph.recurrent import AssignVariable, FloatLstm, ReadVariable, Rnn
+from arenac.graph.recurrent import AssignVariable, FloatGru, FloatLstm, ReadVariable, Rnn
 from arenac.readers.onnx.arithmetic import clipped
 from arenac.readers.onnx.control import require_rounds
 from arenac.readers.onnx.products import product
@@ -88,7 +88,11 @@ class GruCell(RnnCell):
         return [candidate + update * (hidden - candidate)]
 
     def fused(self) -> Callable[..., Operator] | None:
-        return None
+        if not (self.is_plain and self.resets_after and list(self.curve_names) == ["sigmoid", "tanh"]):
+            return None
+        of_input, of_state = self.biases
+        bias = np.vstack([of_input[:2] + of_state[:2], of_input[2:]])
+        return partial(FloatGru, weights=self.side_by_side, bias=bias, reset_bias=of_state[2])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Lets a layer do the work of those after it: a scale and a bias for each channel, and then a ReLU."""
+"""Lets a layer do the work of those after it: a scale and a bias for each channel, a ReLU, or taking the last step."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,10 +9,11 @@ from arenac.graph import Array, Tensor
 from arenac.graph.convolution import Depthwise, WeightedSum
 from arenac.graph.functions import Function, Unary
 from arenac.graph.layer import Activation
-from arenac.graph.movement import Reshape
+from arenac.graph.movement import Rearrange, Reshape
 from arenac.graph.plain import WITH_ACTIVATION, Arithmetic, Binary
+from arenac.graph.recurrent import FloatGru, FloatLstm
 from arenac.graph.window import Window
-from arenac.readers.onnx.steps import Step, readers_of, renaming
+from arenac.readers.onnx.steps import Step, needed_steps, readers_of, renaming
 
 _CLAMPS = {each.value: each for each in (Activation.RELU, Activation.RELU6, Activation.RELU_N1_TO_1)}
 
@@ -30,6 +31,32 @@ def fused(steps: Sequence[Step], outputs: Collection[Tensor], grids: dict[Tensor
                 changed[reader] = renaming(reader.layer, tensor, reader.output)
             tensor = reader.output
     return [changed.get(step, step) for step in steps]
+
+
+def with_last_steps(steps: Sequence[Step], outputs: Collection[Tensor]) -> list[Step]:
+    """A recurrent layer of which only the last step is read need not store the others."""
+    readers, changed = readers_of(steps), dict[Step, Step]()
+    for step in steps:
+        op, tensor, chain = step.operator, step.output, []
+        while (
+            isinstance(op, FloatGru | FloatLstm)
+            and op.batches == 1
+            and tensor not in outputs
+            and len(readers[tensor]) == 1
+        ):
+            chain += readers[tensor]
+            move, tensor, units = chain[-1].operator, chain[-1].output, op.output.shape[-1]
+            if isinstance(move, Rearrange) and (move.offset, move.extents, move.strides) == (
+                op.output.size - units,
+                (units,),
+                (1,),
+            ):
+                last = replace(op.output, shape=(1, units))
+                changed[step] = Step(replace(step.layer, outputs=(last,)), [replace(op, output=last)])
+                changed[chain[-1]] = renaming(chain[-1].layer, last, tensor)
+            if not isinstance(move, Reshape):
+                break
+    return needed_steps([changed.get(step, step) for step in steps], outputs)
 
 
 def _takes_activation(step: Step) -> bool:

@@ -10,7 +10,7 @@ from arenac.graph.functions import Function
 from arenac.graph.layer import UnsupportedError
 from arenac.graph.plain import Binary
 from arenac.readers.onnx.arithmetic import clipped, elu, hard_sigmoid, leaky_relu, softplus
-from arenac.readers.onnx.cells import RnnCell, Curve, GruCell, LstmCell, run_cell
+from arenac.readers.onnx.cells import Curve, GruCell, LstmCell, RnnCell, run_cell
 from arenac.readers.onnx.signatures import with_attributes_of
 from arenac.readers.onnx.values import Value, one_of, stacked, where
 from arenac.support.units import format_shape
