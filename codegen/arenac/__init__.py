@@ -3,8 +3,9 @@
 The names here are the public API. The modules below them may change in any release.
 """
 
-from arenac.api import Generation, analyze, boards, generate, generate_project, run, schema, verify
+from arenac.api import Generation, analyze, boards, generate, generate_project, quantize, run, schema, verify
 from arenac.board import Board
+from arenac.quantizing import QuantizeResult
 from arenac.runner import RunResult, Verification
 from arenac.support.errors import (
     ArenacError,
@@ -26,6 +27,7 @@ __all__ = [
     "ModelError",
     "OptionError",
     "PlanError",
+    "QuantizeResult",
     "RunResult",
     "ToolError",
     "Verification",
@@ -34,6 +36,7 @@ __all__ = [
     "boards",
     "generate",
     "generate_project",
+    "quantize",
     "run",
     "schema",
     "verify",

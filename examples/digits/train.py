@@ -1,4 +1,4 @@
-"""Train the example digit classifier and write digits.tflite and samples.npy beside this script."""
+"""Train the example digit classifier and write its models and samples beside this script."""
 
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from tensorflow.lite.tools import flatbuffer_utils
 HERE = Path(__file__).resolve().parent
 SEED = 0
 EPOCHS = 30
+CALIBRATION_IMAGES = 200
 
 
 def build_model(batch_size: int | None) -> keras.Model:
@@ -27,12 +28,17 @@ def build_model(batch_size: int | None) -> keras.Model:
     return keras.Model(image, keras.layers.Softmax(name="digit")(x), name="digits")
 
 
-def convert(trained: keras.Model, calibration: NDArray[np.float32]) -> bytes:
-    """Return the trained network as a full-int8 .tflite file."""
+def float_converter(trained: keras.Model) -> tf.lite.TFLiteConverter:
+    """Return a converter that leaves the trained network in float32."""
     # With a fixed batch size, Flatten becomes a RESHAPE whose shape is a constant.
     model = build_model(batch_size=1)
     model.set_weights(trained.get_weights())
-    converter = tf.lite.TFLiteConverter.from_keras_model(model)
+    return tf.lite.TFLiteConverter.from_keras_model(model)
+
+
+def convert(trained: keras.Model, calibration: NDArray[np.float32]) -> bytes:
+    """Return the trained network as a full-int8 .tflite file."""
+    converter = float_converter(trained)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([image[np.newaxis]] for image in calibration)
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
@@ -79,6 +85,9 @@ def main() -> None:
     model.fit(train_x, train_y, batch_size=32, epochs=EPOCHS, verbose=0)
     flatbuffer = convert(model, train_x)
     (HERE / "digits.tflite").write_bytes(flatbuffer)
+    (HERE / "digits_float.tflite").write_bytes(name_input_and_output(float_converter(model).convert()))
+    np.savez_compressed(HERE / "calibration.npz", image=train_x[:CALIBRATION_IMAGES])
+    np.savez_compressed(HERE / "held_out.npz", image=test_x, labels=test_y.astype(np.uint8))
 
     interpreter = tf.lite.Interpreter(
         model_content=flatbuffer, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF

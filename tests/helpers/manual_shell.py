@@ -17,7 +17,7 @@ from arenac.cli import main
 from cube_projects import make_project
 from nets_state import StateNet
 from serial_line import board_on_port, build_firmware
-from support import DIGITS, ROOT, call, need_tools, succeed
+from support import DIGITS, ROOT, call, need_quantizers, need_tools, succeed
 
 NOT_RUN = {
     r"python3 -m venv .*|\.venv/bin/pip install .*": "an install; test_project.py installs the wheel and runs it",
@@ -96,6 +96,8 @@ class Shell:
             command = re.sub(pattern, replacement, command)
         for pattern, tools in _TOOLS.items():
             need_tools(*tools if re.search(pattern, command) else ())
+        if command.startswith("arenac quantize"):
+            need_quantizers()
         program, _, rest = command.partition(" ")
         if program == "arenac":
             return self._arenac(rest)

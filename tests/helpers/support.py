@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
@@ -32,6 +33,10 @@ def need(present, what):
 def need_tools(*names):
     for name in names:
         need(shutil.which(name), name)
+
+
+def need_quantizers():
+    need(all(map(find_spec, ("ai_edge_quantizer", "onnxruntime"))), "the quantize extra")
 
 
 def call(*command, cwd=None, env=None):

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from arenac.cli import analyzing, catalogue, generating, running
+from arenac.cli import analyzing, catalogue, generating, quantizing, running
 from arenac.support.errors import ArenacError
 from arenac.support.version import __version__
 
@@ -49,6 +49,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"arenac {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generating, analyzing, running, catalogue):
+    for module in (generating, analyzing, running, quantizing, catalogue):
         module.register(commands)
     return parser

@@ -2,14 +2,14 @@
 
 import argparse
 import json
-from typing import Any
 
 from arenac import api
-from arenac.cli.arguments import Commands, add_command, add_compile_options, add_force, keywords
+from arenac.cli.arguments import Commands, add_command, add_compile_options, add_force
+from arenac.cli.sample_options import add_label_options, add_sample_options, sample_keywords
 from arenac.runner.reports import run_data, verification_json
 from arenac.runner.text import run_text, verification_text
 
-_SHARED = ("inputs", "on", "values", "range", "reset_state", "baud", "timeout", "output", "force")
+_SHARED = ("on", "values", "baud", "timeout", "output", "force")
 
 
 def register(commands: Commands) -> None:
@@ -22,8 +22,7 @@ def register(commands: Commands) -> None:
     verify.add_argument("--json-file", metavar="FILE", help="write a JSON report")
     run = add_command(commands, "run", _run, "run the model, and print its outputs or its accuracy, and a profile")
     _add_shared(run, needs_input=True)
-    run.add_argument("--labels", metavar="FILE", help="each sample's class, in .npy, .npz, CSV or text")
-    run.add_argument("--classes", metavar="FILE|A,B,...", help="the names of the classes, in the model's order")
+    add_label_options(run)
 
 
 def _add_shared(parser: argparse.ArgumentParser, needs_input: bool) -> None:
@@ -34,28 +33,15 @@ def _add_shared(parser: argparse.ArgumentParser, needs_input: bool) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="for a reply from the board (default: 5, and 60 for a run)")
     add("-o", "--output", metavar="DIR", help="keep the project in this folder")
     add_force(parser)
-    purpose = ".npy, .npz, CSV, raw, picture or sound files, or folders of them; once for each input of the model"
-    add("--input", dest="inputs", action="append", nargs="+", required=needs_input, metavar="FILE", help=purpose)
+    add_sample_options(parser, needs_input)
     add("--values", metavar="real|quantized", help="what the numbers in arrays, CSV and raw files are")
-    purpose = "the real values of pixels 0 and 255, or of a sound's full scale"
-    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=purpose)
-    add("--reset-state", action="store_true", help="reset a model with state before each sample (default: a sequence)")
     add("--json", action="store_true", help="print JSON instead of text")
 
 
-def _keywords(arguments: argparse.Namespace, *others: str) -> dict[str, Any]:
-    for files in arguments.inputs or ():  # --input takes every word after it, and the model may be the last
-        if arguments.model is None and len(files) > 1 and _is_model(files[-1]):
-            arguments.model = files.pop()
-    return keywords(arguments, *_SHARED, *others) | {"progress": True}
-
-
-def _is_model(word: str) -> bool:
-    return word.lower().endswith((".tflite", ".onnx")) or word.startswith("example:")
-
-
 def _verify(arguments: argparse.Namespace) -> int:
-    verification = api.verify(**_keywords(arguments, "vectors", "record", "golden", "junit", "json_file"))
+    verification = api.verify(
+        **sample_keywords(arguments, *_SHARED, "vectors", "record", "golden", "junit", "json_file")
+    )
     if arguments.json:
         print(verification_json(verification), end="")
     else:
@@ -66,6 +52,6 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    result = api.run(**_keywords(arguments, "labels", "classes"))
+    result = api.run(**sample_keywords(arguments, *_SHARED, "labels", "classes"))
     print(json.dumps(run_data(result)) if arguments.json else run_text(result))
     return 0
