@@ -47,7 +47,7 @@ void arenac_depthwise(const arenac_depthwise_layer *layer, const int8_t *input, 
     arenac_tap *taps = scratch;
     int8_t *padding = (int8_t *)scratch + 8 * layer->y.size * layer->x.size;
     if (layer->padded) {
-        memset(padding, layer->input_zero_point, (size_t)layer->input.channels);
+        memset(padding, layer->input_zero_point, (size_t)(layer->input.channels * layer->item_size));
     }
 
     for (int32_t y = slice->first_row; y < slice->first_row + slice->rows; y++) {
@@ -69,27 +69,5 @@ void arenac_depthwise(const arenac_depthwise_layer *layer, const int8_t *input, 
                               slice->channels, offset, layer);
             }
         }
-    }
-}
-
-/* A block has each tap's weights in turn. Paired, two taps take 8 bytes: for channels 0 and 1, and then 2 and 3,
- * the first tap's weights and the second's. */
-void arenac_filter(const arenac_tap *taps, const uint32_t *weights, int8_t *output, int32_t channels,
-                   int32_t offset, const arenac_depthwise_layer *layer)
-{
-    const int32_t count = layer->y.size * layer->x.size, multiplier = layer->multiplier;
-    const int32_t lanes = layer->packing.block_channels;
-    const int32_t paired = layer->packing.order == ARENAC_PAIRED ? count & ~1 : 0;
-    for (int32_t c = 0; c * multiplier < channels; c++) {
-        const int32_t lane = c & (lanes - 1), at = offset + c;
-        const uint32_t *block = weights + c / lanes * multiplier * layer->block_words;
-        const int8_t *factors = (const int8_t *)block;
-        uint32_t sum = 0;
-        for (int32_t t = 0; t < count; t++) {
-            const int32_t place =
-                t < paired ? (t & ~1) * 4 + (t & 1) * 2 + (lane & 1) + (lane & 2) * 2 : t * lanes + lane;
-            sum += (uint32_t)(taps[t][at] * factors[place]);
-        }
-        output[c * multiplier] = (int8_t)arenac_finish(sum, block + count * lanes / 4, lane, &layer->packing);
     }
 }

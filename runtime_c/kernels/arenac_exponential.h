@@ -4,6 +4,19 @@
 
 #include "arenac_quad.h"
 
+/* sum + x * y. A fused multiply-add takes a cycle more on the Cortex-M4, so there the compiler is kept from fusing.
+ * An FPU with doubles, or Helium, shows a faster core. */
+ARENAC_INLINE float arenac_then_add(float sum, float x, float y)
+{
+#if ARENAC_HAS_FPU && defined(__ARM_FP) && !(__ARM_FP & 8) && !ARENAC_HAS_HELIUM
+    float product = x * y;
+    __asm__("" : "+t"(product));
+    return sum + product;
+#else
+    return arenac_add_product(sum, x, y);
+#endif
+}
+
 /* e^x is power * (1 + rest), where the power is one of 2. */
 typedef struct {
     float power, rest;
@@ -33,15 +46,15 @@ ARENAC_INLINE float arenac_limited(float x, float limit)
 ARENAC_INLINE arenac_power arenac_moderate_power_of(float x)
 {
     const float rounder = 0x1.8p23f; /* adding it leaves the nearest whole number in the lowest bits */
-    arenac_float_bits exponent = {arenac_add_product(rounder, x, 1.44269504f)};
+    arenac_float_bits exponent = {arenac_then_add(rounder, x, 1.44269504f)};
     const float whole = exponent.value - rounder;
-    const float r = arenac_add_product(arenac_add_product(x, whole, -0.693359375f), whole, 2.12194440e-4f);
+    const float r = arenac_then_add(arenac_then_add(x, whole, -0.693359375f), whole, 2.12194440e-4f);
     /* The best fit for |r| up to half of ln 2. */
-    const float lower = arenac_add_product(0.499992316f, r, 0.166671146f);
-    const float upper = arenac_add_product(0.0418901484f, r, 0.00831252185f), square = r * r;
+    const float lower = arenac_then_add(0.499992316f, r, 0.166671146f);
+    const float upper = arenac_then_add(0.0418901484f, r, 0.00831252185f), square = r * r;
     exponent.bits = (exponent.bits << 23) + 0x3F800000u;
     const arenac_power result = {exponent.value,
-                                 arenac_add_product(r, square, arenac_add_product(lower, square, upper))};
+                                 arenac_then_add(r, square, arenac_then_add(lower, square, upper))};
     return result;
 }
 
@@ -54,14 +67,14 @@ ARENAC_INLINE arenac_power arenac_power_of(float x)
 /* e^x + addend. With -1 it is precise around 0 too. */
 ARENAC_INLINE float arenac_power_plus(arenac_power e, float addend)
 {
-    return arenac_add_product(e.power + addend, e.power, e.rest);
+    return arenac_then_add(e.power + addend, e.power, e.rest);
 }
 
 ARENAC_INLINE float arenac_exp(float x)
 {
     const bool is_moderate = arenac_is_moderate(x);
     const arenac_power e = arenac_power_of(is_moderate ? x : 0.5f * x);
-    const float value = arenac_add_product(e.power, e.power, e.rest);
+    const float value = arenac_then_add(e.power, e.power, e.rest);
     return is_moderate ? value : value * value;
 }
 

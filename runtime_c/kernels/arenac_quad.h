@@ -9,16 +9,11 @@ typedef struct {
     float a, b, c, d;
 } arenac_quad;
 
-/* One instruction where that is faster, which ISO C modes would not choose by themselves. On the Cortex-M4's FPU it
- * takes a cycle more than two do, so there the compiler is kept from fusing them. */
+/* One instruction where the FPU has it. ISO C modes would not choose that by themselves. */
 ARENAC_INLINE float arenac_add_product(float sum, float x, float y)
 {
-#if defined(__ARM_FEATURE_NUMERIC_MAXMIN) && defined(__ARM_FP) && defined(__GNUC__)
+#if defined(__ARM_FEATURE_FMA) && defined(__ARM_FP) && defined(__GNUC__)
     return __builtin_fmaf(x, y, sum);
-#elif ARENAC_HAS_FPU
-    float product = x * y;
-    __asm__("" : "+t"(product));
-    return sum + product;
 #else
     return sum + x * y;
 #endif

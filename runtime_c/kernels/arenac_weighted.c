@@ -2,6 +2,8 @@
 
 #include "arenac_weighted.h"
 
+typedef int16_t any_int16 ARENAC_MAY_ALIAS;
+
 int8_t arenac_on_line(uint32_t sum, const uint32_t *record, const arenac_output_range *range)
 {
     const uint32_t upper = (uint32_t)((int64_t)(int32_t)sum * (int32_t)record[1] >> 32);
@@ -36,7 +38,6 @@ int32_t arenac_finish(uint32_t sum, const uint32_t *records, int32_t channel, co
 void arenac_finish_into(void *pixel, int32_t index, uint32_t sum, const uint32_t *records, int32_t channel,
                         const arenac_packing *packing)
 {
-    typedef int16_t any_int16 ARENAC_MAY_ALIAS;
     const int32_t value = arenac_finish(sum, records, channel, packing);
     if (packing->has_int16_outputs) {
         ((any_int16 *)pixel)[index] = (int16_t)value;
@@ -121,5 +122,29 @@ void arenac_multiply(const void *windows, const uint32_t *weights, int8_t *outpu
             }
             next += 3 * packing->block_channels;
         }
+    }
+}
+
+/* A block has each tap's weights in turn. Paired, two taps take 8 bytes: for channels 0 and 1, and then 2 and 3,
+ * the first tap's weights and the second's. */
+void arenac_filter(const arenac_tap *taps, const uint32_t *weights, int8_t *output, int32_t channels,
+                   int32_t offset, const arenac_depthwise_layer *layer)
+{
+    const int32_t count = layer->y.size * layer->x.size, multiplier = layer->multiplier;
+    const int32_t lanes = layer->packing.block_channels;
+    const int32_t paired = layer->packing.order == ARENAC_PAIRED ? count & ~1 : 0;
+    for (int32_t c = 0; c * multiplier < channels; c++) {
+        const int32_t lane = c & (lanes - 1), at = offset + c * layer->item_size;
+        const uint32_t *block = weights + c / lanes * multiplier * layer->block_words;
+        const int8_t *factors = (const int8_t *)block;
+        uint32_t sum = 0;
+        for (int32_t t = 0; t < count; t++) {
+            const int32_t place =
+                t < paired ? (t & ~1) * 4 + (t & 1) * 2 + (lane & 1) + (lane & 2) * 2 : t * lanes + lane;
+            const void *value = taps[t] + at;
+            sum += (uint32_t)((layer->item_size == 1 ? *(const int8_t *)value : *(const any_int16 *)value) *
+                              factors[place]);
+        }
+        arenac_finish_into(output, c * multiplier, sum, block + count * lanes / 4, lane, &layer->packing);
     }
 }

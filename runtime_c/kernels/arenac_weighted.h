@@ -126,7 +126,7 @@ typedef void arenac_filter_routine(const arenac_tap *taps, const uint32_t *weigh
 struct arenac_depthwise_layer {
     arenac_view input, output;
     arenac_axis y, x;
-    int32_t input_zero_point;
+    int32_t item_size, input_zero_point;
     int32_t multiplier;
     int32_t block_words; /* blocks are ordered by input channels, then by multiplier */
     bool padded;
@@ -137,7 +137,8 @@ struct arenac_depthwise_layer {
 void arenac_depthwise(const arenac_depthwise_layer *layer, const int8_t *input, int8_t *output,
                       const uint32_t *weights, void *scratch, const arenac_slice *slice);
 
-arenac_filter_routine arenac_filter;
+/* The second is for floats, with one output for each input channel. */
+arenac_filter_routine arenac_filter, arenac_filter_reals;
 
 /* ---- Depthwise 3x3: slides along a band one channel at a time, with its weights in registers.
  * A channel has seven words: for each column its upper two weights, as half-words; the lowest row's first two; the

@@ -91,8 +91,10 @@ def test_what_overflows_the_fastest_memory_goes_to_the_next(tmp_path):
     net = Net()
     x = net.depthwise(net.conv(net.input(1, 100, 100, 1), 10))
     model = net.save(tmp_path / "m.tflite", net.mean(x, [1, 2]))
-    assert memories(arenac.analyze(model, "stm32h743", optimize="speed"), "activation") == {"dtcm", "axi"}
-    assert_matches(model, "stm32h743", vectors=1, optimize="speed")
+    whole_layers = {"coherency": "every-layer", "optimize": "speed"}
+    assert memories(arenac.analyze(model, "stm32h743", **whole_layers), "activation") == {"dtcm", "axi"}
+    assert_matches(model, "stm32h743", vectors=1, **whole_layers)
+    assert memories(arenac.analyze(model, "stm32h743", optimize="speed"), "activation") == {"dtcm"}
 
 
 def test_a_budget_trades_speed_for_ram():

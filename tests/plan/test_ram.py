@@ -137,12 +137,18 @@ class TestWrongPlans:
 class TestSearch:
     def test_each_objective_keeps_its_promise(self, tmp_path):
         path = separable(tmp_path)
-        plans = {goal: arenac.analyze(path, "qemu-m4", optimize=goal) for goal in ("ram", "balanced", "speed")}
+        plans = {goal: arenac.analyze(path, "stm32g474", optimize=goal) for goal in ("ram", "balanced", "speed")}
         trade = plans["balanced"]["trade"]
         assert plans["ram"]["ram_bytes"] == trade[0]["ram_bytes"] <= plans["balanced"]["ram_bytes"]
         assert plans["balanced"]["ram_bytes"] < plans["speed"]["lifetime_bound_bytes"] / 2
         assert plans["balanced"]["estimated_cycles"] <= 1.05 * trade[-1]["estimated_cycles"]
         assert plans["speed"]["estimated_cycles"] <= trade[-1]["estimated_cycles"]
+
+    @pytest.mark.parametrize("kernels", ["native", "cmsis-nn"])
+    def test_where_ram_is_plenty_each_layer_is_one_call(self, kernels, tmp_path):
+        path = separable(tmp_path)
+        assert not arenac.analyze(path, "stm32h743", kernels=kernels)["stages"]
+        assert arenac.analyze(path, "stm32h743", kernels=kernels, ram="24K")["stages"]
 
     def test_a_flash_budget_that_whole_layers_just_fit_keeps_their_speed(self, tmp_path):
         whole = arenac.analyze(separable(tmp_path), "qemu-m4", ram="1M")
@@ -263,11 +269,11 @@ def test_outputs_share_the_inputs_bytes_only_on_request(tmp_path):
 
 class TestCases:
     def test_a_keyword_spotter_in_32_kb_takes_half_of_a_buffer_per_tensor(self, models):
-        assert arenac.analyze(models / "case_a.tflite", "qemu-m4")["saving"]["percent"] >= 50
-        assert_matches(models / "case_a.tflite", "qemu-m4", vectors=2)
+        assert arenac.analyze(models / "case_a.tflite", "stm32g431")["saving"]["percent"] >= 50
+        assert_matches(models / "case_a.tflite", "stm32g431", vectors=2)
 
     def test_a_ds_cnn_on_the_f407_takes_at_most_16_kb_beside_its_application(self, models, tmp_path):
-        system = {"stack": "8K", "tasks": "3x4K", "globals": "6K", "margin": "25%", "log": True}
+        system = {"stack": "8K", "tasks": "3x4K", "globals": "6K", "margin": "25%", "log": True, "ram": 15_000}
         assert_matches(models / "case_b.tflite", "stm32f407", vectors=2, output=tmp_path, **system)
         data = arenac.analyze(models / "case_b.tflite", "stm32f407", **system)
         assert data["ram_bytes"] + data["budget"]["model_stack_bytes"] <= 16_000

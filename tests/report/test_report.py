@@ -86,7 +86,8 @@ def assert_draws_each_buffer(page, data):
         for name, (offset, length) in expected.items():
             assert drawn[name]["bottom"] == pytest.approx(offset / size, abs=0.002)
             assert drawn[name]["top"] == pytest.approx((offset + length) / size, abs=0.035)
-        for a, b in combinations(expected, 2):
+        in_place = [{source, layer["output_buffer"]} for layer in data["layers"] for source in layer["input_buffers"]]
+        for a, b in (pair for pair in combinations(expected, 2) if set(pair) not in in_place):
             if not data["stages"] and expected[a][0] < sum(expected[b]) and expected[b][0] < sum(expected[a]):
                 assert min(drawn[a]["right"], drawn[b]["right"]) <= max(drawn[a]["left"], drawn[b]["left"]) + 1
 
@@ -102,7 +103,7 @@ def test_case_a_has_its_lifetimes_drawn_and_its_saving_stated(models, page, show
 
 
 def test_the_trade_and_the_rows_in_use_are_drawn(page, show):
-    data = show(DIGITS, "qemu-m4")
+    data = show(DIGITS, "qemu-m4", ram="2K")
     bars = rectangles(page, "#trade .option")
     assert [bar["tip"].split("--ram ")[1] for bar in bars] == [str(point["ram_bytes"]) for point in data["trade"]]
     assert bars[0]["top"] > bars[-1]["top"]

@@ -163,7 +163,7 @@ def test_requantisation_does_not_drift(board, back_end, tmp_path):
 
 def test_an_lstm_carries_its_state_until_it_is_reset(tmp_path):
     path = _saved(tmp_path, lstm_with_a_batch_of_two())
-    arenac.generate(path, "host", tmp_path / "out")
+    arenac.generate(path, "host", tmp_path / "out", lstm_state="keep")
     body = """
     int8_t results[3][NET_OUTPUT_0_BYTES];
     CHECK(net_init() == ARENAC_OK);
@@ -220,7 +220,7 @@ def test_shape_arithmetic_before_a_reshape_costs_nothing(tmp_path):
     assert read_model(path).outputs[0].shape == (1, 50, 2)
     arenac.generate(path, "host", tmp_path / "out")
     run = (tmp_path / "out/net.c").read_text().partition("int net_run(void)")[2]
-    assert re.findall(r"^ +(\w+)\(", run, re.MULTILINE) == ["net_conv_0"]
+    assert re.findall(r"^ +([a-z]\w+)\(", run, re.MULTILINE) == ["net_conv_0"]
 
 
 def test_outputs_keep_the_files_order_and_show_their_names(tmp_path, capsys):

@@ -17,7 +17,7 @@ class Rounding(Enum):
     WIDE = "WIDE"
     """A 64-bit sum times a mantissa of 15 bits."""
     ONCE = "ONCE"
-    """A 32-bit sum times a double: LiteRT's uint8 dense layer."""
+    """A 32-bit sum times a double: LiteRT's 8-bit dense layers."""
 
 
 _LARGEST_EXPONENTS = {Rounding.TWICE: 30, Rounding.WIDE: 13, Rounding.ONCE: 7}

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from arenac.graph.accumulation import Accumulation, IntegerArithmetic
-from arenac.graph.fixed_point import Multiplier, Requantization
+from arenac.graph.accumulation import Accumulation, IntegerArithmetic, Rounding
+from arenac.graph.fixed_point import Multiplier, Requantization, rounding_as_doubles
 from arenac.graph.model import Operator
 from arenac.graph.tensor import Array, Shape, limits
 from arenac.graph.window import Axis, Window
@@ -58,8 +58,14 @@ class WeightedSum(Operator):
         """For a quantised layer, with a multiplier for each output channel."""
         scaling = self.arithmetic
         assert isinstance(scaling, IntegerArithmetic)
-        multiplier = Multiplier.from_real(np.broadcast_to(scaling.factors, self.channels))
-        return Requantization(multiplier, scaling.zero_point, scaling.low, scaling.high)
+        factors = np.broadcast_to(scaling.factors, self.channels)
+        once = None
+        if scaling.rounding == Rounding.ONCE and self.bias.size:
+            reach = self.largest_sums - np.abs(self.bias)
+            once = rounding_as_doubles(factors, self.bias - reach, self.bias + reach)
+        return Requantization(
+            once or Multiplier.from_real(factors), scaling.zero_point, scaling.low, scaling.high, bool(once)
+        )
 
     @cached_property
     def largest_sums(self) -> Array:
@@ -77,7 +83,13 @@ class WeightedSum(Operator):
         if self.input.type != "int8" or len(self.inputs) > 1 or self.weight_zero_point:
             return False
         is_usual = isinstance(self, Depthwise) or (isinstance(self, Convolution) and self.groups == 1)
-        return is_usual and bool((self.largest_sums <= self.requantization.multiplier.largest_input).all())
+        how, scaling = self.arithmetic, self.requantization
+        if not is_usual or (
+            isinstance(how, IntegerArithmetic) and how.rounding == Rounding.ONCE and not scaling.rounds_once
+        ):
+            return False
+        room = scaling.rounds_once & (scaling.multiplier.right_shift == 0)  # for a shift that rounds
+        return bool((self.largest_sums << room <= scaling.multiplier.largest_input).all())
 
 
 class Convolution(WeightedSum):

@@ -79,6 +79,11 @@ class Multiplier:
         scaled = (values * self.short_mantissa + (1 << (self.short_shift - 1))) >> self.short_shift
         return np.asarray(np.clip(scaled, -INT32_MAX, INT32_MAX))
 
+    def apply_once(self, values: Array) -> Array:
+        """For sums that the left shift cannot overflow. Halves round up."""
+        shift = 31 + self.right_shift
+        return np.asarray(((values << self.left_shift) * self.mantissa + (np.int64(1) << shift - 1)) >> shift)
+
     def apply_beyond_32_bits(self, values: Array) -> Array:
         """For a sum that TFLite Micro lets overflow."""
         scaled = ((values >> 16) * (self.mantissa >> 15)) >> self.right_shift
@@ -93,6 +98,26 @@ class Multiplier:
         return rounding_shift(doubling_high_multiply(values, self.mantissa), self.right_shift)
 
 
+def rounding_as_doubles(factors: Array, lowest: Array, highest: Array) -> Multiplier | None:
+    """One whose apply_once() gives the 8-bit outputs that rounding the product with the double does, if there is any.
+
+    The arguments have a value for each channel. The last two bound its sums.
+    """
+    nearest, mantissas = Multiplier.from_real(factors), []
+    for channel, factor in enumerate(factors):
+        # Both are monotonic, so they agree everywhere if they do around each step.
+        steps = np.floor((np.arange(-256, 256) + 0.5) / max(factor, 2.0**-40)) + np.arange(-1, 2)[:, None]
+        sums = np.clip(steps, lowest[channel], highest[channel]).astype(np.int64)
+        wanted, own = np.clip(round_half_away(sums * factor), -256, 256), int(nearest.mantissa[channel])
+        near = (own + change for change in (0, 1, -1, 2, -2) if not change or 1 << 30 <= own + change <= INT32_MAX)
+        tried = (Multiplier(np.array([each]), nearest.exponent[[channel]]) for each in near)
+        found = next((by for by in tried if np.array_equal(np.clip(by.apply_once(sums), -256, 256), wanted)), None)
+        if found is None:
+            return None
+        mantissas.append(found.mantissa[0])
+    return Multiplier(np.array(mantissas), nearest.exponent)
+
+
 @dataclass(frozen=True, eq=False)
 class Requantization:
     """From an int32 sum to a quantised output."""
@@ -101,6 +126,15 @@ class Requantization:
     zero_point: int
     low: int = -128
     high: int = 127
+    rounds_once: bool = False
 
     def apply(self, sums: Array) -> Array:
-        return np.asarray(np.clip(wrap(self.multiplier.apply(sums) + self.zero_point), self.low, self.high))
+        return np.asarray(
+            np.clip(
+                wrap(
+                    (self.multiplier.apply_once if self.rounds_once else self.multiplier.apply)(sums) + self.zero_point
+                ),
+                self.low,
+                self.high,
+            )
+        )

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from arenac.board import Core
 from arenac.graph import Operator
+from arenac.graph.accumulation import Rounding
+from arenac.graph.convolution import Dense
 from arenac.kernels import cmsis_nn, native
 from arenac.kernels.cmsis_nn.library import Library
 from arenac.kernels.interface import Call, Kernel
@@ -43,7 +45,8 @@ def candidates(
 ) -> list[Kernel]:
     """Fastest first. The list is empty only if no kernel can use the layouts."""
     layouts = {tensor: layouts[tensor] for tensor in (*op.inputs, op.output) if layouts and tensor in layouts}
-    if target.use_cmsis_nn and not layouts:
+    rounds_once = isinstance(op, Dense) and getattr(op.arithmetic, "rounding", None) is Rounding.ONCE
+    if target.use_cmsis_nn and not layouts and not rounds_once:
         kernel = cmsis_nn.kernel(op, target.core)
         while kernel and not _can_make(kernel.call, target):
             kernel = kernel.otherwise

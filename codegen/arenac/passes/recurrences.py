@@ -12,6 +12,7 @@ import numpy as np
 from arenac.graph import Array, Model, Operator, Tensor
 from arenac.graph.layer import Activation
 from arenac.graph.movement import Concatenate, strided
+from arenac.graph.plain import Arithmetic
 from arenac.graph.recurrent import FloatGru, FloatLstm, Recurrent, initial_state
 from arenac.graph.tensor import like
 from arenac.passes.cells import CellStep, GateSum, cell_steps
@@ -25,7 +26,8 @@ def fuse_recurrences(model: Model) -> Model:
     while chains := list(_chains(model)):
         changes = {op: new for chain in chains for op, new in _fused(chain).items()}
         fused = [op for new in changes.values() for op in new if isinstance(op, Recurrent)]
-        model = drop_unused(_without_joins(rewritten(model, changes), {op.output for op in fused}))
+        sequences, model = {op.output for op in fused}, drop_unused(rewritten(model, changes))
+        model = drop_unused(_without_joins(_without_copies(model, sequences), sequences))
         model = _with_last_steps_only(model, fused)
     return model
 
@@ -95,6 +97,17 @@ def _fused(chain: Sequence[CellStep]) -> dict[Operator, list[Operator]]:
     axes = (len(chain), second.source.start - run.start), (run.length, 1)
     changes[layer][:0] = strided(fused, run.tensor, steps, run.start, axes), fused
     return changes
+
+
+def _without_copies(model: Model, sequences: set[Tensor]) -> Model:
+    """A first step adds a gate times a state of zero to its result."""
+    expressions = Expressions(model, ())
+    changes: dict[Operator, list[Operator]] = {}
+    for op in (op for op in model.nodes if isinstance(op, Arithmetic) and op.output.type == "float32"):
+        match list(expressions.polynomial(Run.whole(op.output), depth=2).items()):
+            case [((run,), 1)] if run.tensor in sequences:
+                changes[op] = [strided(op, run.tensor, op.output, run.start, [(run.length, 1)])]
+    return rewritten(model, changes)
 
 
 def _without_joins(model: Model, sequences: set[Tensor]) -> Model:

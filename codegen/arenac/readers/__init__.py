@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from arenac.graph import Model
+from arenac.graph.rounding import with_litert_rounding
 from arenac.readers import tflite
 from arenac.readers.files import is_tflite, model_bytes
 from arenac.readers.settings import ModelSettings
@@ -14,7 +15,9 @@ def read_model(path: Path, settings: ModelSettings | None = None, prefix: str = 
     """`prefix` starts the C names of the user's own operators."""
     content, settings = model_bytes(path), settings or ModelSettings.model_validate({})
     if is_tflite(content):
-        return tflite.read(path, content, settings, prefix)
-    from arenac.readers import onnx  # its package takes long to load
+        model = tflite.read(path, content, settings, prefix)
+    else:
+        from arenac.readers import onnx  # its package takes long to load
 
-    return onnx.read(path, content, settings)
+        model = onnx.read(path, content, settings)
+    return with_litert_rounding(model) if settings.rounding == "litert" else model

@@ -19,3 +19,6 @@ class ModelSettings(Strict):
     lstm_state: Annotated[Literal["keep", "reset"], lower_case] | None = Field(
         None, description="what a fused LSTM does between runs (default: reset over several steps, keep for one)"
     )
+    rounding: Annotated[Literal["micro", "litert"], lower_case] = Field(
+        "micro", description="round int8 dense layers as TFLite Micro does, or as LiteRT does on a PC"
+    )

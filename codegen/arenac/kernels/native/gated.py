@@ -49,7 +49,7 @@ class _Sums:
 
 
 @dataclass(frozen=True)
-class _Update:
+class _StateUpdate:
     function: str
     """A C expression."""
     parameter_type: str
@@ -85,7 +85,7 @@ def integer_lstm(op: IntegerLstm, request: Request) -> list[Kernel]:
     cycles = routines["update"].cycles() if routines else 500 * units
     table = Constant("sigmoid", curve_table())
     function = routine_field("update", "arenac_update_lstm", routines)
-    update = _Update(function, "arenac_lstm_cell", parameters, cycles, ("arenac_lstm.c",), (table,), routines)
+    update = _StateUpdate(function, "arenac_lstm_cell", parameters, cycles, ("arenac_lstm.c",), (table,), routines)
     return list(_gated(op, sums(op.from_input, op.bias.T), sums(op.from_hidden, 0 * op.bias.T), update, request))
 
 
@@ -102,7 +102,9 @@ def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
     tables = tuple(Constant(name, values.ravel()) for name, values in extras.items() if values is not None)
     parameters: dict[str, Any] = {"units": units, "cell_limit": c_finite_float(op.cell_limit)}
     cycles = _curve_cycles(5 * units, request)
-    update = _Update("arenac_update_plain_lstm", "arenac_float_cell", parameters, cycles, ("arenac_float_cells.c",))
+    update = _StateUpdate(
+        "arenac_update_plain_lstm", "arenac_float_cell", parameters, cycles, ("arenac_float_cells.c",)
+    )
     if tables or op.couples_gates or op.activation is not Activation.TANH:
         parameters = parameters | {table.name: f"${table.name}" for table in tables}
         parameters |= {"outputs": op.output.shape[-1], "couples_gates": op.couples_gates}
@@ -110,7 +112,7 @@ def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
         parameters["after_projection"] = bounded(-op.projection_limit, op.projection_limit)
         sources = ("arenac_float_lstm.c", "arenac_recurrent_float.c")
         cycles = 1.5 * cycles + _curve_cycles(0 if op.projection is None else op.projection.size, request) / 15
-        update = _Update("arenac_update_float_lstm", "arenac_float_cell", parameters, cycles, sources, tables)
+        update = _StateUpdate("arenac_update_float_lstm", "arenac_float_cell", parameters, cycles, sources, tables)
     from_input = _Sums(op.weights[..., :count], op.bias if op.norms is None else none)
     return list(_gated(op, from_input, _Sums(op.weights[..., count:], none), update, request))
 
@@ -119,7 +121,7 @@ def float_lstm(op: FloatLstm, request: Request) -> list[Kernel]:
 def float_gru(op: FloatGru, request: Request) -> list[Kernel]:
     units, count = op.bias.shape[1], op.input.shape[-1]
     cycles = _curve_cycles(3 * units, request)
-    update = _Update("arenac_update_gru", "arenac_float_cell", {"units": units}, cycles, ("arenac_float_cells.c",))
+    update = _StateUpdate("arenac_update_gru", "arenac_float_cell", {"units": units}, cycles, ("arenac_float_cells.c",))
     from_hidden = _Sums(op.weights[..., count:], np.vstack([np.zeros_like(op.bias[:2]), op.reset_bias]))
     return list(_gated(op, _Sums(op.weights[..., :count], op.bias), from_hidden, update, request))
 
@@ -142,7 +144,9 @@ def _dense_kernel(op: Recurrent, sums: _Sums, rows: int, request: Request) -> Ke
     return min(offered, key=lambda kernel: kernel.cycles)
 
 
-def _gated(op: Recurrent, from_input: _Sums, from_hidden: _Sums, update: _Update, request: Request) -> Iterator[Kernel]:
+def _gated(
+    op: Recurrent, from_input: _Sums, from_hidden: _Sums, update: _StateUpdate, request: Request
+) -> Iterator[Kernel]:
     """One for each number of steps whose inputs are multiplied at once."""
     if request.layouts:
         return

@@ -52,9 +52,9 @@ def factor_words(arithmetic: IntegerArithmetic) -> Array:
     if arithmetic.rounding == Rounding.WIDE:
         return np.stack([arithmetic.multiplier.short_mantissa, arithmetic.multiplier.short_shift], 1)
     if arithmetic.rounding == Rounding.ONCE:
-        factor = float(arithmetic.factors[0])
-        saturating = math.ceil(256 / max(factor, 256 / (2**31 - 1)))
-        return np.array([[*divmod(math.ceil(factor * 2**53), 2**31), min(saturating, 2**31 - 1)]])
+        limits = (min(math.ceil(256 / max(factor, 256 / (2**31 - 1))), 2**31 - 1) for factor in arithmetic.factors)
+        pairs = zip(arithmetic.factors, limits, strict=True)
+        return np.array([[*divmod(math.ceil(factor * 2**53), 2**31), saturating] for factor, saturating in pairs])
     multiplier = arithmetic.multiplier
     return np.stack([multiplier.mantissa, multiplier.left_shift, multiplier.right_shift], 1)
 
@@ -69,7 +69,7 @@ def weighted_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
         op = op.as_convolution() or op
     if isinstance(op, Convolution) and (products := products_of(op, request)):
         return [*convolutions(op, request, products), *winograd(op, request)]
-    return depthwise(op, request) if op.is_plain_int8 and isinstance(op, Depthwise) else general_kernels(op, request)
+    return (depthwise(op, request) if isinstance(op, Depthwise) else []) or general_kernels(op, request)
 
 
 def general_kernels(op: WeightedSum, request: Request) -> list[Kernel]:

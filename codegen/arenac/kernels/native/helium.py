@@ -150,7 +150,7 @@ def _multiply(code: Assembler, shape: _Product) -> None:
 
 
 def filtering(job: FilterJob, style: Style) -> Filtering:
-    if job.multiplier > 1 or job.input_channels <= 4:
+    if job.multiplier > 1 or job.filters.scaling.input_size > 1 or job.input_channels <= 4:
         return dsp.filtering(job, style)
     together, is_ragged = 1 if job.filters.has_lowest_weight else 2, job.input_channels % _VECTOR > 0
     arguments = job.filters.scaling, job.taps, together, is_ragged, style.loop_bytes // _TAP_PAIR_BYTES

@@ -20,24 +20,24 @@ Value = Register | Shifted
 """A shift waits for an instruction that can take it along."""
 
 
-class Factor(NamedTuple):
+class FixedFactor(NamedTuple):
     mantissa: int
     left_shift: int
     right_shift: int
 
     @classmethod
-    def of(cls, by: Multiplier) -> "Factor":
+    def of(cls, by: Multiplier) -> "FixedFactor":
         return cls(int(by.mantissa[0]), int(by.left_shift[0]), int(by.right_shift[0]))
 
 
 class Rescaling(NamedTuple):
-    factor: Factor
+    factor: FixedFactor
     zero_point: int
     bounds: tuple[int, int]
 
     @classmethod
     def of(cls, how: Requantization) -> "Rescaling":
-        return cls(Factor.of(how.multiplier), int(how.zero_point), (int(how.low), int(how.high)))
+        return cls(FixedFactor.of(how.multiplier), int(how.zero_point), (int(how.low), int(how.high)))
 
 
 def lanes_for(code: Assembler, spare_registers: int, unrolls: bool = False) -> "LaneArithmetic":
@@ -99,7 +99,7 @@ class LaneArithmetic(ABC):
     def plus(self, value: Register, amount: int) -> Register: ...
 
     @abstractmethod
-    def scaled(self, value: Value, by: Factor, bits: int, zero_point: int = 0) -> Value:
+    def scaled(self, value: Value, by: FixedFactor, bits: int, zero_point: int = 0) -> Value:
         """The value's magnitude is at most 2^bits. Where its left shift overflows, the result is beyond any output."""
 
     @abstractmethod
@@ -177,7 +177,7 @@ class _Scalars(LaneArithmetic):
     def plus(self, value: Register, amount: int) -> Register:
         return (self.new.add if amount > 0 else self.new.sub)(value, self._operand(abs(amount))) if amount else value
 
-    def scaled(self, value: Value, by: Factor, bits: int, zero_point: int = 0) -> Value:
+    def scaled(self, value: Value, by: FixedFactor, bits: int, zero_point: int = 0) -> Value:
         if not by.mantissa:
             return self.code.constant(zero_point)
         if bits + by.left_shift > 30:
@@ -271,7 +271,7 @@ class _Vectors(LaneArithmetic):
     def plus(self, value: Register, amount: int) -> Register:
         return self.new.vqadd_s32(value, self.constant(amount)) if amount else value
 
-    def scaled(self, value: Value, by: Factor, bits: int, zero_point: int = 0) -> Value:
+    def scaled(self, value: Value, by: FixedFactor, bits: int, zero_point: int = 0) -> Value:
         value = self.new.vqshl_s32(value, by.left_shift) if by.left_shift else value
         value = self.new.vqrdmulh_s32(value, self.constant(by.mantissa))
         if by.right_shift:  # negative halves round away from zero

@@ -25,6 +25,7 @@ class ChannelScale:
     """At least 1."""
     reach: int
     """The largest magnitude of the products' sum."""
+    rounds_once: bool = False
 
 
 def fit_line(
@@ -38,7 +39,7 @@ def fit_line(
     if shift > _LONGEST_SHIFT or (channel.reach + abs(channel.bias)) << scale_bits >= 1 << 31:
         return None
     divisor = 1 << 31 + channel.right_shift
-    constant = (1 << 30) + divisor // 2 + zero_point * divisor
+    constant = (0 if channel.rounds_once else 1 << 30) + divisor // 2 + zero_point * divisor
     margins: Array = (constant - np.arange(outputs.start + 1, outputs.stop) * divisor) % mantissa
     least, most = (int(margins.min()), int(margins.max())) if len(margins) else (0, mantissa - 1)
     lowest = (channel.bias * mantissa + constant - least << scale_bits) - shift * _WORD

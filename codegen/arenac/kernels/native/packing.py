@@ -117,14 +117,24 @@ class Filters:
 
     def _lines(self, scale_bits: Sequence[int], low_halves: Array | None = None) -> Array | None:
         scaling = self.scaling
-        if not (scaling.is_simple and scaling.is_rectified and scaling.input_size == scaling.output_size == 1):
+        if not (
+            scaling.is_simple
+            and (scaling.is_rectified or scaling.rounds_once)
+            and scaling.input_size == scaling.output_size == 1
+        ):
             return None
         reaches = 128 * np.abs(self.weights.reshape(len(self.weights), -1).astype(np.int16)).sum(1, np.int64)
         channels = np.column_stack([self.bias, self.mantissa, self.right_shift, reaches]).tolist()
         halves = [None] * len(channels) if low_halves is None else low_halves.tolist()
         lines = [
-            fit_line(ChannelScale(*channel), scaling.zero_point, range(scaling.low, scaling.high + 1), bits, half)
-            for channel, bits, half in zip(channels, scale_bits, halves, strict=True)
+            fit_line(
+                ChannelScale(bias, mantissa, shift, reach, scaling.rounds_once),
+                scaling.zero_point,
+                range(scaling.low, scaling.high + 1),
+                bits,
+                half,
+            )
+            for (bias, mantissa, shift, reach), bits, half in zip(channels, scale_bits, halves, strict=True)
         ]
         return np.array(lines, np.uint32) if all(lines) else None
 
@@ -157,6 +167,8 @@ def prepare(op: WeightedSum) -> Filters:
     value = scaling.apply(lowest)
     is_constant = (largest <= (INT32_MAX - 128) >> left) & (value == scaling.apply(highest)) | (mantissa == 0)
     weights[is_constant] = 0
+    if scaling.rounds_once:  # only a shift can round
+        left, right = left + (right == 0), np.maximum(right, 1)
     left, right = np.where(is_constant, 0, left), np.where(is_constant, 1, right)
     return Filters(
         weights,
@@ -166,7 +178,14 @@ def prepare(op: WeightedSum) -> Filters:
         right,
         int(np.where(is_constant, 0, largest).max()),
         Scaling(
-            scaling.zero_point, scaling.low, scaling.high, bool(left.any()), bool(right.all()), 1, op.output.item_size
+            scaling.zero_point,
+            scaling.low,
+            scaling.high,
+            bool(left.any()),
+            bool(right.all()),
+            1,
+            op.output.item_size,
+            scaling.rounds_once,
         ),
     )
 

@@ -10,7 +10,7 @@ from arenac.graph.elementwise import AlignedSum, Multiply
 from arenac.graph.plain import Binary
 from arenac.kernels.native.broadcast import Broadcast, repeating
 from arenac.kernels.native.families import Request
-from arenac.kernels.native.lanes import Factor, LaneArithmetic, Rescaling, Value, lanes_for
+from arenac.kernels.native.lanes import FixedFactor, LaneArithmetic, Rescaling, Value, lanes_for
 
 _PARAMETERS = "const void *first, const void *second, void *output, int32_t rows"
 _INPUT_BITS = {1: 8, 2: 15}
@@ -29,7 +29,7 @@ class _Pairing:
     kind: str
     size: int
     zero_points: tuple[int, ...]
-    factors: tuple[Factor, ...]
+    factors: tuple[FixedFactor, ...]
     """For each input, if they must come to one scale."""
     rescaling: Rescaling
     row_strides: tuple[int, ...]
@@ -57,7 +57,7 @@ def pairwise_routine(op: Operator, images: Broadcast, request: Request) -> Routi
         op.output.type,
         size,
         tuple(tensor.zero_point for tensor in op.inputs),
-        tuple(Factor.of(replace(by, headroom=op.headroom)) for by in op.input_multipliers)
+        tuple(FixedFactor.of(replace(by, headroom=op.headroom)) for by in op.input_multipliers)
         if isinstance(op, AlignedSum)
         else (),
         Rescaling.of(op.requantization),

@@ -81,6 +81,8 @@ def _fields(op: Pool | QuantizedSum | WeightedSum) -> dict[str, Any] | None:
     if isinstance(op, Depthwise) and op.depth_multiplier > 1:
         return None
     scaling = op.requantization
+    if scaling.rounds_once:
+        return None
     return {
         "add": "dot_products" if isinstance(op, Convolution) else "products",
         "records": "$records",

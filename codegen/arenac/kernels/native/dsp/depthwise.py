@@ -30,13 +30,31 @@ def filtering(job: FilterJob, style: Style) -> Filtering:
     )
     cycles = job.multiplier * routine.cycles(blocks=divide_up(job.input_channels, 4))
     packing = Packing(Order.PAIRED, 4, is_linear=finishing.is_linear)
-    return Filtering(packing, cycles, -job.input_channels % 4, {"filter": routine})
+    return Filtering(packing, cycles, -job.input_channels % 4 * finishing.scaling.input_size, {"filter": routine})
 
 
 def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, left_over: int, most: int) -> None:
     pointers, weights, output, channels = code.arguments
     after, body, rounds = unrolling(taps // 2, most)
     sums, offset = [Register() for _ in range(4)], code.stack_argument(4)
+    size = finishing.scaling.input_size
+
+    def two_wide_taps(number: int, before: Sequence[Register | None]) -> None:
+        pixels = [code.new.add(code.new.ldr(At(pointers, 8 * number + at)), offset) for at in (0, 4)]
+        for half in (0, 1):
+            first, second = (code.new.ldr(At(pixel, 4 * half)) for pixel in pixels)
+            pairs = code.new.pkhbt(first, Shifted(second, "lsl", 16)), code.new.pkhtb(second, Shifted(first, "asr", 16))
+            word = code.new.ldr(At(weights, 8 * number + 4 * half))
+            for lane, pair in enumerate(pairs, 2 * half):
+                multiply_add(code, "d", sums[lane], pair, extended(code, word, lane % 2 == 1), before[lane])
+
+    def last_wide_tap(at: int, before: Sequence[Register | None]) -> None:
+        pixel, word = code.new.add(code.new.ldr(At(pointers, at)), offset), code.new.ldr(At(weights, at))
+        inputs = [code.new.ldr(At(pixel, at)) for at in (0, 4)]
+        for odd in (0, 1):
+            factors = extended(code, word, odd == 1)
+            for half, lane in enumerate((odd, odd + 2)):
+                multiply_add(code, "bt"[odd] + "bt"[half], sums[lane], inputs[half], factors, before[lane])
 
     def two_taps(number: int, before: Sequence[Register | None]) -> None:
         pixels = [code.new.ldr(At(pointers, 8 * number + at)) for at in (0, 4)]
@@ -55,7 +73,9 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
             multiply_add(code, "bb", sums[lane], factors[0], factors[1], before[lane])
             multiply_add(code, "tt", sums[lane + 2], factors[0], factors[1], before[lane + 2])
 
-    output_end, output_slot = code.saved(code.new.add(output, channels)), code.saved(output)
+    two, last = (two_taps, last_tap) if size == 1 else (two_wide_taps, last_wide_tap)
+    end = code.new.add(output, channels if size == 1 else Shifted(channels, "lsl", 1))
+    output_end, output_slot = code.saved(end), code.saved(output)
     if rounds:
         first_pointer, last_pointer = code.saved(pointers), code.plus(pointers, 8 * body * rounds)
     partial, done = Label(), Label()
@@ -66,13 +86,13 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
                 code.mov(total, 0)
             with code.loop(rounds):
                 for number in range(body):
-                    two_taps(number, sums)
+                    two(number, sums)
                 code.advance(weights, 8 * body)
                 code.cmp(code.advance(pointers, 8 * body), last_pointer)
         for number in range(after):
-            two_taps(number, sums if rounds or number else starts)
+            two(number, sums if rounds or number else starts)
         if taps % 2:
-            last_tap(8 * after, sums if taps > 1 else starts)
+            last(8 * after, sums if taps > 1 else starts)
         records = 8 * after + 4 * (taps % 2)
         finish_block(code, finishing, [sums], weights, records)
         code.advance(weights, records + 4 * RECORD_BYTES + (multiplier - 1) * 4 * (taps + RECORD_BYTES))
@@ -80,17 +100,17 @@ def _filter(code: Assembler, finishing: Finishing, taps: int, multiplier: int, l
         if rounds:
             code.ldr(pointers, first_pointer)
         # With a multiplier, the output starts up to multiplier - 1 bytes in, and so does its end.
-        following = code.plus(place, 4 * multiplier)
+        following = code.plus(place, 4 * multiplier * size)
         code.cmp(following, end)
         if left_over:
             code.b(partial, when="hi")
         code.str(following, output_slot)
-        store(code, [sums], place, (0, multiplier))
-        code.advance(offset, 4)
+        store(code, [sums], place, (0, multiplier * size), size=size)
+        code.advance(offset, 4 * size)
     if left_over:
         code.b(done)
         code.place(partial)
-        store(code, [sums[:left_over]], place, (0, multiplier))
+        store(code, [sums[:left_over]], place, (0, multiplier * size), size=size)
         code.place(done)
 
 

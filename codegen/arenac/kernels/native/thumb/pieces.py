@@ -54,8 +54,8 @@ def requantize(code: Assembler, scaling: Scaling, total: Register, bias: Registe
     code.adds(middle, shift(middle, middle, 16), multiply(code, lower, by.high))
     code.adds(middle, middle, multiply(code, code.new.movs(value), by.low))
     code.lsls(value, multiply(code, value, by.high), 1)
-    code.adcs(value, value, shift(middle, middle, 15))
-    if not scaling.is_rectified:  # negative halves round away from zero
+    (code.adds if scaling.rounds_once else code.adcs)(value, value, shift(middle, middle, 15))
+    if not scaling.is_rectified and not scaling.rounds_once:  # negative halves round away from zero
         code.adds(value, value, code.new.asrs(value, 31))
     span, offset = scaling.high - scaling.low, code.new.movs(scaling.zero_point - scaling.low)
     code.adcs(value, code.asrs(value, value, by.shift), offset)
