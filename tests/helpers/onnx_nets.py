@@ -177,6 +177,11 @@ OTHERS = {
         'y, i = GRU<hidden_size=4, direction="bidirectional", linear_before_reset=1>(x, $2x12x5, $2x12x4, $2x24, , h)',
         "y, i",
     ),
+    "coupled gates": (
+        "float[3,2,5] x",
+        "y, i, d = LSTM<hidden_size=4, input_forget=1, clip=0.3>(x, $1x16x5, $1x16x4, $1x32, , , , $1x12)",
+        "y, i, d",
+    ),
     "last step": (
         "float[6,1,5] x",
         "s = LSTM<hidden_size=4>(x, $1x16x5, $1x16x4); t = Squeeze(s, $[1]); y = Gather(t, $int64[-1])",

@@ -195,6 +195,7 @@ def test_a_refusal_lists_every_node_and_its_cut_works(tmp_path):
     ("inputs", "body", "message"),
     [
         ("float16[2] x", "y = Relu(x)", "Export the model in float32"),
+        (IMAGE, 'y = Conv<auto_pad="SAME_UPPER", pads=[2,2,0,0]>(x, $1x3x3x3)', "its pads differ"),
         ("float[2] x", "a = Relu(y); y = Add(x, a)", "cycle"),
         ("float[2] x", "y = Add(x, absent)", "no layer writes it"),
         ("float[2] x", "y = Relu(x); y = Neg(x)", "more than one place"),

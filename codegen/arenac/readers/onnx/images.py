@@ -76,8 +76,6 @@ def sweeps_over(
 ) -> list[Sweep]:
     count, mode, sweeps = x.rank - 2, padding_mode(auto_pad), []
     borders = by_axis(pads, 0, 2 * count, "pads", 0)
-    if mode == "VALID" and any(borders):
-        raise UnsupportedError("it has both pads and auto_pad")
     given = (
         by_axis(sizes, 0, count, "window sizes"),
         by_axis(strides, 1, count, "strides"),
@@ -87,8 +85,8 @@ def sweeps_over(
         x.shape[2:], *given, borders[:count], borders[count:], strict=True
     ):
         extent = (size - 1) * dilation + 1
-        if mode.startswith("SAME"):
-            total = max((divide_up(length, stride) - 1) * stride + extent - length, 0)
+        if mode != "NOTSET":
+            total = max((divide_up(length, stride) - 1) * stride + extent - length, 0) * (mode != "VALID")
             before = (total + (mode == "SAME_LOWER")) // 2
             after = total - before
         room = length + before + after - extent
@@ -99,6 +97,8 @@ def sweeps_over(
             raise UnsupportedError(f"its window of {extent} is larger than its input of {format_shape(x.shape)}")
         beyond = max((outputs - 1) * stride + extent - before - length, 0)
         sweeps.append(Sweep(size, stride, dilation, before, after, outputs, beyond))
+    if any(borders) and borders != [each.before for each in sweeps] + [each.after for each in sweeps]:
+        raise UnsupportedError(f"its pads differ from those that {mode} gives")
     return sweeps
 
 

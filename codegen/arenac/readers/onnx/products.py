@@ -92,7 +92,9 @@ def _transposed_convolution(
     steps, gaps = images.by_axis(strides, 1, count, "strides"), images.by_axis(dilations, 1, count, "dilations")
     extents = (np.array(w.shape[2:]) - 1) * gaps + 1
     whole = (lengths - 1) * steps + extents + images.by_axis(output_padding, 0, count, "output paddings", 0)
-    if output_shape or mode.startswith("SAME"):
+    if mode != "NOTSET" and any(pads or ()):
+        raise UnsupportedError("it has both pads and auto_pad")
+    if output_shape or mode.startswith("SAME"):  # the standard has output_shape override pads
         sizes = (
             np.array(images.by_axis(output_shape[-count:], 0, count, "output sizes"))
             if output_shape
