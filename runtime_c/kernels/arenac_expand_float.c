@@ -4,14 +4,26 @@
 #include "arenac_expand.h"
 #include "arenac_quad.h"
 
+ARENAC_INLINE arenac_quad four_halves(const uint32_t *words)
+{
+#if ARENAC_HAS_FPU
+    const arenac_real *both = (const void *)words;
+    arenac_quad four;
+    __asm__("vcvtb.f32.f16 %0, %4\n vcvtt.f32.f16 %1, %4\n vcvtb.f32.f16 %2, %5\n vcvtt.f32.f16 %3, %5"
+            : "=&t"(four.a), "=&t"(four.b), "=&t"(four.c), "=&t"(four.d)
+            : "t"(both[0]), "t"(both[1]));
+    return four;
+#else
+    return arenac_quad_of(arenac_value_of_half(words[0]), arenac_value_of_half(words[0] >> 16),
+                          arenac_value_of_half(words[1]), arenac_value_of_half(words[1] >> 16));
+#endif
+}
+
 const uint32_t *arenac_expand_halves(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
 {
     for (arenac_real *next = factors, *end = next + layer->factor_words; next != end; next += 4, narrow += 2) {
-        const uint32_t first = narrow[0], second = narrow[1];
-        next[0] = arenac_value_of_half(first);
-        next[1] = arenac_value_of_half(first >> 16);
-        next[2] = arenac_value_of_half(second);
-        next[3] = arenac_value_of_half(second >> 16);
+        const arenac_quad four = four_halves(narrow);
+        next[0] = four.a, next[1] = four.b, next[2] = four.c, next[3] = four.d;
     }
     return narrow;
 }
@@ -22,11 +34,9 @@ const uint32_t *arenac_expand_bytes(void *factors, const uint32_t *narrow, const
     const arenac_quad by = arenac_quad_of(scales[0], scales[1], scales[2], scales[3]);
     narrow += 4;
     for (arenac_real *next = factors, *end = next + layer->factor_words; next != end; next += 4) {
-        const uint32_t bytes = *narrow++;
-        next[0] = by.a * (float)(int8_t)bytes;
-        next[1] = by.b * (float)(int8_t)(bytes >> 8);
-        next[2] = by.c * (float)(int8_t)(bytes >> 16);
-        next[3] = by.d * (float)(int8_t)(bytes >> 24);
+        const int8_t *bytes = (const int8_t *)narrow++;
+        const arenac_quad four = arenac_quad_of(by.a * bytes[0], by.b * bytes[1], by.c * bytes[2], by.d * bytes[3]);
+        next[0] = four.a, next[1] = four.b, next[2] = four.c, next[3] = four.d;
     }
     return narrow;
 }

@@ -21,9 +21,14 @@ static int8_t *pack(const arenac_matmul_layer *layer, const int8_t *right, int8_
         for (int32_t c = 0; c < 4; c++) {
             const int8_t *column = right + arenac_min(first + c, layer->columns - 1) * layer->right.column;
             int8_t *factors = block + (is_paired ? c / 2 * 4 + c % 2 : c * group);
-            for (int32_t k = 0; k < inputs; k++) {
-                const int32_t within = k & (group - 1);
-                factors[(k - within) * 4 + within * apart] =
+            int32_t k = 0;
+            for (; k + 2 <= depth; k += 2) { /* a group has an even size */
+                int8_t *place = factors + 4 * k - (k & (group - 1)) * (4 - apart);
+                const int8_t one = column[k * step], next = column[(k + 1) * step];
+                place[0] = one, place[apart] = next;
+            }
+            for (; k < inputs; k++) {
+                factors[4 * k - (k & (group - 1)) * (4 - apart)] =
                     k < depth ? column[k * step] : (int8_t)layer->right_zero_point;
             }
         }

@@ -6,10 +6,16 @@ static int32_t sum_from(const int8_t *input, const arenac_loop reduced[3])
 {
     const int32_t stride = reduced[2].stride, end = reduced[2].extent * stride;
     uint32_t sum = 0;
+    int32_t first = 0;
+    if (reduced[0].extent * reduced[1].extent == 1 && stride == 1) { /* a row, as in a layer normalisation */
+        for (; end - first >= 4; first += 4) {
+            sum += (uint32_t)(input[first] + input[first + 1] + input[first + 2] + input[first + 3]);
+        }
+    }
     for (int32_t i = 0; i < reduced[0].extent; i++) {
         for (int32_t j = 0; j < reduced[1].extent; j++) {
             const int8_t *line = input + i * reduced[0].stride + j * reduced[1].stride;
-            for (int32_t at = 0; at < end; at += stride) {
+            for (int32_t at = first; at < end; at += stride) {
                 const int32_t value = line[at];
                 sum += (uint32_t)value;
             }

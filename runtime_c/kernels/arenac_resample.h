@@ -50,8 +50,8 @@ arenac_patch_routine arenac_max_pool_uint8, arenac_max_pool_int16, arenac_max_po
         Total a = first, b = a, c = a, d = a;                                                                     \
         for (int32_t y = 0; y < patch->rows; y++) {                                                               \
             const uint8_t *row = patch->corner + y * view->row_stride + channel * (int32_t)sizeof(Type);          \
-            for (int32_t at = 0; at != patch->columns * step; at += step) {                                       \
-                const Type *x = (const void *)(row + at);                                                         \
+            for (int32_t column = 0; column < patch->columns; column++) {                                         \
+                const Type *x = (const void *)(row + column * step);                                              \
                 a = name##_next(a, x[0]);                                                                         \
                 if (takes_four) {                                                                                 \
                     b = name##_next(b, x[1]), c = name##_next(c, x[2]), d = name##_next(d, x[3]);                 \
@@ -71,6 +71,10 @@ arenac_patch_routine arenac_max_pool_uint8, arenac_max_pool_int16, arenac_max_po
         const arenac_patch patch = *window;                                                                       \
         const arenac_view view = layer->input;                                                                    \
         int32_t channel = 0;                                                                                      \
+        for (; patch.rows == 2 && patch.columns == 2 && channel + 4 <= channels; channel += 4) {                  \
+            const arenac_patch two_by_two = {patch.corner, 2, 2}; /* its loops unroll */                          \
+            name##_some(&two_by_two, &view, with, output, channel, true);                                         \
+        }                                                                                                         \
         for (; channel + 4 <= channels; channel += 4) {                                                           \
             name##_some(&patch, &view, with, output, channel, true);                                              \
         }                                                                                                         \

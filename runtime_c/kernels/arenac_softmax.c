@@ -24,12 +24,14 @@ static void softmax_row(const arenac_softmax_layer *layer, const int8_t *input, 
 
     const int32_t zeros = arenac_leading_zeros((uint32_t)sum);
     const int32_t shift = arenac_min(SUM_INTEGER_BITS + 31 - 8 - zeros, 31);
-    const int32_t reciprocal = sum < LARGEST_SUM ? arenac_reciprocal(sum, zeros) : 0;
+    const uint32_t doubled = sum < LARGEST_SUM ? 2 * (uint32_t)arenac_reciprocal(sum, zeros) : 0;
+    /* TFLite's two roundings are one addend. */
+    const uint64_t addend = (UINT64_C(1) << 31) + (UINT64_C(1) << (31 + shift));
     for (const int8_t *x = input; x != end; x++) {
         const int32_t distance = largest - *x;
-        const int32_t probability =
-            distance < size ? arenac_doubling_high_multiply(reciprocal, exponentials[distance]) : 0;
-        *output++ = (int8_t)(arenac_min(((probability >> (shift - 1)) + 1) >> 1, 255) - 128);
+        const uint32_t exponential = distance < size ? (uint32_t)exponentials[distance] : 0;
+        const uint32_t probability = (uint32_t)(((uint64_t)exponential * doubled + addend) >> 32) >> shift;
+        *output++ = (int8_t)((probability - (probability >> 8)) ^ 0x80); /* 256 becomes 255 */
     }
 }
 

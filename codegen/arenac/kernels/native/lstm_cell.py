@@ -18,7 +18,7 @@ _PRODUCT_BITS = 30
 
 
 @dataclass(frozen=True)
-class _LstmCell:
+class _CellArithmetic:
     units: int
     kind: str
     kept: FixedFactor
@@ -40,7 +40,9 @@ def curve_table() -> Array:
 def cell_routine(op: IntegerLstm, style: Style) -> Routine:
     units, bounds = op.output.shape[-1], (int(op.cell_bounds[0]), int(op.cell_bounds[1]))
     factors = FixedFactor.of(op.kept), FixedFactor.of(op.added), Rescaling.of(op.to_hidden)
-    cell = _LstmCell(units, op.output.type, *factors, bounds, op.cell_factor, op.cell_shift, style.timings.width > 1)
+    cell = _CellArithmetic(
+        units, op.output.type, *factors, bounds, op.cell_factor, op.cell_shift, style.timings.width > 1
+    )
     return style.routine(_PARAMETERS, f"Updates the {units} units of an LSTM", _update, cell)
 
 
@@ -73,7 +75,7 @@ def _open_gates(code: Assembler, table: Register, units: int) -> None:
         code.ldr(pointer, slot)
 
 
-def _update(code: Assembler, cell: _LstmCell) -> None:
+def _update(code: Assembler, cell: _CellArithmetic) -> None:
     *sums, hidden, cells = code.arguments
     table = code.new.ldr(At(code.stack_argument(4)))
     if cell.opens_gates_first:

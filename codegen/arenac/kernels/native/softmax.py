@@ -25,5 +25,5 @@ def _softmax(op: Softmax, request: Request) -> Kernel:
         operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)
     )
     call = native_call("softmax", LAYERS_HEADER, layer, "input", "output", "&slice")
-    cycles = int(request.core.timings.compiled * op.input.size * (38 + 70 / op.depth))
+    cycles = int(request.core.timings.compiled * op.input.size * (30 + 70 / op.depth))
     return Kernel(op, "softmax", call, (source,), output, cycles, ("arenac_softmax.c",), tables=(table,), in_place=True)
