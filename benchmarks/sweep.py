@@ -1,6 +1,6 @@
 """Compares both back ends on seeded layers of many shapes, and exits with 1 if a native one is slower.
 
-Usage: python benchmarks/sweep.py --cmsis-nn DIR [--board BOARD] [--optimize GOAL] [--seed N] [--count N] [--layers]
+Usage: python benchmarks/sweep.py --cmsis-nn DIR [--board BOARD] [--optimize GOAL] [--type TYPE] [--seed N] [--count N]
 """
 
 import argparse
@@ -17,9 +17,11 @@ from speed import print_layers
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "helpers"))
 from nets import Net
+from nets_weighted import FORMATS, TypedNet, conv, dense, depthwise
 
 _ENOUGH_FOR_WHOLE_LAYERS = 1 << 30
 _ROUND = [*["conv"] * 3, "conv 3x3", *["depthwise"] * 3, "dense", "dense", "max", "average", "add", "softmax"]
+_TYPED_ROUND = ["conv", "conv", "depthwise", "dense"]
 
 
 def random_layer(net, kind):
@@ -48,18 +50,27 @@ def random_layer(net, kind):
     return net.pool(x, kind.upper(), **window), words
 
 
+def typed_layer(net, kind):
+    """For the types beside int8."""
+    return {"conv": conv, "depthwise": depthwise, "dense": dense}[kind](net), ""
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cmsis-nn", required=True)
     parser.add_argument("--board", action="append", choices=BOARDS, help="default: all four")
     parser.add_argument("--optimize", default="balanced")
+    parser.add_argument("--type", default="int8", choices=FORMATS)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--count", type=int, default=10, help="rounds of 13 layers")
+    parser.add_argument("--count", type=int, default=10, help="rounds of 13 layers, or of 4 for another type")
     parser.add_argument("--layers", action="store_true", help="a table of all layers too")
     arguments = parser.parse_args()
-    kinds = _ROUND * arguments.count
-    net, boards, slower = Net(arguments.seed), arguments.board or BOARDS, 0
-    outputs, words = zip(*(random_layer(net, kind) for kind in kinds), strict=True)
+    net, kinds, make = Net(arguments.seed), _ROUND * arguments.count, random_layer
+    if arguments.type != "int8":
+        net, kinds, make = TypedNet(arguments.seed), _TYPED_ROUND * arguments.count, typed_layer
+        net.format = arguments.type
+    boards, slower = arguments.board or BOARDS, 0
+    outputs, words = zip(*(make(net, kind) for kind in kinds), strict=True)
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
         model = net.save(Path(folder, "sweep.tflite"), *outputs)
         run = partial(

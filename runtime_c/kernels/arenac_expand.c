@@ -24,20 +24,30 @@ void arenac_expanding(const arenac_expanding_layer *layer, const int8_t *input, 
     }
 }
 
-ARENAC_INLINE uint32_t four_bytes(const uint8_t *values, uint32_t nibbles)
+/* An odd word too many lands where the records go next. */
+#define EXPANDING(name, bytes_of)                                                                    \
+    const uint32_t *name(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer) \
+    {                                                                                                \
+        const uint8_t *values = (const uint8_t *)layer->values;                                      \
+        for (word *next = factors, *end = next + layer->factor_words; next < end; next += 2) {       \
+            const uint32_t nibbles = *narrow++;                                                      \
+            next[0] = bytes_of(values, nibbles & 0x0F0F0F0Fu);                                       \
+            next[1] = bytes_of(values, nibbles >> 4 & 0x0F0F0F0Fu);                                  \
+        }                                                                                            \
+        return narrow;                                                                               \
+    }
+
+ARENAC_INLINE uint32_t looked_up(const uint8_t *values, uint32_t four)
 {
-    return values[nibbles & 15] | (uint32_t)values[nibbles >> 4 & 15] << 8 | (uint32_t)values[nibbles >> 8 & 15] << 16 |
-           (uint32_t)values[nibbles >> 12 & 15] << 24;
+    return values[four & 15] | (uint32_t)values[four >> 8 & 15] << 8 | (uint32_t)values[four >> 16 & 15] << 16 |
+           (uint32_t)values[four >> 24] << 24;
 }
 
-const uint32_t *arenac_expand_nibbles(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
+ARENAC_INLINE uint32_t less_eight(const uint8_t *values, uint32_t four)
 {
-    const uint8_t *values = (const uint8_t *)layer->values;
-    /* An odd word too many lands where the records go next. */
-    for (word *next = factors, *end = next + layer->factor_words; next < end; next += 2) {
-        const uint32_t nibbles = *narrow++;
-        next[0] = four_bytes(values, nibbles);
-        next[1] = four_bytes(values, nibbles >> 16);
-    }
-    return narrow;
+    (void)values;
+    return (four + 0x78787878u) ^ 0x80808080u;
 }
+
+EXPANDING(arenac_expand_indices, looked_up)
+EXPANDING(arenac_expand_int4, less_eight)

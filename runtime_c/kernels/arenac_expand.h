@@ -18,13 +18,16 @@ struct arenac_expanding_layer {
     int32_t factor_words, record_words; /* of an expanded block */
     int32_t room_bytes;
     arenac_expand_routine *expand;
-    const int8_t *values; /* what each nibble stands for */
+    const int8_t *values; /* what each index stands for */
 };
 
 void arenac_expanding(const arenac_expanding_layer *layer, const int8_t *input, int8_t *output,
                       const uint32_t *weights, void *scratch, const arenac_slice *slice);
 
-/* Nibbles become bytes, the lowest first. Halves become floats, as do bytes, which follow their four scales. */
-arenac_expand_routine arenac_expand_nibbles, arenac_expand_halves, arenac_expand_bytes;
+/* A word's lower nibbles become four bytes, and its upper ones the next four. An int4 is stored plus 8. */
+arenac_expand_routine arenac_expand_int4, arenac_expand_indices;
+
+/* These make floats. Bytes follow their four scales. */
+arenac_expand_routine arenac_expand_halves, arenac_expand_bytes;
 
 #endif

@@ -1,4 +1,4 @@
-"""The calls for int8 SVDF. The library's LSTM is not used: in 7.0.0 it clears its state at each call."""
+"""The calls for int8 SVDF. The library's LSTM is not used: it saturates its sums otherwise than TFLite Micro."""
 
 import numpy as np
 

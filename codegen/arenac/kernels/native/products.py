@@ -19,6 +19,7 @@ from arenac.support.units import divide_up, round_up
 
 _WORTH_PACKING = 512
 """Fewer weights would save less flash than the code that expands them takes."""
+_EXPAND = "arenac_expand.c"
 _TWIN_CYCLES_PER_FLOAT = {True: 4, False: 190}
 
 
@@ -87,7 +88,9 @@ class _IntegerProducts(Products):
         self._generators = common.generators(core) if has_routines else portable
         if is_packed and (core.dsp or not core.is_arm) and (values := _few_values(filters.weights)) is not None:
             self._filters = replace(filters, stays_unmerged=True)
-            self.expansion = Expansion("nibbles", "arenac_expand.c", 3, values)
+            is_int4 = values.min() >= -8 and values.max() < 8
+            self._values = np.arange(-8, 8, dtype=np.int8) if is_int4 else values
+            self.expansion = Expansion("int4", _EXPAND, 1.8) if is_int4 else Expansion("indices", _EXPAND, 4.5, values)
 
     def _job(self, step: int, chunk: int, output_stride: int) -> MultiplyJob:
         return MultiplyJob(self._filters, self._depth, step, chunk, output_stride)
@@ -105,15 +108,16 @@ class _IntegerProducts(Products):
         )
 
     def narrow_blocks(self, packing: Packing) -> Array:
-        """Eight indices make a word, the first in its lowest bits."""
+        """Eight indices make a word: four in its lower nibbles, and the next four in the upper ones."""
         blocks, records = self.blocks(packing), self.record_words(packing)
-        if self.expansion is None or self.expansion.values is None:
+        if self.expansion is None:
             return blocks
         index_of = np.zeros(256, np.uint8)
-        index_of[self.expansion.values.view(np.uint8)] = np.arange(len(self.expansion.values))
+        index_of[self._values.view(np.uint8)] = np.arange(len(self._values))
         indices = index_of[np.ascontiguousarray(blocks[:, :-records]).view(np.uint8)]
         indices = np.pad(indices, [(0, 0), (0, -indices.shape[1] % 8)])
-        return np.hstack([(indices[:, ::2] | indices[:, 1::2] << 4).view("<u4"), blocks[:, -records:]])
+        fours = indices.view("<u4")
+        return np.hstack([fours[:, ::2] | fours[:, 1::2] << 4, blocks[:, -records:]])
 
     def record_words(self, packing: Packing) -> int:
         return packing.block_channels * RECORD_BYTES // 4

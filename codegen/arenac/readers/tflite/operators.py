@@ -9,6 +9,7 @@ from arenac.graph.tensor import STORED_TYPES
 from arenac.readers.layers import Built
 from arenac.readers.tflite.arithmetic import ARITHMETIC
 from arenac.readers.tflite.custom import DETECTION, bound_reading
+from arenac.readers.tflite.decoding import DECODE
 from arenac.readers.tflite.lstm import LSTM
 from arenac.readers.tflite.movement import MOVEMENTS
 from arenac.readers.tflite.nodes import CUSTOM, Node
@@ -24,6 +25,7 @@ READINGS = {
     "UNIDIRECTIONAL_SEQUENCE_LSTM": LSTM,
     f"{CUSTOM}'CIRCULAR_BUFFER'": CIRCULAR_BUFFER,
     f"{CUSTOM}'TFLite_Detection_PostProcess'": DETECTION,
+    f"{CUSTOM}'TFLM_DECODE'": DECODE,
 }
 
 

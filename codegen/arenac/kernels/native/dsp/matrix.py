@@ -191,7 +191,7 @@ def _dot(code: Assembler, shape: _Shape, is_widened: bool) -> None:
         for pair, pair_words in zip(pairs, words, strict=True):
             before = starts if starts and pair is pairs[0] else sums
             for half, word in enumerate(pair_words):
-                if shape.width == 1:  # merged with zeros, its weights are half-words already
+                if shape.width == 1 and is_merged:  # merged with zeros, its weights are half-words already
                     multiply_add(code, "d", sums[0], word, pair, before[0])
                     continue
                 if 2 * half + 1 < shape.width:
