@@ -43,10 +43,12 @@ def test_every_board_takes_a_model_in_each_of_its_memories(name):
     assert bool(data["image"]) == bool(board.external_flashes)
 
 
+@pytest.mark.slow
 def test_a_board_with_its_own_clock_bits_matches_on_the_host():
     assert_matches(DIGITS, "nucleo-h7a3zi-q", place=["input=d2", "output=sram4"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "place"), [("rp2040", []), ("stm32n6570-dk", ["activations=psram", "weights=xspi"])])
 def test_boards_link(name, place, arm, tmp_path):
     arenac.generate(DIGITS, name, tmp_path, place=place)

@@ -111,6 +111,7 @@ def test_a_missing_tool_is_named(board, package, command, monkeypatch, tmp_path)
     assert "apt install gcc-arm-none-eabi" in scons(tmp_path / "out", "target=arm", env=dict(os.environ)).stdout
 
 
+@pytest.mark.slow
 def test_names_stay_text(arm, tmp_path):
     net = Net()
     output = net.dense(net.input(1, 4, name='*/ #error "/*" ??/\n$x {{ 名 }}\\'), 2)

@@ -27,6 +27,7 @@ def two_models(back_end, arm, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_cmake(two_models):
     need_tools("cmake", "ninja")
     (two_models / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.13)
@@ -46,6 +47,7 @@ target_link_libraries(demo PRIVATE arenac::one arenac::two)
     assert {"one_run", "two_run"} <= symbols(two_models / "build/demo").keys()
 
 
+@pytest.mark.slow
 def test_make(two_models):
     need_tools("make")
     (two_models / "Makefile").write_text(f"""include one/one.mk two/two.mk
@@ -62,6 +64,7 @@ def test_make_asks_for_cmsis_nn(tmp_path):
     assert "set CMSIS_NN_DIR" in call("make", "-f", "net.mk", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_scons_regenerates_when_the_model_or_the_board_changes(tmp_path):
     shutil.copy(DIGITS, tmp_path / "model.tflite")
     write(
@@ -98,6 +101,7 @@ def test_the_cubeide_project_builds_a_self_test_that_passes(back_end, arm, tmp_p
     succeed(call("qemu-system-arm", *machine, build(tmp_path)))
 
 
+@pytest.mark.slow
 def test_the_cubeide_project_names_the_chip_and_links(arm, tmp_path):
     arenac.generate(DIGITS, "stm32f746", tmp_path)
     assert re.fullmatch("STM32F746.G.x", Configuration(tmp_path, "Release").value("option.target_mcu"))

@@ -126,6 +126,7 @@ def deep_model(path):
     return net.save(path, x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [deep_model, mixed_model])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_stated_stack_holds_in_a_debug_build(make, compiler, arm, tmp_path):

@@ -25,6 +25,7 @@ _MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", _MODELS)
 def test_on_another_machine(kind, tmp_path):
     model = _MODELS[kind](tmp_path / "m.tflite")

@@ -67,6 +67,7 @@ def samples():
     return np.random.default_rng(0).integers(-128, 128, (300, 1, 6, 10), np.int8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "options"),
     [
@@ -89,6 +90,7 @@ def test_every_pass_of_the_harness_starts_anew(reset_state, model):
     assert "8 policies" in assert_matches(model, EXTERNAL, reset_state=reset_state, **options).message
 
 
+@pytest.mark.slow
 def test_run_is_one_sequence_unless_asked(model, samples):
     result = arenac.run(model, "host", samples, lstm_state="keep")
     assert_same_sequence(result.outputs, micro_sequence(model, [[each] for each in samples], 1))

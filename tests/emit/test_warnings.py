@@ -76,6 +76,7 @@ def runtime_matrix():
     return [("host", "clang", "-O0"), (EXTERNAL, "gcc", "-O3")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("board", "compiler", "level"), runtime_matrix())
 def test_all_of_the_runtime_and_the_self_test(board, compiler, level, tmp_path):
     arenac.generate(DIGITS, board, tmp_path)

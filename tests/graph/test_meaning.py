@@ -37,6 +37,7 @@ def largest_error(net, outputs, vectors, folder, widest=1):
     return max(errors_in_steps(net, outputs, vectors, folder))
 
 
+@pytest.mark.slow
 @SCALES
 def test_layers_without_weights(widest, tmp_path):
     errors = {}
@@ -166,12 +167,14 @@ def test_awkward_layers(tmp_path):
     assert {name: error for name, error in errors.items() if not error <= allowed.get(name, ONE_STEP)} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4"])
 def test_the_c_computes_them_too(board, back_end, tmp_path):
     net = MathNet()
     assert_matches(net.save(tmp_path / "m.tflite", *awkward_layers(net).values()), board, inputs=net.values, **back_end)
 
 
+@pytest.mark.slow
 def test_saturation_is_defined_behaviour(tmp_path):
     net = MathNet()
     arenac.generate(net.save(tmp_path / "m.tflite", *awkward_layers(net).values()), "host", tmp_path / "out")

@@ -60,6 +60,7 @@ def test_an_old_or_missing_copy_is_named(tmp_path):
         arenac.verify(DIGITS, "host", kernels="cmsis-nn")
 
 
+@pytest.mark.slow
 def test_the_copy_can_be_named_at_build_time(cmsis_nn, tmp_path):
     net, out = Net(), tmp_path / "out"
     arenac.generate(

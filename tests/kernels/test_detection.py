@@ -36,6 +36,7 @@ def test_the_reference_equals_the_interpreter(interpreter, settings, tmp_path):
     assert len(counts) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4"])
 def test_the_c_equals_the_reference(board, tmp_path):
     net = MathNet(len(board))

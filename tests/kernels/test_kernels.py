@@ -14,6 +14,7 @@ from support import SANITIZERS, assert_matches, call, need_tools, scons, succeed
 INSTRUCTION_SETS = ("qemu-m0plus", "qemu-m4", "qemu-m55")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "optimize"),
     [
@@ -29,6 +30,7 @@ def test_random_layers(board, optimize, tmp_path):
     assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 9, seed), board, vectors=2, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
 def test_random_layers_with_cmsis_nn(board, cmsis_nn, tmp_path):
     assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 10, seed=7), board, cmsis_nn=cmsis_nn, vectors=2)
@@ -39,6 +41,7 @@ def test_random_graphs(seed, tmp_path):
     assert_matches(tangled_graph(tmp_path / "graph.tflite", seed), ["host", "stm32h743", "stm32f407"][seed % 3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)
 def test_portable_twins_read_the_weights_packed_for_the_assembly(board, tmp_path):
     model = layer_zoo(tmp_path / "zoo.tflite", [*FAMILIES, "wide"], 6, seed=1)
@@ -46,6 +49,7 @@ def test_portable_twins_read_the_weights_packed_for_the_assembly(board, tmp_path
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O1 -Werror {SANITIZERS}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["-O0", "-Os -flto", "-O3 -fno-omit-frame-pointer", "-DARENAC_NO_ASSEMBLY"])
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)
 def test_any_compiler_flags(board, flags, arm, tmp_path):
@@ -53,6 +57,7 @@ def test_any_compiler_flags(board, flags, arm, tmp_path):
     assert "passed" in succeed(scons(tmp_path / "out", "target=arm", "test", f"cflags={flags} -Werror"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["stm32h743", "qemu-m0plus", "qemu-m55"])
 def test_clang_takes_the_assembly_and_the_header_is_cpp(board, arm, tmp_path):
     need_tools("clang", "g++")
@@ -116,6 +121,7 @@ def test_averages_by_a_reciprocal_round_as_a_division_does(board, tmp_path):
     assert_matches(net.save(tmp_path / "means.tflite", *outputs), board, vectors=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)
 def test_inner_loops_suit_a_cache_of_about_a_kilobyte(board, arm, tmp_path):
     model = layer_zoo(tmp_path / "zoo.tflite", ["wide", "dense"], 12, seed=8)
@@ -136,6 +142,7 @@ def test_quantize_saturates_and_rounds_halves_away_from_zero(tmp_path):
     assert arenac.run(path, "host", reals).outputs[0][0].tolist() == [2, 0, 1, 4, 127, -128, 127, -128]
 
 
+@pytest.mark.slow
 def test_an_integer_model_needs_only_memory_functions(arm, tmp_path):
     families = [family for family in FAMILIES if family != "conversion"]
     out = tmp_path / "out"

@@ -65,6 +65,7 @@ def runs_through_a_routine_of_its_own(kind):
 ROUTINES = [kind for kind in KINDS if runs_through_a_routine_of_its_own(kind)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", range(2))
 def test_the_c_equals_the_reference_in_any_slices(share, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
@@ -72,6 +73,7 @@ def test_the_c_equals_the_reference_in_any_slices(share, tmp_path, monkeypatch):
     assert_matches(path, "host", inputs=inputs)
 
 
+@pytest.mark.slow
 def test_wide_elements_on_a_core_that_needs_them_aligned(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
     kinds = [kind for kind in ROUTINES if "int16" in kind or "int64" in kind][::2]
@@ -79,12 +81,14 @@ def test_wide_elements_on_a_core_that_needs_them_aligned(tmp_path, monkeypatch):
     assert_matches(path, "qemu-m0plus", inputs=inputs)
 
 
+@pytest.mark.slow
 def test_floats_on_an_fpu(tmp_path):
     kinds = [kind for kind in ROUTINES if "float32" in kind][::2] + ["RESIZE_BILINEAR uint8"] * 5
     path, inputs = math_zoo(tmp_path / "zoo.tflite", kinds, 1, seed=2)
     assert_matches(path, "qemu-m4", inputs=inputs)
 
 
+@pytest.mark.slow
 def test_integers_of_any_size_are_defined_behaviour(tmp_path):
     """The self-test's inputs span each type's whole range, so sums overflow and roots are of negative numbers."""
     path, _ = math_zoo(tmp_path / "zoo.tflite", [kind for kind in ROUTINES if "float32" not in kind][::5], 1, seed=3)
@@ -166,6 +170,7 @@ def test_layer_norm_and_upsampling_read_only_the_rows_they_need(tmp_path):
     assert [kernel.inputs[0].part(Slice(0, 3, 1, 0, 1)).rows for kernel in found] == [range(3, 4), range(2, 5)]
 
 
+@pytest.mark.slow
 def test_cmsis_nn(cmsis_nn, tmp_path, monkeypatch):
     """A copy that lacks a function leaves it to the native kernel."""
     calls = {

@@ -37,6 +37,7 @@ def test_every_shape_is_inferred(tmp_path):
     assert [tensor.shape for tensor in model.outputs] == shapes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("board", "sliced"), [("qemu-m4", False), ("qemu-m0plus", True)])
 def test_generated_c(board, sliced, tmp_path, monkeypatch):
     if sliced:
@@ -45,6 +46,7 @@ def test_generated_c(board, sliced, tmp_path, monkeypatch):
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), board, vectors=2)
 
 
+@pytest.mark.slow
 def test_slices_under_sanitizers(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
     net, outputs = movement_zoo(FAMILIES, 2, seed=4)
@@ -52,6 +54,7 @@ def test_slices_under_sanitizers(tmp_path, monkeypatch):
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O0 -Wconversion -Werror {SANITIZERS}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m55"])
 def test_transposes_with_cmsis_nn(board, cmsis_nn, tmp_path):
     net, outputs = movement_zoo(["transpose"], 25, seed=5, types=("int8",))

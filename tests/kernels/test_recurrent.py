@@ -56,6 +56,7 @@ def test_two_layers_share_a_variable_tensor(tmp_path):
     assert_equals(micro_sequence, net.save(tmp_path / "m.tflite", first, second))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["int8", "int16", "float32"])
 def test_an_lstm_over_several_steps_starts_each_run_from_zero(kind, tmp_path):
     net = StateNet(5)
@@ -74,11 +75,13 @@ def test_dynamic_range_weights_become_floats(tmp_path):
     assert_equals(litert_sequence, path, tolerance=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_generated_code(board, tmp_path):
     assert_matches(state_zoo(tmp_path / "zoo.tflite", FAMILIES, 4, seed=len(board)), board, vectors=10)
 
 
+@pytest.mark.slow
 def test_slices_under_the_sanitizers(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
     arenac.generate(state_zoo(tmp_path / "zoo.tflite", FAMILIES, 4, seed=3), "host", tmp_path / "net")

@@ -8,6 +8,7 @@ from random_slices import random_slices
 from support import assert_matches
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
 def test_rows_and_channels(board, back_end, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)

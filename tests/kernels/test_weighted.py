@@ -65,6 +65,7 @@ def test_sums_halfway_between_two_outputs(operator, tmp_path):
         np.testing.assert_array_equal(arenac.run(path, "host", rows).outputs[0][0], litert(path, [rows], 1)[0])
 
 
+@pytest.mark.slow
 def test_any_slices_under_the_sanitizers(tmp_path, monkeypatch):
     need_tools("clang")
     monkeypatch.setattr(work, "slices", random_slices)
@@ -77,12 +78,14 @@ def test_any_slices_under_the_sanitizers(tmp_path, monkeypatch):
         succeed(call(compiler, *strict, "-I.", "-Iruntime", *sources, cwd=out))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("board", "count"), [("qemu-m0plus", 1), ("qemu-m4", 2)])
 def test_any_slices_on_a_chip(board, count, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
     assert_matches(weighted_zoo(tmp_path / "zoo.tflite", FAMILIES, count, seed=len(board)), board, vectors=2)
 
 
+@pytest.mark.slow
 def test_weights_stream_and_tensors_move_in_tiles(tmp_path):
     model = weighted_zoo(tmp_path / "zoo.tflite", FAMILIES, 1, seed=3)
     options = {"weights": "stream", "weight_slice": 64, "place": ["weights=qspi", "activations=sdram"]}
@@ -199,5 +202,6 @@ def test_newer_calls_need_a_copy_that_is_new_enough(revision, calls, tmp_path):
     assert [label[4:] if label.startswith("arm_") else "-" for label in labels] == calls.split()
 
 
+@pytest.mark.slow
 def test_with_cmsis_nn(cmsis_nn, tmp_path):
     assert_matches(weighted_zoo(tmp_path / "zoo.tflite", INTEGER_FAMILIES, 1, seed=4), "host", cmsis_nn=cmsis_nn)

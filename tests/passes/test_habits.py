@@ -75,6 +75,7 @@ def test_padding_goes_into_the_window(type, tmp_path):
     assert not any(isinstance(op, Pad) for op in assert_same_outputs(path, net).nodes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_kernels_supply_wide_padding(board, tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
@@ -96,6 +97,7 @@ def test_a_loop_copies_each_result_once(update, tmp_path):
     assert sum(op.output.size for op in model.nodes if isinstance(op, Rearrange)) == model.inputs[0].size
 
 
+@pytest.mark.slow
 def test_a_long_loop_runs(tmp_path):
     net, outputs = recurrent(18)
     assert_matches(net.save(tmp_path / "m.tflite", *outputs), "host", vectors=2)

@@ -57,6 +57,7 @@ def test_an_output_keeps_its_channels(tmp_path):
     assert_matches(model, "host")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_random_chains_with_dead_channels(seed, tmp_path):
     net, outputs = Net(seed), []

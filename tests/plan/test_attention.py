@@ -59,6 +59,7 @@ def board(tmp_path):
     return tmp_path / "board.yaml"
 
 
+@pytest.mark.slow
 def test_scores_stay_on_the_chip(board, tmp_path):
     model, folder = attention(tmp_path / "m.tflite", as_keras=False), tmp_path / "out"
     compilation = compile_model(model, board, {})
@@ -76,6 +77,7 @@ def test_scores_stay_on_the_chip(board, tmp_path):
     succeed(run_application(folder, body))
 
 
+@pytest.mark.slow
 def test_transposed_scores_stay_on_the_chip_a_head_at_a_time(board, tmp_path):
     plan = compile_model(attention(tmp_path / "m.tflite", as_keras=True), board, {}).plan
     assert external_bytes(plan, by_dma=True) + external_bytes(plan, by_dma=False) <= 4_500_000

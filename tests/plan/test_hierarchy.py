@@ -15,6 +15,7 @@ def test_random_models_spread_over_the_memories(seed, back_end, tmp_path):
     assert_matches(tall_graph(tmp_path / "m.tflite", seed), EXTERNAL, vectors=2, **options, **back_end)
 
 
+@pytest.mark.slow
 def test_the_checker_accepts_random_plans(tmp_path):
     tiled = 0
     for seed in range(100, 220):
@@ -25,6 +26,7 @@ def test_the_checker_accepts_random_plans(tmp_path):
     assert tiled > 60
 
 
+@pytest.mark.slow
 def test_the_c_grows_neither_with_tiles_nor_with_slices_inside_them(tmp_path):
     lengths = set()
     for rows in (40, 80):

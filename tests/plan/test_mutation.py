@@ -34,10 +34,12 @@ def assert_no_mutant_survives(model, board, folder, **options):
     return len(statements)
 
 
+@pytest.mark.slow
 def test_default_slots(tmp_path):
     assert assert_no_mutant_survives(DIGITS, "stm32h743", tmp_path) == 8
 
 
+@pytest.mark.slow
 def test_camera(models, tmp_path):
     assert assert_no_mutant_survives(models / "person_detect.tflite", CAMERA, tmp_path) == 4
 
@@ -46,10 +48,12 @@ def test_second_core(tmp_path):
     assert assert_no_mutant_survives(DIGITS, "stm32h747", tmp_path, **SECOND_CORE) == 16
 
 
+@pytest.mark.slow
 def test_tiled_convolution(tmp_path):
     assert assert_no_mutant_survives(TILED.with_name("convolution.tflite"), TILED, tmp_path) > 20
 
 
+@pytest.mark.slow
 def test_streamed_weights(models, back_end, tmp_path):
     options = {"place": "weights=qspi", "weight_dma": "dma1:0", "weight_slice": "4K", "weights": "stream"}
     assert assert_no_mutant_survives(models / "case_d.tflite", EXTERNAL, tmp_path, **options, **back_end) > 20
@@ -59,6 +63,7 @@ def test_weights_loaded_into_write_through_memory(tmp_path):
     assert assert_no_mutant_survives(DIGITS, EXTERNAL, tmp_path, place="weights=sdram:write-through", io="direct") == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [22, 25, 31, 35, 52])
 def test_random_plans(seed, tmp_path):
     model = tall_graph(tmp_path / "m.tflite", seed)

@@ -111,6 +111,7 @@ def _copying_layers(path, board, **options):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_concatenations_slices_and_pads_cost_no_copy(board, tmp_path):
     net = Deep()

@@ -104,6 +104,7 @@ def test_a_budget_trades_speed_for_ram():
     assert smallest <= arenac.analyze(DIGITS, "qemu-m4", ram=fastest - 1)["ram_bytes"] < fastest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", ["ram", "flash"])
 def test_a_refusal_offers_a_budget_that_fits(budget, tmp_path):
     with pytest.raises(arenac.DoesNotFitError, match="too many") as refusal:

@@ -22,6 +22,7 @@ from nets_deep import Deep, deep_graph
 from support import CAMERA, DIGITS, EXTERNAL, assert_matches, run_application, succeed, verify_project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
 def test_random_graphs_in_the_least_ram(board, back_end, tmp_path, monkeypatch):
     monkeypatch.setenv("SCONSFLAGS", "cflags=-fsanitize=address" if board == "host" and not back_end else "")
@@ -29,6 +30,7 @@ def test_random_graphs_in_the_least_ram(board, back_end, tmp_path, monkeypatch):
     assert_matches(path, board, optimize="ram", vectors=2, **back_end)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(15))
 def test_the_checker_accepts_every_plan_of_the_trade(seed, tmp_path):
     extras = [{}, {"guards": True}, {"step_cycles": "5k"}, {"kernels": "cmsis-nn"}, {"input_rows": 2}][seed % 5]
@@ -47,6 +49,7 @@ def separable(tmp_path, blocks=3):
     return net.save(tmp_path / "m.tflite", net.pool(x, "MAX", (32, 16)))
 
 
+@pytest.mark.slow
 def test_a_chain_with_overlap_alone_takes_one_tensor_and_a_few_rows(tmp_path, back_end):
     """Showing every layer's result rules out line buffers."""
     options = {"coherency": "every-layer", "optimize": "ram", "io": "direct"} | back_end
@@ -57,6 +60,7 @@ def test_a_chain_with_overlap_alone_takes_one_tensor_and_a_few_rows(tmp_path, ba
     assert_matches(separable(tmp_path, blocks=6), "stm32h743", vectors=1, **options)
 
 
+@pytest.mark.slow
 def test_an_inverted_bottleneck_never_exists_whole_and_nothing_is_computed_twice(tmp_path, back_end):
     net = Deep()
     x = net.conv(net.input(1, 40, 20, 1), 8)
@@ -73,6 +77,7 @@ def test_an_inverted_bottleneck_never_exists_whole_and_nothing_is_computed_twice
     assert_matches(path, "qemu-m4", optimize="ram", vectors=2, **back_end)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4"])
 def test_each_reduction_takes_rows_as_they_come(board, tmp_path):
     net, size = Net(), (13, 5)
@@ -135,6 +140,7 @@ class TestWrongPlans:
 
 
 class TestSearch:
+    @pytest.mark.slow
     def test_each_objective_keeps_its_promise(self, tmp_path):
         path = separable(tmp_path)
         plans = {goal: arenac.analyze(path, "stm32g474", optimize=goal) for goal in ("ram", "balanced", "speed")}
@@ -173,6 +179,7 @@ class TestSearch:
             plan = compile_model(path, board, options | back_end).plan
             assert 0 < choose.least_flash_bytes(plan.stages, plan.board) <= choose.flash_bytes(plan)
 
+    @pytest.mark.slow
     def test_a_budget_gets_at_least_what_the_trade_shows(self, tmp_path, capsys):
         path = separable(tmp_path)
         trade = arenac.analyze(path, "qemu-m4")["trade"]
@@ -295,6 +302,7 @@ class TestCases:
         assert arenac.analyze(models / "micro_speech_quantized.tflite", board)["ram_bytes"] <= 6 * 1024
         assert_matches(models / "micro_speech_quantized.tflite", board, on="qemu")
 
+    @pytest.mark.slow
     def test_mobilenet_v2_runs_from_400_kb_of_the_h743_with_weights_in_qspi(self, models, tmp_path):
         options = {"place": "weights=qspi", "io": "direct"}
         compilation = compile_model(models / "mobilenet_v2_224.tflite", EXTERNAL, options)

@@ -56,6 +56,7 @@ def test_edits_only_add_are_backed_up_and_happen_once(toolchain, newline, tmp_pa
     assert snapshot(tmp_path) == after
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 @pytest.mark.parametrize("method", ["write_bytes", "replace"])
 @pytest.mark.parametrize("dropped_before", [False, True])

@@ -50,6 +50,7 @@ def run_on_f4(elf):
     return ticks, outputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["f7", "h7", "dual"])
 def test_cubeide(chip, back_end, tmp_path):
     drop(make_project(tmp_path / "my 项目", chip), **back_end)
@@ -59,6 +60,7 @@ def test_cubeide(chip, back_end, tmp_path):
         assert ("arenac_arm_convolve_wrapper_s8" in symbols(elf)) == bool(back_end)
 
 
+@pytest.mark.slow
 def test_an_f4_project_computes_the_right_values_and_cmsis_nn_is_fast_in_debug(back_end, tmp_path):
     write(make_project(tmp_path, "f4"), {"Core/Src/main.c": TIMED})
     drop(tmp_path, reserve="ccm=64K", **back_end)  # QEMU has no CCM
@@ -68,6 +70,7 @@ def test_an_f4_project_computes_the_right_values_and_cmsis_nn_is_fast_in_debug(b
     assert debug < 1.3 * release or not back_end
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("configuration", ["Debug", "Release"])
 def test_cmake(configuration, back_end, tmp_path):
     need_tools("cmake", "ninja")
@@ -120,6 +123,7 @@ def test_models_of_a_project_file_share_an_arena(tmp_path):
     assert len([name for name in sections(build(tmp_path)) if "shared" in name]) == 1
 
 
+@pytest.mark.slow
 def test_the_projects_own_cmsis_nn_is_used_where_it_is(cmsis_nn, tmp_path):
     """The project builds that copy too, since it lies in a source folder."""
     shutil.copytree(cmsis_nn / "cmsis_nn", make_project(tmp_path, "f4") / "Drivers/CMSIS/NN")

@@ -127,6 +127,7 @@ def test_the_budget_of_a_keyword_spotter_on_the_f407(models):
     assert memories["ccm"]["left"] == 64 * 1024 - used["ccm"] * 1.25
 
 
+@pytest.mark.slow
 def test_an_overflow_says_by_how_much_and_what_fits(models):
     crowded = CASE_B | {"globals": ["78K", "ccm=50K"]}
     with pytest.raises(arenac.DoesNotFitError) as refusal:
@@ -163,6 +164,7 @@ int main(void)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["qemu-m4", "qemu-m0plus"])
 def test_a_debug_build_keeps_to_the_stack_and_the_instructions_of_a_release(board, back_end, arm, tmp_path):
     net = Net()

@@ -108,6 +108,7 @@ def test_a_window_beyond_32_bit_offsets(tmp_path):
     assert "must span at most" in refusal(net.save(tmp_path / "m.tflite", output))
 
 
+@pytest.mark.slow
 def test_the_calls_of_a_tall_layer_do_not_grow_with_it(tmp_path):
     net = Net()
     path = net.save(

@@ -85,6 +85,7 @@ def test_a_function_that_differs_from_its_reference_is_named(folder):
     assert "CUSTOM_CLIP_COUNT" in verification.message
 
 
+@pytest.mark.slow
 def test_paths_in_a_project_file_are_relative_to_it(folder):
     text = "board: host\nmodels:\n- model: m.tflite\n  options:\n    custom: Clip/Count=my clip.c,limit.h,clip.py\n"
     (folder / "arenac.yaml").write_text(text)

@@ -35,6 +35,7 @@ def test_random_layers(family, tmp_path):
         assert_equals_interpreter(layer_zoo(tmp_path / f"{seed}.tflite", [family], 15, seed))
 
 
+@pytest.mark.slow
 def test_dense_scales_are_multiplied_in_the_precision_of_the_reference(tmp_path):
     """Multiplying the scales as floats instead would change about one output in a million."""
     for seed in range(200):

@@ -53,6 +53,7 @@ def test_a_recording_from_the_pc_holds_with_fused_multiplication(mixed, arm, tmp
     assert any((a.outputs[0] != b.outputs[0]).any() for a, b in zip(recorded.samples, compared.samples, strict=True))
 
 
+@pytest.mark.slow
 def test_a_small_error_is_noticed_everywhere(mixed, tmp_path):
     arenac.generate(mixed, "host", tmp_path, self_test=True)
     assert "within floating-point tolerance" in succeed(scons(tmp_path, "test"))
@@ -87,6 +88,7 @@ def test_python_and_c_judge_alike(mixed, tmp_path):
     succeed(run_application(tmp_path, "\n".join(checks), declarations='#include "arenac_compare.h"'))
 
 
+@pytest.mark.slow
 def test_cmake_and_make_link_libm(mixed, tmp_path):
     need_tools("cmake", "make")
     arenac.generate(mixed, "host", tmp_path / "net", self_test=True)

@@ -15,18 +15,21 @@ def renode(arm):
     need_tools("renode")
 
 
+@pytest.mark.slow
 def test_keyword_spotter_with_input_and_weights_by_dma(renode, models, back_end):
     options = {"weights": "stream", "weight_dma": "dma1:0", "weight_slice": "2K", **back_end}
     verification = assert_matches(models / "kws_ref_model.tflite", "stm32h743", on="renode", **options)
     assert "through the DMA slots" in verification.message
 
 
+@pytest.mark.slow
 def test_tiles_an_image_interrupts_and_the_itcm(renode):
     channels = {"weight_dma": "dma1:0", "load_dma": "dma1:5", "store_dma": "dma1:7", "dma_wait": "interrupt"}
     place = ["weights=qspi", "activations=sdram", "code=itcm", "input=d2:uncached"]
     assert_matches(DIGITS, EXTERNAL, on="renode", place=place, weights="stream", **channels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "said"),
     [

@@ -62,6 +62,7 @@ def test_run_gives_the_outputs_and_cycles_of_the_emulator(in_qemu):
     assert ticks == pytest.approx([layer.cost for layer in expected.profile], rel=0.05, abs=200)
 
 
+@pytest.mark.slow
 def test_a_bad_line_changes_no_result(in_qemu):
     down, up = Noise(1, period=250), Noise(2, period=250)
     with board_on_port(in_qemu, down, up) as on:
@@ -148,6 +149,7 @@ def _frames(data):
     return filter(None, map(link.decode, data.split(b"\x7e")))
 
 
+@pytest.mark.slow
 def test_a_run_that_never_ends(on_pc):
     def swallow_runs(data):
         return b"".join(link.encode(frame) for frame in _frames(data) if frame[1] != Command.RUN)

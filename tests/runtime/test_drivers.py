@@ -18,6 +18,7 @@ def test_copies_above_the_count_limit(controller, wait, tmp_path):
     assert_matches(model, board, vectors=2, dma_wait=wait, **channels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "source", "sink"),
     [
@@ -66,6 +67,7 @@ def test_an_overrun_is_counted_and_spares_the_waiting_frame(tmp_path):
     succeed(run_application(tmp_path, body, declarations='#include "hardware/arenac_seam.h"'))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", ["8x8", "11x11", "17x17", "97x8"])
 def test_no_frame_is_lost_if_each_run_is_quick(frame, tmp_path):
     arenac.generate(DIGITS, "stm32h743", tmp_path, input_source="usart1_rx", input_frame=frame)
@@ -104,6 +106,7 @@ def test_hooks_and_errors_within_a_run(channel, tmp_path):
     succeed(run_application(tmp_path, body, declarations=declarations))
 
 
+@pytest.mark.slow
 def test_a_driver_of_the_users(arm, tmp_path):
     board = tmp_path / "other.yaml"
     board.write_text("""

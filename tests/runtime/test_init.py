@@ -18,6 +18,7 @@ OF_SLOTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "options", "conditions"),
     [
@@ -44,11 +45,13 @@ def test_calls_before_init_are_refused_and_harm_nothing(board, options, conditio
     succeed(run_application(tmp_path, body, declarations="uint8_t bytes[64];"))
 
 
+@pytest.mark.slow
 def test_no_address_is_given_in_an_arena_that_the_caller_has_not_lent(tmp_path):
     arenac.generate(DIGITS, "host", tmp_path, arena="caller")
     succeed(run_application(tmp_path, "CHECK(net_input(0) == NULL && net_output(0) == NULL);"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("channel", "register"), [("dma2:6", 0x400204A0), ("mdma:1", 0x52000090), ("bdma:2", 0x58025430)]
 )

@@ -65,12 +65,14 @@ def test_so_is_one_with_transfers_under_way(tmp_path):
     run_saving(tmp_path)
 
 
+@pytest.mark.slow
 def test_steps_keep_to_their_bound_and_change_no_result(back_end, tmp_path):
     assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 3, seed=5), "host", step_cycles=900, **back_end)
     calls = compile_model(DIGITS, "qemu-m4", {"step_cycles": "5k"}).plan.actions
     assert max(step.kernel.cycles_of(step.slice) for step in calls if isinstance(step, Compute)) <= 5000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["qemu-m4", "stm32h743"])
 def test_two_models_share_an_arena(board, models, arm, tmp_path):
     (tmp_path / "arenac.yaml").write_text(f"""
@@ -127,6 +129,7 @@ def test_the_caller_owns_the_arena_and_keeps_the_input(tmp_path):
     succeed(run_application(tmp_path / "out", body, f"cflags={SANITIZERS}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stray", ["((uint8_t *)output)[1024]", "((uint8_t *)output)[-1]", "((uint8_t *)scratch)[-16]"])
 def test_guards_name_the_layer_that_overran(stray, tmp_path):
     assert_matches(DIGITS, "stm32h743", output=tmp_path, guards=True, self_test=True)
@@ -197,6 +200,7 @@ def test_the_header_quantises_as_the_reference_does(tmp_path):
     assert succeed(run_application(tmp_path / "out", body, "cflags=-Werror")).strip() == x.name
 
 
+@pytest.mark.slow
 def test_signature_names_and_the_hash_are_in_the_header(models, tmp_path):
     data = arenac.generate(models / "mobilenet_v2_224.tflite", "host", tmp_path)
     assert data["inputs"][0]["signature_name"] == "in0"

@@ -75,6 +75,7 @@ def test_the_m7_mispredicts_the_end_of_a_loop():
     assert last - steady == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["qemu-m4", "qemu-m7"])
 def test_the_tables_have_every_layer(board, arm, cmsis_nn):
     command = ["benchmarks/speed.py", "--cmsis-nn", cmsis_nn, "--board", board, "--layers", DIGITS]
@@ -82,6 +83,7 @@ def test_the_tables_have_every_layer(board, arm, cmsis_nn):
     assert all(words in text for words in ("| 1 DEPTHWISE_CONV_2D |", "| `digits` |", "Geometric mean"))
 
 
+@pytest.mark.slow
 def test_the_table_of_ram_counts_more_than_the_arena(arm):
     text = succeed(call(sys.executable, "benchmarks/ram.py", DIGITS, cwd=ROOT))
     least = int(next(line for line in text.splitlines() if "`digits`" in line).split("|")[5].replace(",", ""))

@@ -74,6 +74,7 @@ SETTINGS = {
 """What a page takes for granted, besides the stand-ins."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.scripts])
 def test_commands(name, cmsis_nn, monkeypatch, tmp_path):
     furnish(tmp_path, cmsis_nn)
@@ -195,6 +196,7 @@ def test_cmake_and_make(language, tmp_path):
     succeed(call("sh", "-c", f"{command} && ./firmware", cwd=tmp_path))
 
 
+@pytest.mark.slow
 def test_the_scons_tool(tmp_path):
     shutil.copy(DIGITS, tmp_path / "model.tflite")
     write(

@@ -136,6 +136,7 @@ def test_dilation_by_batches_agrees_with_litert(type, tolerance, tmp_path):
     _assert_reference_agrees(litert, dilated_conv1d(type), tmp_path, tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", BOARDS)
 def test_the_layers_match_twice_with_their_guards_intact(board, back_end, tmp_path):
     graphs = [dilated_conv1d(), dilated_conv1d("float32"), dense_with_one_scale(), *(make() for make in SMALL)]
@@ -151,6 +152,7 @@ def test_a_padded_transposed_convolution_is_kept_from_the_library(tmp_path):
     assert not kernel.startswith("arm_")
 
 
+@pytest.mark.slow
 def test_multipliers_have_the_references_precision(tmp_path):
     _assert_reference_agrees(micro, dense_with_one_scale(200, 1000), tmp_path)
 
@@ -249,6 +251,7 @@ def flag_matrix():
     return list(itertools.product(["qemu-m4", "qemu-m7", "qemu-m55"], map(" ".join, levels), ["native", "cmsis-nn"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("board", "flags", "back_end"), flag_matrix(), indirect=["back_end"])
 def test_convolutions_build_and_match_under_any_flags(board, flags, back_end, arm, tmp_path):
     net = Net()
@@ -257,6 +260,7 @@ def test_convolutions_build_and_match_under_any_flags(board, flags, back_end, ar
     assert "passed" in succeed(scons(tmp_path / "out", "target=arm", "test", f"cflags={flags}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["qemu-m0plus", "qemu-m4"])
 def test_one_byte_objects_before_the_weights_and_the_arena(board, arm, tmp_path):
     out = tmp_path / "out"

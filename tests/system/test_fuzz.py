@@ -9,6 +9,7 @@ import pytest
 import fuzz
 
 
+@pytest.mark.slow
 def test_damaged_files_are_taken_or_refused():
     outcomes = fuzz.fuzz(seed=1, numbers=range(200))
     assert [fuzz.report(1, each) for each in outcomes if each.fault] == []

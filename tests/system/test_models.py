@@ -35,6 +35,7 @@ def test_the_lists_have_every_model(tier, names, models):
     assert sorted(names) == sorted(name for name, entry in manifest(models).items() if entry["tier"] == tier)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WIDE)
 def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
     path, entry = models / f"{name}.tflite", manifest(models)[name]
@@ -55,6 +56,7 @@ def core_matrix():
     return [(name, boards[(i + j) % 2], each) for i, name in enumerate(CORE[:-1]) for j, each in enumerate(back_ends)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "board", "back_end"), core_matrix(), indirect=["back_end"])
 def test_core_model(name, board, back_end, models):
     if (name, board) == ("mobilenet_v2_224", "qemu-m4"):
@@ -62,6 +64,7 @@ def test_core_model(name, board, back_end, models):
     assert_matches(models / f"{name}.tflite", board, vectors=2, **back_end)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MLPERF_TINY if os.environ.get("ARENAC_EXHAUSTIVE") else ["kws_ref_model"])
 def test_stm32h743_links_as_planned_and_matches_through_the_slots(name, back_end, models, arm, tmp_path):
     data = arenac.generate(models / f"{name}.tflite", "stm32h743", tmp_path, **back_end)
@@ -101,6 +104,7 @@ def hierarchy_matrix():
     return [(name, *combination) for name, combination in zip(itertools.cycle(CORE[:-1]), COMBINATIONS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "weights", "coherency", "kernels"), hierarchy_matrix())
 def test_core_model_with_external_memories(name, weights, coherency, kernels, models, cmsis_nn):
     options = {"coherency": coherency, "kernels": kernels, "cmsis_nn": cmsis_nn, **WEIGHT_MODES[weights]}

@@ -12,6 +12,7 @@ from support import ROOT, call, need, scons, succeed
 PACKAGE = ROOT / "codegen" / "arenac"
 
 
+@pytest.mark.slow
 def test_examples(arm, cmsis_nn, tmp_path):
     text = succeed(scons(ROOT, f"cmsis_nn={cmsis_nn}", f"output={tmp_path}"))
     assert "drew 7, read 7" in text
@@ -20,6 +21,7 @@ def test_examples(arm, cmsis_nn, tmp_path):
     assert (tmp_path / "stm32h743_cmsis_nn/build/arm-app/app.elf").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout(source, tmp_path):
     if source == "wheel":
