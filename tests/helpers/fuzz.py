@@ -117,12 +117,15 @@ def run_case(seed, number, name, folder, command=arenac_main):
         f"it warned: {warned and warned[0]}": warned,
     }
     if status == 2:
+        after = _state(folder)
+        if message.endswith("Wrote this to report.html\n"):  # the page that was asked for says why it does not fit
+            del after[folder / "report.html"]
         faults |= {
             "it refused without a cause": not message.partition("error:")[2].strip(),
             f"its message has {len(message):,} characters": len(message) > MOST_CHARACTERS,
             f"the refusal took {seconds:.1f} s": seconds > MOST_SECONDS,
             f"the refusal took {_peak_bytes() // 10**6} MB": _peak_bytes() > MOST_BYTES,
-            "it refused, and changed files": _state(folder) != before,
+            "it refused, and changed files": after != before,
         }
     fault = next((text for text, found in faults.items() if found), None)
     return Outcome(number, name, status, fault, seconds, arguments, message[:500])

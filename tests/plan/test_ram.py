@@ -190,7 +190,7 @@ class TestSearch:
             assert plan.ram <= point["ram_bytes"]
             assert plan.cycles <= point["estimated_cycles"]
         assert main(["analyze", str(path), "--board", "qemu-m4"]) == 0
-        assert len(re.findall(r"(?m)^ *[\d,]+ +[\d,]+ +\+[\d.]+%", capsys.readouterr().out)) == len(trade)
+        assert len(re.findall(r"(?m)^(--ram \d+|\(this plan\)) ", capsys.readouterr().out)) == len(trade)
 
 
 class TestInputByRows:

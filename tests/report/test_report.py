@@ -1,6 +1,7 @@
 """The report of `analyze --html`, in a real browser."""
 
 import json
+import re
 import shutil
 from itertools import combinations, pairwise
 
@@ -9,15 +10,14 @@ from playwright.sync_api import sync_playwright
 
 import arenac
 from arenac.cli import main
-from arenac.compiler import compile_model
-from arenac.emit.names import Names
+from arenac.plan.buffers import ALIGNMENT
 from arenac.report.html import timeline
-from arenac.report.html.page import report_page
 from nets import Net, hierarchy_options, tall_graph, tangled_graph
 from support import DIGITS, EXTERNAL, ROOT, TILED, need
 from tflite_writer import Tensor
 
 CONVOLUTION = ROOT / "examples" / "tiled_convolution" / "convolution.tflite"
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
 RECTANGLES = """boxes => boxes.map(box => {
     const own = box.getBoundingClientRect(), plot = box.parentElement.getBoundingClientRect();
     return {left: own.left - plot.left, right: own.right - plot.left, tip: box.dataset.tip,
@@ -36,7 +36,7 @@ def browser():
 @pytest.fixture
 def page(browser, tmp_path):
     """Fails the test if the page logs anything, or asks for anything but itself."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
+    page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True, permissions=CLIPBOARD)
     complaints, requests = [], set()
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda complaint: complaints.append(str(complaint)))
@@ -72,6 +72,11 @@ def number(text):
     return int(text.replace(",", "") or 0)
 
 
+def copied(page):
+    page.wait_for_selector("#copied:not(:empty)")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
 def assert_draws_each_buffer(page, data):
     arenas = {name: size for memory in data["memories"] for name, size in memory["arenas"].items()}
     for arena, size in arenas.items():
@@ -88,7 +93,8 @@ def assert_draws_each_buffer(page, data):
             assert drawn[name]["top"] == pytest.approx((offset + length) / size, abs=0.035)
         in_place = [{source, layer["output_buffer"]} for layer in data["layers"] for source in layer["input_buffers"]]
         for a, b in (pair for pair in combinations(expected, 2) if set(pair) not in in_place):
-            if not data["stages"] and expected[a][0] < sum(expected[b]) and expected[b][0] < sum(expected[a]):
+            common = min(sum(expected[a]), sum(expected[b])) - max(expected[a][0], expected[b][0])
+            if not data["stages"] and common > ALIGNMENT:  # a neighbour may lie in a buffer's padding
                 assert min(drawn[a]["right"], drawn[b]["right"]) <= max(drawn[a]["left"], drawn[b]["left"]) + 1
 
 
@@ -102,13 +108,99 @@ def test_case_a_has_its_lifetimes_drawn_and_its_saving_stated(models, page, show
     assert_draws_each_buffer(page, data)
 
 
-def test_the_trade_and_the_rows_in_use_are_drawn(page, show):
-    data = show(DIGITS, "qemu-m4", ram="2K")
-    bars = rectangles(page, "#trade .option")
-    assert [bar["tip"].split("--ram ")[1] for bar in bars] == [str(point["ram_bytes"]) for point in data["trade"]]
-    assert bars[0]["top"] > bars[-1]["top"]
-    assert page.locator("#trade .option.activation").count() == 1
-    assert page.locator(".buffer[style*=polygon]").count() >= len(data["stages"]) > 0
+def test_the_first_screen_has_the_verdict_each_size_and_the_time(page, show):
+    data = show(DIGITS, EXTERNAL, place="weights=qspi")
+    verdict = " ".join(page.inner_text("#verdict").split())
+    sizes = {memory["name"]: memory["size"] for memory in data["memories"]}
+    on_chip = sum(size for name, size in sizes.items() if name not in ("flash", "itcm", "sdram", "qspi"))
+    assert "Fits" in verdict
+    assert f"RAM {data['ram_bytes']:,} B of {on_chip:,} B" in verdict
+    assert f"Flash {data['estimated_flash_bytes']:,} B of {sizes['flash']:,} B" in verdict
+    assert f"qspi {data['image']['size']:,} B of {sizes['qspi']:,} B" in verdict
+    time = re.search(r"([\d.]+) ms", verdict)
+    assert float(time[1]) == pytest.approx(1000 * data["estimated_cycles"] / data["clock_hertz"], rel=0.005)
+    assert page.locator("#memories").evaluate("section => section.getBoundingClientRect().bottom") < 800
+    assert next(row["time"] for row in rows(page, "trade") if row["with"] == "this plan") == time[0]
+    layers = rows(page, "layers")
+    assert sum(float(row["time"].removesuffix(" ms")) for row in layers) == pytest.approx(float(time[1]), rel=0.01)
+    assert sum(float(row["share"].removesuffix("%")) for row in layers) == pytest.approx(100, abs=0.5)
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": "ram"}])
+def test_each_flag_gives_what_its_row_says(options, page, show):
+    show(DIGITS, "stm32f407", **options)
+    offers = {row["with"]: row for row in rows(page, "trade") if row["with"] != "this plan"}
+    assert len({row["time against this plan"] for row in offers.values()}) > 2
+    budget = next(flags for flags in offers if "--ram" in flags)
+    for flags in ("--io direct", budget):
+        given = dict(re.findall(r"--(\w+) (\w+)", flags))
+        assert arenac.analyze(DIGITS, "stm32f407", **options | given)["ram_bytes"] == number(offers[flags]["RAM bytes"])
+    page.get_by_label(f"Copy {budget}").click()
+    assert copied(page) == budget
+
+
+def test_the_peak_agrees_with_the_lifetimes_and_the_map_names_its_buffers(models, page, show):
+    data = show(models / "kws_ref_model.tflite", "stm32h743", optimize="ram", io="direct")
+    held, lives = rows(page, "peak"), {row["buffer"]: row["alive"] for row in rows(page, "buffers")}
+    assert sum(number(row["bytes in use"]) for row in held) == data["peak"]["bytes"]
+    assert len(held) > 4
+    for row in held:
+        layers = [int(each) for each in re.findall(r"\d+", lives[row["buffer"]])]
+        assert lives[row["buffer"]].startswith("before") or layers[0] <= data["peak"]["layers"][0] <= layers[-1]
+    assert page.is_visible("#buffer-conv_2_rows.partial b")
+    assert page.is_visible(".peak-mark")
+    assert "depth first" in page.inner_text(".captions")
+
+
+def test_the_keyboard_reaches_and_copies_every_shape(page, show):
+    show(DIGITS, "qemu-m4")
+    tips = {box["tip"] for box in rectangles(page, ".buffer")}
+    page.focus("#lifetimes input")
+    page.keyboard.press("Tab")
+    seen = set()
+    for _ in tips:
+        assert page.is_visible("#tip")
+        seen.add(page.text_content("#tip"))
+        page.keyboard.press("ArrowRight")
+    assert seen == tips
+    page.keyboard.press("Enter")
+    assert copied(page) == page.text_content("#tip")
+    assert len(rows(page, "steps")) == page.locator(".step:not(.layer)").count()
+
+
+def test_a_layer_is_found_and_leads_to_the_map(page, show):
+    data = show(DIGITS, "stm32h743")
+    page.get_by_label("Find a layer").fill("Conv_2")
+    (link,) = page.locator("#layers tbody tr:visible a").all()
+    link.click()
+    result = next(layer["output_buffer"] for layer in data["layers"] if layer["index"] == 2)
+    assert page.evaluate("document.activeElement.id") == f"buffer-{result}"
+    assert page.inner_text("#tip").startswith(result)
+
+
+def test_a_wide_table_keeps_its_names_and_prints_whole(page, show):
+    show(DIGITS, "stm32h743")
+    page.set_viewport_size({"width": 700, "height": 800})
+    table, name = page.locator("#layers .table"), page.locator("#layers td").first
+    assert table.evaluate("table => { table.scrollLeft = 300; return table.scrollLeft; }") == 300
+    assert name.bounding_box()["x"] == table.bounding_box()["x"]
+    page.emulate_media(media="print")
+    assert page.locator(".table").evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
+
+
+def test_one_list_has_the_streams_interrupts_regions_and_cache_calls(page, show):
+    data = show(DIGITS, EXTERNAL, place="weights=qspi", weights="stream", dma_wait="interrupt")
+    listed = rows(page, "hardware")
+
+    def named(kind):
+        return {row["which"] for row in listed if row["kind"] == kind}
+
+    used = [*data["dma"], *(each for layer in data["layers"] for each in layer["transfers"])]
+    assert named("DMA stream") == {f"{each['controller']}:{each['channel']}" for each in used}
+    assert len(named("DMA stream")) == 3
+    assert all(name.startswith("IRQ ") for name in named("interrupt"))
+    assert named("MPU region") == {str(region["region"]) for region in data["mpu"]}
+    assert named("cache call") == {"clean", "invalidate"}
 
 
 def test_peak_and_saving(tmp_path, capsys):
@@ -150,8 +242,6 @@ def test_each_arena_of_a_memory_is_drawn(page, show):
         "boxes => boxes.map(box => [box.classList[2], getComputedStyle(box).backgroundColor])"
     )
     assert len(dict(colours)) == len(set(dict(colours).values())) == 5
-    regions = [(number(row["region"]), number(row["bytes covered"]), row["access"]) for row in rows(page, "mpu")]
-    assert regions == [(region["region"], region["size"], region["access"]) for region in data["mpu"]]
     assert "are copied to sdram, once" in page.inner_text("#traffic")
 
 
@@ -177,6 +267,12 @@ def test_pointing_at_a_buffer_describes_it(page, show):
     assert page.is_visible("#tip")
     page.hover("#lifetimes h2")
     assert page.is_hidden("#tip")
+    page.locator("#lifetimes input").fill("2")
+    page.hover(".buffer.activation[data-tip^='conv_2']")
+    page.locator("#lifetimes .window").first.evaluate(
+        "window => { window.scrollLeft = window.scrollLeft > 900 ? 0 : 9000; }"
+    )
+    page.wait_for_function("() => tip.hidden || !tip.textContent.startsWith('conv_2\\n')")
 
 
 def test_layers_sort_by_number_and_by_text(page, show):
@@ -191,6 +287,8 @@ def test_layers_sort_by_number_and_by_text(page, show):
     assert list(map(number, after_click("MACs"))) == macs
     assert after_click("operator") == sorted(layer["operator"] for layer in layers)
     assert page.locator("#layers th[aria-sort]").all_text_contents() == ["operator"]
+    offsets = [int(place.split("+")[1], 16) for place in after_click("writes")]
+    assert offsets == sorted(offsets, reverse=True)
 
 
 def test_timeline_of_a_tiled_layer(page, show):
@@ -233,22 +331,20 @@ def test_bytes_moved_and_their_energy(page, show, tmp_path):
     assert "energy (estimate)" not in rows(page, "traffic")[0]
 
 
-def test_a_thousand_layers_zoom_together(page, show, tmp_path):
+def test_a_thousand_layers_zoom(page, show, tmp_path):
     net = Net()
     x = net.input(1, 4, 4, 4)
     for _ in range(1000):
         x = net.pool(x, stride=(1, 1), padding="SAME")
     show(net.save(tmp_path / "m.tflite", x), "host", optimize="speed")
     assert page.locator("#layers tbody tr").count() == 1000
-    labels, label = page.locator("#alive .across span:not([hidden])"), page.locator(".buffer b").nth(500)
+    labels, label = page.locator("#lifetimes .across span:not([hidden])"), page.locator(".buffer b").nth(500)
     assert 5 < labels.count() < 40
     assert label.is_hidden()
     for _ in range(3):
         page.locator("#net_arena_ram .window").dblclick()
     assert labels.count() == 1000
     assert label.is_visible()
-    page.locator("#alive .window").evaluate("window => { window.scrollLeft = 777; }")
-    page.wait_for_function("() => document.querySelector('#net_arena_ram .window').scrollLeft === 777")
     page.locator("#lifetimes input").fill("0")
     assert label.is_hidden()
 
@@ -268,23 +364,36 @@ def test_names_stay_text(page, show, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def test_a_budget_that_overflows(page, tmp_path):
-    items = [{"what": "<stack>", "bytes": 1000}, {"what": "model", "bytes": 3000}]
-    memories = [{"name": "ram", "size": 3200, "items": items, "left": -800}]
-    budget = {
-        "margin_percent": 25,
-        "model_stack_bytes": 200,
-        "fits": False,
-        "memories": memories,
-    }
-    data = arenac.analyze(DIGITS, "qemu-m4") | {"budget": budget}
-    text = report_page(Names("net", compile_model(DIGITS, "qemu-m4", {}).plan), data)
-    (tmp_path / "report.html").write_text(text, encoding="utf-8")
-    page.goto((tmp_path / "report.html").as_uri())
-    assert "Does not fit" in page.inner_text(".figures")
-    assert all(part in page.inner_text("#budget") for part in ("<stack> 1,000", "800 B too many", "25%"))
-    stack, model, beyond = rectangles(page, "#budget .box")
-    assert (stack["right"], beyond["left"]) == pytest.approx((model["right"] * 0.25, model["right"] * 0.8), abs=1)
+def test_a_budget_and_the_memories_are_one_account(page, show):
+    data = show(DIGITS, "stm32f407", stack="8K", globals="6K", margin="25%")
+    text = " ".join(page.inner_text("#memories").split())
+    for memory in data["budget"]["memories"]:
+        assert f"{memory['left']:,} B left" in text
+        assert all(f"{item['what']} {item['bytes']:,} B" in text for item in memory["items"])
+    limit = next(memory["reserved"] for memory in data["memories"] if memory["name"] == "sram")
+    assert f"{limit:,}" not in page.inner_text("body")
+
+
+def test_a_model_that_does_not_fit_replaces_the_page_with_the_reasons(page, tmp_path, capsys):
+    file = tmp_path / "report.html"
+    arenac.analyze(DIGITS, "qemu-m4", html=file)
+    assert main(["analyze", str(DIGITS), "--board", "qemu-m4", "--ram", "100", "--html", str(file)]) == 2
+    assert "Nothing was written" not in capsys.readouterr().err
+    page.goto(file.as_uri())
+    assert page.inner_text("h1") == "Does not fit"
+    assert re.search(r"(?s)too many.*The peak is at.*--ram \d+K", page.inner_text("#verdict"))
+
+
+def test_a_second_model_shows_what_the_first_takes(page, tmp_path):
+    project, file = tmp_path / "arenac.yaml", tmp_path / "report.html"
+    project.write_text(
+        "board: stm32f407\nmodels: [{model: 'example:digits', name: a}, {model: 'example:digits', name: b}]"
+    )
+    assert main(["analyze", "--project", str(project), "--name", "b", "--html", str(file)]) == 0
+    page.goto(file.as_uri())
+    first = arenac.analyze(DIGITS, "stm32f407")
+    for memory in (memory for memory in first["fit"] if memory["model_bytes"]):
+        assert f"other models {memory['model_bytes']:,} B" in page.inner_text("#memories")
 
 
 class TestFile:

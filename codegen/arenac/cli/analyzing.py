@@ -3,10 +3,9 @@
 import argparse
 import json
 
-from arenac import api
+from arenac.api.analyzing import analysis_of
 from arenac.cli.arguments import Commands, add_command, add_compile_options, keywords
-from arenac.report.text import table
-from arenac.report.usage import trade_lines, usage_line
+from arenac.report.text import analysis_text
 
 
 def register(commands: Commands) -> None:
@@ -18,11 +17,11 @@ def register(commands: Commands) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> int:
-    data = api.analyze(**keywords(arguments, "html", "force"))
+    analysis = analysis_of(**keywords(arguments, "html", "force"))
     if arguments.json:
-        print(json.dumps(data, indent=1))
+        print(json.dumps(analysis.data, indent=1))
     else:
-        print(table(data), usage_line(data), *trade_lines(data), sep="\n")
+        print(analysis_text(analysis))
         if arguments.html:
             print(f"Wrote {arguments.html}")
     return 0

@@ -1,9 +1,10 @@
-"""The summary of a plan as tables for a terminal."""
+"""The analysis of a plan as text for a terminal."""
 
 from collections.abc import Sequence
 
 from arenac.emit.summary import Data
-from arenac.plan.budget import budget_lines
+from arenac.report.analysis import Analysis
+from arenac.report.usage import usage_line
 from arenac.support.text import printable
 from arenac.support.units import format_bytes, format_shape
 
@@ -19,7 +20,69 @@ def columns(heading: Sequence[str], rows: Sequence[Sequence[str | int]]) -> list
     ]
 
 
-def table(data: Data) -> str:
+def analysis_text(analysis: Analysis) -> str:
+    """Answers in the order of an engineer's questions, as the page does."""
+    data = analysis.data
+    layers, ports = _layers_and_ports(analysis)
+    hardware = [[each["kind"], each["which"], each["use"]] for each in data["hardware"]]
+    lines = [
+        *_verdict(analysis),
+        "",
+        *_memories(data),
+        "",
+        *layers,
+        "",
+        *_stages(data),
+        *_movement(data),
+        usage_line(data),
+        "",
+        *_alternatives(analysis),
+        *columns(("the model takes", "which", "for"), hardware),
+        "",
+        *ports,
+        "",
+        "Times are estimates. Addresses are offsets from each memory's arena, which the linker places.",
+    ]
+    return "\n".join(lines)
+
+
+def _verdict(analysis: Analysis) -> list[str]:
+    data, pace = analysis.data, analysis.pace
+    figures = {"Time": f"{pace.time(pace.total)}, {pace.basis}"}
+    figures |= {each.title: f"{format_bytes(each.used)} {each.capacity}" for each in analysis.occupancies}
+    width = max(map(len, figures))
+    return [
+        f"{printable(data['model'])} fits on {printable(data['board'])}: "
+        f"{data['macs']:,} MACs, {data['kernels']} kernels, {data['optimize']}",
+        *(f"  {title:<{width}}  {text}" for title, text in figures.items()),
+        *([_image(data["image"])] if data["image"] else []),
+    ]
+
+
+def _memories(data: Data) -> list[str]:
+    rows = [
+        [
+            *(account["name"], f"{memory['address']:#010x}", account["size"], account["left"]),
+            ", ".join(f"{item['what']} {item['bytes']:,}" for item in account["items"]),
+        ]
+        for memory, account in zip(data["memories"], data["fit"], strict=True)
+    ]
+    return columns(("memory", "address", "size", "left", "taken by"), rows)
+
+
+def _alternatives(analysis: Analysis) -> list[str]:
+    pace, ram = analysis.pace, analysis.data["ram_bytes"]
+    rows: list[list[str | int]] = [
+        [each.flags, each.ram, f"{each.ram - ram:+,}", pace.time(each.cycles), pace.change(each.cycles), each.remark]
+        if each.flags
+        else ["(this plan)", each.ram, "", pace.time(each.cycles), "", ""]
+        for each in analysis.alternatives
+    ]
+    return [*columns(("with", "RAM", "change", "time", "change", ""), rows), ""] if len(rows) > 1 else []
+
+
+def _layers_and_ports(analysis: Analysis) -> tuple[list[str], list[str]]:
+    data, pace = analysis.data, analysis.pace
     buffers = {allocation["name"]: allocation for allocation in data["allocations"]}
 
     def place(name: str | None) -> str:
@@ -34,7 +97,9 @@ def table(data: Data) -> str:
 
     layers = [
         [
-            *(layer["index"], layer["operator"], ", ".join(format_shape(tuple(s)) for s in layer["input_shapes"])),
+            *(layer["index"], layer["operator"]),
+            *(pace.time(layer["estimated_cycles"]), pace.share(layer["estimated_cycles"]).rjust(6)),
+            ", ".join(format_shape(tuple(shape)) for shape in layer["input_shapes"]),
             *(format_shape(tuple(layer["output_shape"])), layer["kernel"], layer["macs"] or ""),
             *(layer["constant_bytes"] or "", ", ".join(map(place, layer["input_buffers"]))),
             *(place(layer["output_buffer"]), size(layer["output_buffer"])),
@@ -57,37 +122,11 @@ def table(data: Data) -> str:
         ]
         for port in data["inputs"] + data["outputs"]
     ]
-    memories = [
-        [m["name"], f"{m['address']:#010x}", m["size"], m["reserved"], m["used"], m["size"] - m["reserved"] - m["used"]]
-        for m in data["memories"]
-    ]
-    layer_heading = ("#", "operator", "input", "output", "kernel", "MACs", "constants", "reads", "writes", "bytes")
-    lines = [
-        f"{printable(data['model'])} on {printable(data['board'])}, {data['kernels']} kernels, {data['optimize']}",
-        "",
-        *columns((*layer_heading, "scratch", "bytes"), layers),
-        "",
-        *columns(("", "name", "type", "shape", "scale", "zero point", "at", ""), ports),
-        "",
-        *columns(("memory", "address", "size", "reserved", "used", "free"), memories),
-        "",
-        *_stages(data),
-        *_movement(data),
-        *_regions(data),
-        *(budget_lines(data["budget"]) if data["budget"] else ()),
-        totals(data),
-        *_latency(data),
-        "Addresses are offsets from each memory's arena, which the linker places.",
-    ]
-    return "\n".join(lines)
-
-
-def _latency(data: Data) -> list[str]:
-    if not data["clock_hertz"]:
-        return []
-    cycles, clock = data["estimated_cycles"], data["clock_hertz"]
-    time = f"{float(f'{1000 * cycles / clock:.2g}'):,g} ms at {clock / 1e6:g} MHz"
-    return [f"A run takes about {int(float(f'{cycles:.2g}')):,} cycles, or {time}, by estimate."]
+    heading = ("#", "operator", "time", "share", "input", "output", "kernel", "MACs", "constants", "reads", "writes")
+    return (
+        columns((*heading, "bytes", "scratch", "bytes"), layers),
+        columns(("", "name", "type", "shape", "scale", "zero point", "at", ""), ports),
+    )
 
 
 def _stages(data: Data) -> list[str]:
@@ -114,18 +153,6 @@ def _movement(data: Data) -> list[str]:
     usual = weights({"mode": "in-place", "memory": next(m["name"] for m in data["memories"] if m["kind"] == "flash")})
     rows = [row for row in rows if row[1] not in ("", usual) or row[2]]
     return [*columns(("#", "weights", "tiles", "transfers", "bytes moved", "least"), rows), ""] if rows else []
-
-
-def _regions(data: Data) -> list[str]:
-    rows: list[list[str | int]] = [
-        [
-            region["region"],
-            f"{region['arena']}+{region['offset']:#x}" if region["arena"] else f"{region['address']:#010x}",
-            *(region["size"], region["access"], region["purpose"]),
-        ]
-        for region in data["mpu"]
-    ]
-    return [*columns(("MPU region", "from", "bytes", "access", ""), rows), ""] if rows else []
 
 
 def totals(data: Data) -> str:

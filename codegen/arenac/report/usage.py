@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from arenac.compilation import Compilation
 from arenac.emit.names import Names
 from arenac.emit.summary import Data
 from arenac.graph import Model
@@ -11,10 +10,8 @@ from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, Role, Zone
 from arenac.plan.lifetimes import bytes_at, live_bytes
-from arenac.plan.search.choose import Point
 from arenac.plan.search.order import lifetime_bound
 from arenac.plan.steps import Channel, Compute, DmaStart, DmaWait, Show
-from arenac.report.text import columns
 from arenac.support.units import format_bytes
 
 _MOST_LAYERS_NAMED = 6
@@ -23,6 +20,8 @@ _MOST_LAYERS_NAMED = 6
 @dataclass(frozen=True)
 class Peak:
     size: int
+    step: int
+    """The first step that reaches it."""
     layers: tuple[Kernel, ...]
     """The layers during which the peak is reached."""
     buffers: Mapping[Buffer, int]
@@ -60,7 +59,7 @@ def peak(plan: Plan, buffers: Sequence[Buffer], layers: Sequence[Kernel]) -> Pea
     steps = [step for step, count in enumerate(alive) if count == size]
     held = [(b, used) for b in buffers for step in steps[:1] if (used := bytes_at(b, plan.lifetimes[b], step))]
     held.sort(key=lambda item: -item[1])
-    return Peak(size, tuple(dict.fromkeys(layers[step] for step in steps)), dict(held))
+    return Peak(size, min(steps, default=0), tuple(dict.fromkeys(layers[step] for step in steps)), dict(held))
 
 
 def usage(names: Names, as_read: Model) -> Data:
@@ -119,26 +118,3 @@ def usage_line(data: Data) -> str:
             else "No packing of this plan is smaller."
         )
     )
-
-
-def trade_lines(data: Data) -> list[str]:
-    fastest = min(point["estimated_cycles"] for point in data["trade"])
-    rows = [
-        [
-            *(point["ram_bytes"], point["estimated_cycles"]),
-            f"{point['estimated_cycles'] / fastest - 1:+7.1%}",
-            "this plan" * point["is_chosen"],
-        ]
-        for point in data["trade"]
-    ]
-    return ["", *columns(("--ram", "cycles (est.)", "   time", ""), rows)] if len(rows) > 1 else []
-
-
-def trade(compilation: Compilation) -> list[Data]:
-    """The RAM and the cycles of the other plans that a --ram budget can select."""
-    plan = compilation.plan
-    assert compilation.search is not None
-    return [
-        {"ram_bytes": point.ram, "estimated_cycles": point.cycles, "is_chosen": point == Point(plan.ram, plan.cycles)}
-        for point in compilation.search.trade(plan)
-    ]

@@ -1,8 +1,10 @@
 """Draws each arena's buffers over time and address."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+
+import numpy as np
 
 from arenac.emit.names import Names
 from arenac.kernels import Kernel
@@ -10,7 +12,8 @@ from arenac.plan import Plan
 from arenac.plan.buffers import Arena, Buffer, Lifetime, Role
 from arenac.plan.stages import Stage
 from arenac.plan.steps import Compute
-from arenac.report.html.parts import Box, Chart, Tick, plain, stage_numbers, stage_shapes, stage_title
+from arenac.plan.tensors import layer_name
+from arenac.report.html.parts import Box, Chart, Tick, buffer_anchor, plain, stage_numbers
 from arenac.report.usage import Peak, bytes_at_steps, name_layers, peak, residents, step_layers
 from arenac.support.units import divide_up, format_bytes, format_shape
 
@@ -28,7 +31,7 @@ _CALL_WIDTH = 10
 """Within a layer's column, a kernel call is this much wider than any other step."""
 _MOST_NAMED = 4
 _MOST_CORNERS = 48
-_TALLEST, _LOWEST, _PIXELS_PER_BUFFER = 300, 96, 40
+_TALLEST, _LOWEST, _PIXELS_PER_BUFFER = 420, 96, 40
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class ArenaMap:
     symbol: str
     size: int
     facts: str
-    peak: str
+    peak: Peak
+    note: str
     chart: Chart
 
 
@@ -49,6 +53,9 @@ class Columns:
         stage_of = {kernel: stage for stage in plan.stages for kernel in stage.kernels}
         by_stage = groupby(range(len(self.layers)), key=lambda step: stage_of[self.layers[step]])
         self.columns = [(stage, list(steps)) for stage, steps in by_stage]
+        self._kernels = plan.kernels
+        order = {kernel: position for position, kernel in enumerate(plan.kernels)}
+        self._positions = np.array([order[kernel] for kernel in self.layers])
         margin = 0.03
         self._edges = [0.0, margin]
         for stage, steps in self.columns:
@@ -64,15 +71,22 @@ class Columns:
     def ticks(self) -> list[Tick]:
         return [Tick(sum(self.span(steps[0], steps[-1])) / 2, stage_numbers(stage)) for stage, steps in self.columns]
 
+    def captions(self) -> list[Box]:
+        return [Box("layer", *self.span(s[0], s[-1]), label=_caption(stage)) for stage, s in self.columns]
+
     def life(self, first: int, last: int) -> str:
+        """Layers that run depth first take turns, so this covers all that run between the two steps."""
         if first < 0 and last == len(self.layers):
             return "always"
-        return " to ".join(dict.fromkeys(map(self._moment, (first, last))))
+        during = self._positions[max(0, first) : last + 1]
+        ends = [f"layer {self._kernels[at].op.index}" for at in (during.min(), during.max())] if during.size else []
+        start = ["before the run"] if first < 0 else ends[:1]
+        end = ["after the run"] if last == len(self.layers) else ends[1:]
+        return " to ".join(dict.fromkeys(start + end))
 
-    def _moment(self, step: int) -> str:
-        if step < 0:
-            return "before the run"
-        return "after the run" if step == len(self.layers) else f"layer {self.layers[step].op.index}"
+
+def _caption(stage: Stage) -> str:
+    return f"layers {stage_numbers(stage)}, depth first" if len(stage.kernels) > 1 else layer_name(stage.kernels[0])
 
 
 def arena_maps(names: Names, columns: Columns) -> list[ArenaMap]:
@@ -86,33 +100,23 @@ def _arena_map(names: Names, arena: Arena, columns: Columns) -> ArenaMap:
     boxes = [box for buffer in buffers for box in _buffer_boxes(names, buffer, arena, columns)]
     # Small buffers are drawn larger than they are, so they go on top.
     boxes.sort(key=lambda box: box.bottom - box.top)
-    marks = [
-        Box("peak-mark", *columns.span(s[0], s[-1]))
-        for stage, s in columns.columns
-        if set(stage.kernels) & set(most.layers)
-    ]
+    mark = Box("peak-mark", *columns.span(most.step, most.step))
     is_constant = all(buffer.is_permanent for buffer in buffers)
     height = min(_TALLEST, max(_LOWEST, _PIXELS_PER_BUFFER * len(buffers)))
     caching = [zone.caching.value] if plan.board.is_cached(zone.memory) else []
     facts = ", ".join([f"aligned to {arena.alignment}", *caching])
-    text = f"Always in use: {_sum(most)}." if is_constant else peak_text(most)
+    text = f"Always in use: {format_bytes(most.size)}." if is_constant else peak_text(most)
     if arena.size > most.size:
         text += f" The other {format_bytes(arena.size - most.size)} are gaps and padding."
-    chart = Chart(height, boxes if is_constant else marks + boxes, columns.ticks(), _offsets(arena.size, height))
-    return ArenaMap(zone.memory, names.arena(zone), arena.size, facts, text, chart)
+    boxes += [] if is_constant else [mark]
+    chart = Chart(height, boxes, columns.ticks(), _offsets(arena.size, height), columns.captions())
+    return ArenaMap(zone.memory, names.arena(zone), arena.size, facts, most, text, chart)
 
 
 def peak_text(most: Peak) -> str:
     first, *others = most.layers
     again = f" Also at {name_layers([kernel.op.index for kernel in others])}." if others else ""
-    return f"Peak at layer {first.op.index}, {first.op.name}: {_sum(most)}.{again}"
-
-
-def _sum(most: Peak) -> str:
-    terms = [f"{buffer.name} ({size:,})" for buffer, size in most.buffers.items()][:_MOST_NAMED]
-    if rest := list(most.buffers.values())[_MOST_NAMED:]:
-        terms.append(f"{len(rest):,} more ({sum(rest):,})")
-    return f"{format_bytes(most.size)} = {' + '.join(terms) or 'nothing'}"
+    return f"Peak at layer {first.op.index}, {first.op.name}: {format_bytes(most.size)}.{again}"
 
 
 def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) -> Iterator[Box]:
@@ -133,21 +137,8 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
             *held,
         ]
         place = (*columns.span(life.first, life.last), start / arena.size, (start + buffer.size) / arena.size)
-        outline = _outline(buffer, life, columns)
-        yield Box(
-            f"buffer {buffer.role.value}" + " shaded" * bool(outline and sum(buffer.owners[:1]) % 2),
-            *place,
-            label if _covers_its_middle(outline) else "",
-            format_bytes(buffer.size),
-            tip,
-            outline,
-        )
-
-
-def _covers_its_middle(outline: Sequence[tuple[float, float]]) -> bool:
-    """Whether the outline fills the middle of its box, so that a label there is not cut off."""
-    lower, upper = outline[: len(outline) // 2], outline[len(outline) // 2 :]
-    return all(y > 0.6 for x, y in lower if 0.3 < x < 0.6) and all(y < 0.4 for x, y in upper if 0.3 < x < 0.6)
+        outline, anchor = _outline(buffer, life, columns), "" if slot else buffer_anchor(buffer.name)
+        yield Box(f"buffer {buffer.role.value}", *place, label, format_bytes(buffer.size), tip, outline, anchor)
 
 
 def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:
@@ -179,17 +170,3 @@ def layer_peaks(plan: Plan, columns: Columns) -> dict[Kernel, int]:
     for kernel, count in zip(columns.layers, bytes_at_steps(plan, residents(plan)), strict=True):
         most[kernel] = max(most.get(kernel, 0), count)
     return most
-
-
-def alive_chart(columns: Columns, alive: dict[Kernel, int]) -> Chart:
-    most = max(alive.values(), default=0)
-
-    def bar(stage: Stage, steps: Sequence[int]) -> Box:
-        kernel = max(stage.kernels, key=alive.__getitem__)
-        size, label = format_bytes(alive[kernel]), "depth first" if len(stage.kernels) > 1 else kernel.op.name
-        tip = [stage_title(stage), stage_shapes(stage), f"{size} alive"]
-        kind = "alive at-peak" if alive[kernel] == most else "alive"
-        return Box(kind, *columns.span(steps[0], steps[-1]), 0, alive[kernel] / most, label, size, tip)
-
-    bars = [bar(stage, steps) for stage, steps in columns.columns]
-    return Chart(_LOWEST, bars, columns.ticks(), [Tick(0, "0"), Tick(1, format_bytes(most))])

@@ -4,18 +4,15 @@ from typing import Any
 
 import jinja2
 
-from arenac.emit.names import Names
-from arenac.emit.summary import Data
-from arenac.plan.price import CYCLES_PER_MAINTAINED_LINE
 from arenac.plan.steps import DmaWait
+from arenac.report.analysis import Analysis
 from arenac.report.html import tables
-from arenac.report.html.lifetimes import ROLES, Columns, alive_chart, arena_maps, layer_peaks, peak_text
-from arenac.report.html.memories import budget_gauges, memory_gauges
-from arenac.report.html.parts import plain, with_prefix
+from arenac.report.html.lifetimes import ROLES, Columns, arena_maps, layer_peaks, peak_text
+from arenac.report.html.memories import memory_gauges
+from arenac.report.html.parts import plain
 from arenac.report.html.timeline import MOST_BARS, timeline
-from arenac.report.html.trade import trade_chart
 from arenac.report.html.traffic import traffic
-from arenac.report.usage import name_layers, peak, residents, saving_text
+from arenac.report.usage import peak, residents, saving_text
 from arenac.support import resources
 from arenac.support.seal import BLANK_SEAL
 from arenac.support.units import format_bytes
@@ -23,8 +20,17 @@ from arenac.support.units import format_bytes
 GENERATOR = "arenac report"
 
 
-def report_page(names: Names, data: Data) -> str:
-    """The whole page. `data` is what analyze() returns."""
+def report_page(analysis: Analysis) -> str:
+    return _render("page.html.j2", _context(analysis))
+
+
+def refusal_page(reasons: str) -> str:
+    """The page of a model that does not fit. `reasons` is the refusal's message."""
+    headline, *lines = reasons.split("\n")
+    return _render("refusal.html.j2", {"headline": headline, "lines": [line.removeprefix("  ") for line in lines]})
+
+
+def _render(template: str, context: dict[str, Any]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resources.TEMPLATES / "report"),
         autoescape=True,
@@ -39,42 +45,34 @@ def report_page(names: Names, data: Data) -> str:
         "percent": lambda fraction: f"{round(100 * fraction, 5):.8g}%",
         "plain": plain,
     }
-    return environment.get_template("page.html.j2").render(_context(names, data))
+    return environment.get_template(template).render(context, generator=GENERATOR, seal=BLANK_SEAL)
 
 
-def _context(names: Names, data: Data) -> dict[str, Any]:
-    plan, budget = names.plan, data.get("budget")
-    columns, spans = Columns(plan), plan.timeline
-    alive = layer_peaks(plan, columns)
-    total = max(1, plan.cycles)
+def _context(analysis: Analysis) -> dict[str, Any]:
+    plan, data, pace = analysis.compilation.plan, analysis.data, analysis.pace
+    columns = Columns(plan)
+    alive = {kernel.op.index: size for kernel, size in layer_peaks(plan, columns).items()}
+    most = peak(plan, residents(plan), columns.layers)
     roles = {buffer.role for buffer in residents(plan)}
     return {
-        "generator": GENERATOR,
-        "seal": BLANK_SEAL,
         "data": data,
+        "pace": pace,
+        "occupancies": analysis.occupancies,
+        "memories": memory_gauges(data),
+        "slowest": tables.slowest_table(plan, data),
+        "peak": peak_text(most),
+        "at_peak": tables.peak_table(plan, most, columns),
         "saving": saving_text(data["saving"]),
-        "peak_layers": name_layers(data["peak"]["layers"]),
-        "peak": peak_text(peak(plan, residents(plan), columns.layers)),
-        "weights_in_ram": data["ram_bytes"] - data["saving"]["planned_bytes"],
+        "alternatives": tables.alternative_table(analysis),
+        "hardware": tables.hardware_table(data),
+        "slots": tables.slot_table(plan),
         "roles": [(role.value, text) for role, text in ROLES.items() if role in roles],
-        "arenas": arena_maps(names, columns),
-        "alive": alive_chart(columns, alive),
-        "trade": trade_chart(data),
-        "memories": memory_gauges(data, plan.board.flash),
-        "budget": budget,
-        "budget_gauges": budget and budget_gauges(budget),
-        "timeline": timeline(plan, spans, columns.layers),
-        "steps": len(spans),
-        "cycles": with_prefix(total, ""),
-        "duration": plan.board.clock
-        and f"{with_prefix(total / plan.board.clock, 's')} at {plan.board.clock / 1e6:g} MHz",
-        "waiting": sum(span.cycles for span in spans if isinstance(span.action, DmaWait)) / total,
-        "cycles_per_line": CYCLES_PER_MAINTAINED_LINE,
+        "arenas": [(each, tables.peak_table(plan, each.peak, columns)) for each in arena_maps(analysis.names, columns)],
+        "timeline": timeline(plan, columns.layers, pace),
+        "waiting": sum(span.cycles for span in plan.timeline if isinstance(span.action, DmaWait)),
         "most_bars": MOST_BARS,
         "traffic": traffic(plan),
-        "slots": tables.slot_table(plan),
-        "regions": tables.region_table(data),
         "ports": tables.port_table(plan, data),
-        "layers": tables.layer_table(plan, data, {kernel.op.index: size for kernel, size in alive.items()}),
+        "layers": tables.layer_table(plan, data, alive),
         "buffers": tables.buffer_table(plan, columns),
     }

@@ -25,6 +25,8 @@ class Box:
     tip: Sequence[str] = ()
     outline: Sequence[tuple[float, float]] = ()
     """If only a part is filled: its corners, in fractions of the rectangle from its upper left."""
+    anchor: str = ""
+    """Its id, for links from tables."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Chart:
     across: Sequence[Tick]
     """The ticks of the x axis, evenly spaced. The page shows as many as fit."""
     up: Sequence[Tick]
+    captions: Sequence[Box] = ()
+    """A strip below the plot that names its columns."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,12 @@ class Cell:
     """The sort key of a numeric cell."""
     kind: str = ""
     """The CSS class of a colour swatch before the text."""
+    link: str = ""
+    """The id of the shape that it leads to."""
+    bar: float | None = None
+    """The fraction of the cell that a bar fills."""
+    is_flag: bool = False
+    """It has a button that copies it."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,10 @@ def _cell(value: Value) -> Cell:
 def plain(name: str) -> str:
     """A name from the model file, made printable on one line."""
     return printable(name, _LONGEST_NAME)
+
+
+def buffer_anchor(name: str) -> str:
+    return f"buffer-{name}"
 
 
 def stage_numbers(stage: Stage) -> str:

@@ -1,9 +1,10 @@
 """Draws what the CPU, the cache and each DMA channel do during a run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import groupby
 
 from arenac.kernels import Kernel
 from arenac.plan import Plan
@@ -11,7 +12,8 @@ from arenac.plan.buffers import Address
 from arenac.plan.price import Span
 from arenac.plan.steps import Action, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 from arenac.plan.tensors import layer_name
-from arenac.report.html.parts import Box, Chart, Tick, stage_shapes, stage_title, with_prefix
+from arenac.report.html.parts import Box, Cell, Chart, Table, Tick, Value, stage_shapes, stage_title, table
+from arenac.report.pace import Pace
 from arenac.support.units import divide_up, format_bytes
 
 MOST_BARS = 2000
@@ -35,10 +37,12 @@ class Timeline:
     chart: Chart
     legend: list[tuple[str, str]]
     is_merged: bool
+    steps: Table | None
+    """A row for each bar."""
 
 
-def timeline(plan: Plan, spans: Sequence[Span], layers: Sequence[Kernel]) -> Timeline:
-    total = max(span.end for span in spans)
+def timeline(plan: Plan, layers: Sequence[Kernel], pace: Pace) -> Timeline:
+    spans, total = plan.timeline, max(1, plan.cycles)
     lanes: dict[str, list[Span]] = defaultdict(list, CPU=[])
     for span in spans:
         if span.cycles or not isinstance(span.action, DmaWait):
@@ -51,20 +55,33 @@ def timeline(plan: Plan, spans: Sequence[Span], layers: Sequence[Kernel]) -> Tim
         return Box(f"step {kind}", group[0].start / total, group[-1].end / total, low, high, label, tip=tip)
 
     boxes = []
+    rows: dict[int, dict[str, Value]] = {}
     stage_of = {kernel: stage for stage in plan.stages for kernel in stage.kernels}
     for stage, of_stage in groupby(spans, key=lambda span: stage_of[layers[span.step]]):
         group, names = list(of_stage), dict.fromkeys(map(layer_name, (stage.kernels[0], stage.kernels[-1])))
-        tip = [stage_title(stage), stage_shapes(stage), _about(group[-1].end - group[0].start)]
+        prices = {layer_name(kernel): plan.cycles_by_kernel[kernel] for kernel in stage.kernels}
+        times = [f"{name}: {pace.time(cycles)}, {pace.share(cycles)}" for name, cycles in prices.items()]
+        tip = [stage_title(stage), stage_shapes(stage), *times]
         boxes.append(box("layer", "layer", group, tip, " to ".join(names)))
     for name, lane in lanes.items():
         size = divide_up(len(lane), MOST_BARS)
         for group in (lane[first : first + size] for first in range(0, len(lane), size)):
-            boxes.append(box(name, _KINDS[type(group[0].action)][0], group, _tip(plan, group)))
+            first, lines, cycles = group[0], _describe_group(plan, group), sum(span.cycles for span in group)
+            tip = [f"Step {first.step:,}", *lines, pace.time(cycles)]
+            boxes.append(box(name, _KINDS[type(first.action)][0], group, tip))
+            rows[first.step] = {
+                "step": first.step,
+                "on": name,
+                "starts": Cell(pace.time(first.start), round(first.start)),
+                "takes": Cell(pace.time(cycles), round(cycles)),
+                "what": " ".join(lines),
+            }
     present = {type(span.action) for lane in lanes.values() for span in lane}
     return Timeline(
-        Chart(_LANE_PIXELS * len(order), boxes, _ticks(total), [Tick(at, name) for name, at in middles.items()]),
+        Chart(_LANE_PIXELS * len(order), boxes, _ticks(pace), [Tick(at, name) for name, at in middles.items()]),
         [kind for step_type, kind in _KINDS.items() if step_type in present],
         any(len(lane) > MOST_BARS for lane in lanes.values()),
+        table([rows[step] for step in sorted(rows)]),
     )
 
 
@@ -74,14 +91,9 @@ def _lane(action: Action) -> str:
     return "cache" if isinstance(action, Clean | Invalidate) else "CPU waits" if isinstance(action, DmaWait) else "CPU"
 
 
-def _about(cycles: float) -> str:
-    return f"about {with_prefix(cycles, '')} cycles"
-
-
-def _tip(plan: Plan, group: Sequence[Span]) -> list[str]:
-    first = f"Step {group[0].step:,}: {describe(plan, group[0].action)}"
+def _describe_group(plan: Plan, group: Sequence[Span]) -> list[str]:
     others = [f"and {len(group) - 1:,} more, up to step {group[-1].step:,}"] if len(group) > 1 else []
-    return [*first.split("\n"), *others, _about(sum(span.cycles for span in group))]
+    return [*describe(plan, group[0].action).split("\n"), *others]
 
 
 def describe(plan: Plan, action: Action) -> str:
@@ -113,7 +125,8 @@ def describe(plan: Plan, action: Action) -> str:
             return f"{call}\nof {place(action.address)}\n({action.reason})"
 
 
-def _ticks(total: float) -> list[Tick]:
-    step = next(10**power for power in count() if total / 10**power <= _MOST_TICKS)
-    scale, prefix = next((s, p) for s, p in ((1e9, " G"), (1e6, " M"), (1e3, " k"), (0, "")) if total >= s)
-    return [Tick(at / total, f"{at / (scale or 1):g}{prefix}" if at else "0") for at in range(0, int(total) + 1, step)]
+def _ticks(pace: Pace) -> list[Tick]:
+    """In milliseconds if the board has a clock, and else in cycles."""
+    end = max(1, pace.total) * (1000 / pace.hertz if pace.hertz else 1)
+    step = 10.0 ** math.ceil(math.log10(end / _MOST_TICKS))
+    return [Tick(i * step / end, f"{i * step:,.10g}") for i in range(int(end / step) + 1)]
