@@ -40,7 +40,7 @@ void arenac_matmul(const arenac_matmul_layer *layer, const void *left, const voi
 
 arenac_matmul_routine arenac_matmul_int8, arenac_matmul_int16, arenac_matmul_float32;
 
-/* For int8: packs the right matrix into scratch as a dense layer's weights, and widens a few rows of the left at a time.
+/* For int8: packs the right matrix into scratch as a dense layer's weights, and widens the left a few rows at a time.
  * Further inputs hold the sums of 128 values of a row, and their weights take out the right side's zero point. */
 arenac_matmul_routine arenac_matmul_as_dense;
 

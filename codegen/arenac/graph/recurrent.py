@@ -1,5 +1,6 @@
 """The operators with state. An LSTM's gates are in the order input, forget, cell and output."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -80,15 +81,15 @@ class FloatLstm(Recurrent):
     """By gate, unit and input. The hidden state's follow the input's."""
     bias: Array
     """By gate and unit, as are the next two."""
-    peepholes: Array | None
-    norms: Array | None
-    couples_gates: bool
+    peepholes: Array | None = None
+    norms: Array | None = None
+    couples_gates: bool = False
     """The input gate is 1 less the forget gate."""
-    activation: Activation
-    cell_limit: float
-    projection: Array | None
+    activation: Activation = Activation.TANH
+    cell_limit: float = math.inf
+    projection: Array | None = None
     """By output and unit, with the bias as a last column."""
-    projection_limit: float
+    projection_limit: float = math.inf
 
     @property
     def macs(self) -> int:

@@ -120,29 +120,32 @@ class _CellFinder:
         return self._sum(self._polynomial(argument), run) if argument else None
 
     def _sum(self, terms: Polynomial, like: Run) -> GateSum | None:
+        """None unless it is constants, plus at most one dense layer over an input and one over a hidden state."""
         total = GateSum(np.zeros(like.length))
         for runs, factor in terms.items():
-            constant = runs[0].values if len(runs) == 1 else None if runs else 1
-            if constant is not None:
+            if len(runs) > 1:
+                return None
+            if (constant := runs[0].values if runs else 1) is not None:
                 total = replace(total, bias=total.bias + factor * constant)
                 continue
-            product = self._dense(runs[0]) if len(runs) == 1 and factor == 1 else None
-            if product is None:
+            if factor != 1 or (product := self._dense(runs[0])) is None:
                 return None
             weights, bias, source = product
-            (first, *others), total = (
-                self._polynomial(source).items() or [((), 0)],
-                replace(total, bias=total.bias + bias),
-            )
-            before = self._result_of(first[0][0]) if len(first[0]) == first[1] == 1 and not others else None
-            if total.before if before else total.source:
+            before, total = self._state_in(source), replace(total, bias=total.bias + bias)
+            if before and not total.before:
+                total = replace(total, before=before, from_hidden=weights)
+            elif not before and not total.source:
+                total = replace(total, source=source, from_input=weights)
+            else:
                 return None
-            total = (
-                replace(total, before=before, from_hidden=weights)
-                if before
-                else replace(total, source=source, from_input=weights)
-            )
         return total
+
+    def _state_in(self, run: Run) -> CellStep | None:
+        """The step whose hidden state the run equals."""
+        match list(self._polynomial(run).items()):
+            case [((only,), 1)]:
+                return self._result_of(only)
+        return None
 
     def _dense(self, run: Run) -> tuple[Array, Array, Run] | None:
         """The weights, the bias and the input of some outputs of a dense layer."""

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from arenac.graph import Array, Model, Operator, Tensor
-from arenac.graph.layer import Activation
 from arenac.graph.movement import Concatenate, strided
 from arenac.graph.plain import Arithmetic
 from arenac.graph.recurrent import FloatGru, FloatLstm, Recurrent, initial_state
@@ -73,23 +72,10 @@ def _fused(chain: Sequence[CellStep]) -> dict[Operator, list[Operator]]:
     bias = np.array([gate.bias for gate in gates], np.float32)
     states = [initial_state(replace(output, name=f"{output.name} ({name})"), (1, units)) for name in ("hidden", "cell")]
     head = layer.index, "GRU" if first.is_gru else "LSTM", (steps,), output, 1, True
-    fused = (
+    fused: Recurrent = (
         FloatGru(*head, weights, bias[:3], bias[3], states=tuple(states[:1]), restarts=True)
         if first.is_gru
-        else FloatLstm(
-            *head,
-            weights,
-            bias,
-            None,
-            None,
-            False,
-            Activation.TANH,
-            math.inf,
-            None,
-            math.inf,
-            states=tuple(states),
-            restarts=True,
-        )
+        else FloatLstm(*head, weights, bias, states=tuple(states), restarts=True)
     )
     changes: dict[Operator, list[Operator]] = {
         step.op: [strided(fused, output, step.op.output, row * units, [(units, 1)])] for row, step in enumerate(chain)
