@@ -56,7 +56,7 @@ void arenac_axes(const arenac_axes_layer *layer, const void *input, void *output
         arenac_store_wide(output, 0, *(const arenac_element_type *)layer->parameters, found); \
     }
 
-/* Defines a routine that lists the positions of the largest elements of a row. An `x` goes before each `y` it `beats`. */
+/* Defines a routine that lists the positions of the largest elements of a row. `x` goes before each `y` it `beats`. */
 #define ARENAC_TOP(name, Type, beats)                                          \
     void name(const void *input, void *output, const arenac_axes_layer *layer) \
     {                                                                          \
