@@ -7,7 +7,7 @@ import arenac
 from arenac.plan import work
 from nets_math import KINDS, math_zoo
 from nets_state import FAMILIES, state_zoo
-from nets_weighted import TypedNet, weighted_zoo
+from nets_weighted import TypedNet, product, weighted_zoo
 from random_slices import random_slices
 from support import assert_matches
 
@@ -46,3 +46,11 @@ def test_a_float_layer_keeps_nan_and_limits_infinity(board, arm, tmp_path):
     found = arenac.run(path, board, values).outputs[0][0]
     assert np.isnan(found).all(1).tolist() == [row == 1 for row in range(9)]
     assert set(found[5].tolist()) == {0, np.finfo(np.float32).max}
+
+
+def test_a_matrix_product_whose_factor_vanishes(tmp_path):
+    net = TypedNet()
+    net.format = "int8"
+    output = product(net, net.source(1, 9, 5), net.source(1, 5, 6))
+    output.scale = 1e9
+    assert_matches(net.save(tmp_path / "m.tflite", output), "qemu-m4", vectors=1)

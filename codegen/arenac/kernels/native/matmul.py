@@ -73,7 +73,7 @@ def _as_dense(op: MatrixProduct, plain: Kernel, request: Request) -> Iterator[Ke
         return
     by, inputs = how.multiplier, op.depth + divide_up(op.depth, _SUMMED) * bool(right.zero_point)
     largest = 255 * 255 * op.depth
-    if largest > by.largest_input[0]:
+    if largest > by.largest_input[0] or not by.mantissa[0]:  # the routines take its top bit for granted
         return
     mantissa, left_shift, right_shift = (
         np.repeat(part, columns) for part in (by.mantissa, by.left_shift, by.right_shift)
