@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from arenac.asm import Assembler, At, Register, Routine
+from arenac.asm import Assembler, At, InstructionSet, Register, Routine
 from arenac.graph import Array
 from arenac.graph.recurrent import IntegerLstm
 from arenac.kernels.native.jobs import Style
@@ -41,7 +41,13 @@ def cell_routine(op: IntegerLstm, style: Style) -> Routine:
     units, bounds = op.output.shape[-1], (int(op.cell_bounds[0]), int(op.cell_bounds[1]))
     factors = FixedFactor.of(op.kept), FixedFactor.of(op.added), Rescaling.of(op.to_hidden)
     cell = _CellArithmetic(
-        units, op.output.type, *factors, bounds, op.cell_factor, op.cell_shift, style.timings.width > 1
+        units,
+        op.output.type,
+        *factors,
+        bounds,
+        op.cell_factor,
+        op.cell_shift,
+        style.timings.width > 1 and style.isa is InstructionSet.DSP,
     )
     return style.routine(_PARAMETERS, f"Updates the {units} units of an LSTM", _update, cell)
 
