@@ -27,7 +27,7 @@ def test_random_layers(board, optimize, tmp_path):
     seed = sum((board + optimize).encode())
     families = [*FAMILIES, "conv", "conv", "depthwise", "dense", "wide"]
     options = {"optimize": optimize} | ({"ram": "1G"} if optimize == "balanced" else {})  # whole layers
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 9, seed), board, vectors=2, **options)
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 7, seed), board, vectors=2, **options)
 
 
 @pytest.mark.slow

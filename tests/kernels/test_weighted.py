@@ -1,6 +1,7 @@
 """Layers that multiply, beyond plain int8: the reference against the interpreters, and the C against the reference."""
 
 import json
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -47,6 +48,8 @@ def test_sums_halfway_between_two_outputs(operator, tmp_path):
     for seed in range(4):
         net = TypedNet(seed)
         first, second, factor = net.rng.uniform([0.01, 0.01, 1.1e-5], [0.1, 0.1, 2e-5]).astype(np.float32)
+        if operator == "CONV_2D" and version("ai-edge-litert").startswith("2.3."):
+            first = np.float32(1 / 16)  # that release, which the quantiser pins, multiplies the scales as floats
         output_scale = np.float32(first * second / factor)
         halfway = (np.arange(-127, 127) + 0.5) * float(output_scale) / float(first) / float(second)
         sums = (halfway.astype(int)[:, None] + np.arange(-2, 3)).ravel()

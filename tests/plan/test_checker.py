@@ -84,8 +84,8 @@ def test_alignment_and_bounds():
 
 def test_memory_out_of_the_controllers_reach():
     plan = plan_for("stm32h743")
-    plan = replace(plan, arenas=tuple(replace(arena, size=8192, alignment=32) for arena in plan.arenas))
-    assert_refused(moved(plan, "input_0", **vars(Home(Zone("dtcm"), 4096))), "cannot reach input_0 in dtcm")
+    plan = replace(plan, arenas=tuple(replace(arena, size=32768, alignment=32) for arena in plan.arenas))
+    assert_refused(moved(plan, "input_0", **vars(Home(Zone("dtcm"), 16384))), "cannot reach input_0 in dtcm")
 
 
 def test_mpu():

@@ -89,11 +89,18 @@ def test_slots_go_where_dma_reaches_and_work_goes_to_the_fastest_memory(board, s
 
 def test_what_overflows_the_fastest_memory_goes_to_the_next(tmp_path):
     net = Net()
-    x = net.depthwise(net.conv(net.input(1, 100, 100, 1), 10))
-    model = net.save(tmp_path / "m.tflite", net.mean(x, [1, 2]))
-    whole_layers = {"coherency": "every-layer", "optimize": "speed"}
-    assert memories(arenac.analyze(model, "stm32h743", **whole_layers), "activation") == {"dtcm", "axi"}
-    assert_matches(model, "stm32h743", vectors=1, **whole_layers)
+    x = net.input(1, 100, 100, 1)
+    first, second = net.conv(x, 10), net.conv(x, 10)
+    # Each waits for the other's mean, so both exist whole.
+    sums = [net.add(one, net.mean(other, [1, 2], keep_dims=True)) for one, other in ((first, second), (second, first))]
+    model = net.save(tmp_path / "m.tflite", net.mean(net.add(*sums), [1, 2]))
+    assert memories(arenac.analyze(model, "stm32h743"), "activation") == {"dtcm", "axi"}
+    assert_matches(model, "stm32h743", vectors=1)
+
+
+def test_layers_run_depth_first_to_stay_in_the_fastest_memory(tmp_path):
+    net = Net()
+    model = net.save(tmp_path / "m.tflite", net.mean(net.depthwise(net.conv(net.input(1, 100, 100, 1), 10)), [1, 2]))
     assert memories(arenac.analyze(model, "stm32h743", optimize="speed"), "activation") == {"dtcm"}
 
 

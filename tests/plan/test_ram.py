@@ -276,8 +276,9 @@ def test_outputs_share_the_inputs_bytes_only_on_request(tmp_path):
 
 class TestCases:
     def test_a_keyword_spotter_in_32_kb_takes_half_of_a_buffer_per_tensor(self, models):
-        assert arenac.analyze(models / "case_a.tflite", "stm32g431")["saving"]["percent"] >= 50
-        assert_matches(models / "case_a.tflite", "stm32g431", vectors=2)
+        in_32_kb = {"reserve": "sram=96K"}
+        assert arenac.analyze(models / "case_a.tflite", "stm32g474", **in_32_kb)["saving"]["percent"] >= 50
+        assert_matches(models / "case_a.tflite", "stm32g474", vectors=2, **in_32_kb)
 
     def test_a_ds_cnn_on_the_f407_takes_at_most_16_kb_beside_its_application(self, models, tmp_path):
         system = {"stack": "8K", "tasks": "3x4K", "globals": "6K", "margin": "25%", "log": True, "ram": 15_000}

@@ -49,7 +49,7 @@ def test_a_recording_from_the_pc_holds_with_fused_multiplication(mixed, arm, tmp
     assert "every output agrees with the numpy reference" in recorded.message
     assert "3 of 5 layers depend on floating-point arithmetic" in recorded.message
     assert "output 0 by 0.01 % of its largest magnitude plus 1e-06; output 2 by 1 step" in recorded.message
-    compared = assert_matches(mixed, "qemu-m4", golden=tmp_path / "golden.npz")
+    compared = assert_matches(mixed, "qemu-m7", golden=tmp_path / "golden.npz")
     assert any((a.outputs[0] != b.outputs[0]).any() for a, b in zip(recorded.samples, compared.samples, strict=True))
 
 
@@ -57,7 +57,7 @@ def test_a_recording_from_the_pc_holds_with_fused_multiplication(mixed, arm, tmp
 def test_a_small_error_is_noticed_everywhere(mixed, tmp_path):
     arenac.generate(mixed, "host", tmp_path, self_test=True)
     assert "within floating-point tolerance" in succeed(scons(tmp_path, "test"))
-    edit(tmp_path / "runtime/kernels/arenac_float_lstm.c", "1 / (1 + expf", "1.002f / (1 + expf")
+    edit(tmp_path / "runtime/kernels/arenac_float_cells.c", "power_of(-x), 1.0f)", "power_of(-x), 1.004f)")
     assert "an output differs" in scons(tmp_path, "test").stdout
     succeed(run_application(tmp_path, "CHECK(!net_init() && net_self_test() == ARENAC_ERROR_SELF_TEST);"))
     message = verify_project(compile_model(mixed, "host", {}), tmp_path, "host", 2).message

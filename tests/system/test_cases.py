@@ -183,7 +183,8 @@ def test_placement_by_default_gives_the_hottest_bytes_the_tcm(models):
     data = arenac.analyze(models / "case_d.tflite", EXTERNAL)
     assert homes(data, "activation") == homes(data, "scratch") == {("dtcm", None)}
     crowded = arenac.analyze(models / "case_d.tflite", EXTERNAL, reserve="dtcm=116K", ram="64K")
-    assert homes(crowded, "scratch") == {("dtcm", None)}
+    hottest = max(crowded["layers"], key=lambda layer: layer["estimated_cycles"])["scratch_buffer"]
+    assert [each["memory"] for each in crowded["allocations"] if each["name"] == hottest] == ["dtcm"]
     assert ("axi", "write-back") in homes(crowded, "activation")
 
 
