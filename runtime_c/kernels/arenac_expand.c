@@ -43,11 +43,28 @@ ARENAC_INLINE uint32_t looked_up(const uint8_t *values, uint32_t four)
            (uint32_t)values[four >> 24] << 24;
 }
 
+EXPANDING(arenac_expand_indices, looked_up)
+
+#if ARENAC_HAS_HELIUM
+const uint32_t *arenac_expand_int4_by_vectors(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
+{
+    int32_t left = layer->factor_words;
+    __asm volatile("vmov.i8 q2, #15\n"
+                   "1: vldrw.32 q1, [%[narrow]], #16\n vand q0, q1, q2\n vshr.u8 q1, q1, #4\n"
+                   "vsub.i8 q0, q0, %[eight]\n vsub.i8 q1, q1, %[eight]\n"
+                   "vst20.32 {q0, q1}, [%[factors]]\n vst21.32 {q0, q1}, [%[factors]]!\n"
+                   "subs %[left], #8\n bgt 1b"
+                   : [narrow] "+r"(narrow), [factors] "+r"(factors), [left] "+r"(left)
+                   : [eight] "r"(8)
+                   : "d0", "d1", "d2", "d3", "d4", "d5", "cc", "memory");
+    return narrow;
+}
+#endif
+
 ARENAC_INLINE uint32_t less_eight(const uint8_t *values, uint32_t four)
 {
     (void)values;
     return (four + 0x78787878u) ^ 0x80808080u;
 }
 
-EXPANDING(arenac_expand_indices, looked_up)
 EXPANDING(arenac_expand_int4, less_eight)

@@ -27,6 +27,9 @@ void arenac_expanding(const arenac_expanding_layer *layer, const int8_t *input, 
 /* A word's lower nibbles become four bytes, and its upper ones the next four. An int4 is stored plus 8. */
 arenac_expand_routine arenac_expand_int4, arenac_expand_indices;
 
+/* With Helium, for blocks that are whole pairs of vectors. */
+arenac_expand_routine arenac_expand_int4_by_vectors;
+
 /* These make floats. Bytes follow their four scales. */
 arenac_expand_routine arenac_expand_halves, arenac_expand_bytes;
 

@@ -10,7 +10,7 @@ from arenac.support.units import divide_up, round_up
 
 _CHANNELS_AT_ONCE = (4, 8, 16, 32)
 _LARGEST_ROOM = 8 << 10
-_CYCLES_PER_PASS = 120
+_CYCLES_PER_PASS, _CYCLES_BY_VECTORS = 120, 0.3
 
 
 def expanding(
@@ -21,6 +21,9 @@ def expanding(
     (declaration,), channels = kernel.call.declarations, kernel.output.view.channels
     calls = kernel.output.batches * divide_up(kernel.height, kernel.rows or kernel.height)
     weights = channels * kernel.op.macs // kernel.op.output.size
+    expand, cycles = f"arenac_expand_{how.kind}", how.cycles
+    if core.helium and how.kind == "int4" and (block_words - record_words) % 8 == 0:
+        expand, cycles = f"ARENAC_HELIUM({expand}_by_vectors, {expand})", _CYCLES_BY_VECTORS
     for at_once in _CHANNELS_AT_ONCE:
         room = round_up(4 * block_words * divide_up(min(at_once, channels), kernel.channel_step), 16)
         if at_once > 4 and (at_once >= 2 * channels or room > _LARGEST_ROOM):
@@ -30,10 +33,10 @@ def expanding(
             "conv": declaration.value,
             **{"channels": at_once, "block_channels": kernel.channel_step, "item_size": kernel.op.output.item_size},
             **{"factor_words": block_words - record_words, "record_words": record_words, "room_bytes": room},
-            "expand": f"arenac_expand_{how.kind}",
+            "expand": expand,
             **({} if how.values is None else {"values": "$values"}),
         }
-        more = calls * (weights * how.cycles + passes * _CYCLES_PER_PASS) * core.timings.compiled
+        more = calls * (weights * cycles + passes * _CYCLES_PER_PASS) * core.timings.compiled
         yield replace(
             kernel,
             label=f"{kernel.label}, {how.kind}",

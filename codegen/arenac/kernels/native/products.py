@@ -71,7 +71,7 @@ def products_of(op: Convolution, request: Request, may_expand: bool = True) -> P
     is_packed = may_expand and op.weights.size >= _WORTH_PACKING
     if op.input.type == "float32":
         return _FloatProducts(op, request, is_packed)
-    is_packed &= request.goal != "speed"
+    is_packed &= request.goal != "speed" and op.channels >= 4  # else most of what is expanded would be padding
     if op.input.type == "int8" and (op.is_plain_int8 or op.output.type == "int16"):
         return _IntegerProducts(op, prepare(op), request, is_packed)
     filters = prepare_int16(op) if op.input.type == "int16" and request.core.dsp else None
