@@ -9,6 +9,7 @@ from arenac.graph.movement import Crop
 from arenac.graph.recurrent import Recurrent
 from arenac.kernels.cmsis_nn.library import Library
 from arenac.options import Options
+from arenac.passes.sliding.rows import Rows
 from arenac.plan import Plan
 from arenac.plan.budget import Budget
 from arenac.plan.buffers import Zone
@@ -40,6 +41,8 @@ class Compilation:
     shared_arenas: Mapping[Zone, SharedArena] = field(default_factory=dict)
     search: Search | None = None
     """It can tell what other plans would take."""
+    sliding: Rows | None = None
+    """With --stream, the rows that each layer computes in a run."""
 
     @property
     def variant(self) -> str:

@@ -1,7 +1,7 @@
 """The pipeline from a model file to a checked plan."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,11 @@ from arenac.options import Options, resolve_options
 from arenac.passes import simplify
 from arenac.passes.edges import with_bare_edges
 from arenac.passes.frame import with_frame
-from arenac.plan.budget import read_budget
+from arenac.passes.sliding.reuse import reusing_models
+from arenac.passes.sliding.rows import Rows
+from arenac.passes.sliding.window import with_window
+from arenac.plan import Plan
+from arenac.plan.budget import Budget, read_budget
 from arenac.plan.buffers import Zone
 from arenac.plan.check import check
 from arenac.plan.rules import with_reserves
@@ -41,22 +45,38 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     taken = as_described.taken if isinstance(as_described, SharedBoard) else {}
     path = model_path(model)
     in_file = read_model(path, options, options.name)
-    as_read = with_frame(with_bare_edges(in_file) if options.bare_io else in_file, options)
+    as_read = with_frame(with_window(with_bare_edges(in_file) if options.bare_io else in_file, options.stream), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
     budget = read_budget(chip, options, options.reserve, taken, stack_bytes(options.uses_cmsis_nn, simplified))
     chip = _without(chip, taken)
     chip = budget.reserved_in(chip) if budget else chip
     target = Target(chip.cpu, options.uses_cmsis_nn, _library(options))
-    search = unless_hopeless(Search(simplified, chip, options, target))
-    plan = search.best()
-    if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
-        raise refusal(search, budget)
+    searches = ((Search(each, chip, options, target), rows) for each, rows in reusing_models(simplified))
+    plan, search, sliding = _first_that_fits(searches, budget)
     check(plan)
     model_hash = int.from_bytes(hashlib.sha256(path.read_bytes() + as_read.external_digest).digest()[:8], "big")
     compilation = Compilation(
-        as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget, search=search
+        as_read, plan, options, target.library, flash_bytes(plan), model_hash, budget, search=search, sliding=sliding
     )
     return share_arenas([compilation])[0]
+
+
+def _first_that_fits(
+    searches: Iterable[tuple[Search, Rows | None]], budget: Budget | None
+) -> tuple[Plan, Search, Rows | None]:
+    """With --optimize ram, the smallest of them."""
+    fitting, failed = [], []
+    for search, rows in ((unless_hopeless(search), rows) for search, rows in searches):
+        plan = search.best()
+        if plan is None or (budget and not budget.account(plan.bytes_by_memory)["fits"]):
+            failed.append(search)
+        elif search.options.optimize == "ram":
+            fitting.append((plan, search, rows))
+        else:
+            return plan, search, rows
+    if not fitting:
+        raise refusal(min(failed, key=Search.least_ram), budget)
+    return min(fitting, key=lambda each: each[0].ram)
 
 
 def _without(board: Board, taken: Mapping[str, int]) -> Board:

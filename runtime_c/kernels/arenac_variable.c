@@ -14,11 +14,3 @@ void arenac_assign_variable(const void *input, void *output, void *state, size_t
     memcpy(state, input, bytes);
     memcpy(output, state, item_size);
 }
-
-void arenac_circular_buffer(const void *input, void *output, void *state, size_t bytes, size_t slot_bytes)
-{
-    uint8_t *slots = state;
-    memmove(slots, slots + slot_bytes, bytes - slot_bytes);
-    memcpy(slots + bytes - slot_bytes, input, slot_bytes);
-    memcpy(output, slots, bytes);
-}

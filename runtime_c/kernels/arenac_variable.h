@@ -9,7 +9,4 @@ void arenac_read_variable(void *output, const void *state, size_t row_bytes, con
 /* The output gets the first element. */
 void arenac_assign_variable(const void *input, void *output, void *state, size_t bytes, size_t item_size);
 
-/* Drops the oldest of the state's slots, appends the input, and copies all slots out. */
-void arenac_circular_buffer(const void *input, void *output, void *state, size_t bytes, size_t slot_bytes);
-
 #endif

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from arenac.emit.names import Names
 from arenac.graph import Array
 from arenac.plan.buffers import Address
@@ -14,18 +12,13 @@ class StateText:
     symbol: str
     name: str
     address: str
-    bytes: Array
-
-    @property
-    def is_uniform(self) -> bool:
-        return not np.ptp(self.bytes)
+    size: int
+    pattern: Array
 
 
 def state_texts(names: Names) -> list[StateText]:
     return [
-        StateText(
-            each.name, state.name, names.in_arena(Address(each)), np.frombuffer(state.initial.tobytes(), np.uint8)
-        )
+        StateText(each.name, state.name, names.in_arena(Address(each)), state.initial.nbytes, state.pattern)
         for each in names.plan.buffers
         if (state := each.state)
     ]

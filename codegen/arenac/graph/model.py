@@ -1,6 +1,10 @@
 """A model is a list of operators over tensors."""
 
+import math
 from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
 
 from arenac.graph.tensor import Array, Tensor
 
@@ -11,6 +15,21 @@ class State:
 
     name: str
     initial: Array
+
+    @cached_property
+    def pattern(self) -> Array:
+        """The fewest bytes that make the initial ones: each of its rows, repeated, fills an equal part of them."""
+        parts = {1, len(self.initial) if self.initial.ndim else 1}
+        stored = np.frombuffer(self.initial.tobytes(), np.uint8)
+        return min((_period(stored.reshape(count, -1)) for count in sorted(parts)), key=np.size)
+
+
+def _period(rows: Array) -> Array:
+    """The first columns, if the others repeat them."""
+    columns = rows.T.tobytes()
+    distance = columns.find(columns[: len(columns) // 2], 1)
+    repeats = distance > 0 and columns[distance:] == columns[:-distance]
+    return rows[:, : math.lcm(distance, len(rows)) // len(rows)] if repeats else rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -151,10 +151,6 @@ class AssignVariable(Operator):
     """Every operator has an output. This one's is the first element, which takes next to no room."""
 
 
-class CircularBuffer(Operator):
-    """The last few inputs, the oldest first."""
-
-
 def initial_state(tensor: Tensor, shape: tuple[int, ...]) -> State:
     """A state of real zeros."""
     value = tensor.zero_point if tensor.type in QUANTIZED and has_one_scale(tensor) else 0

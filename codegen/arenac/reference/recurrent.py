@@ -6,10 +6,10 @@ import numpy as np
 
 from arenac.graph import Array
 from arenac.graph.fixed_point import wrap
+from arenac.graph.history import History
 from arenac.graph.layer import Activation
 from arenac.graph.recurrent import (
     AssignVariable,
-    CircularBuffer,
     FloatGru,
     FloatLstm,
     FloatSvdf,
@@ -162,7 +162,11 @@ def _assign_variable(op: AssignVariable, *inputs: Array) -> Array:
 
 
 @compute.register
-def _circular_buffer(op: CircularBuffer, *inputs: Array) -> Array:
-    value, state = inputs
-    state[...] = np.concatenate([state[:, 1:], value], 1)
-    return state.copy()
+def _history(op: History, *inputs: Array) -> Array:
+    memory, new = inputs[1], op.new
+    blocks, length, width = memory.shape
+    rows = inputs[0].reshape(blocks, -1, width)
+    recalled = (memory[:, each.start : each.stop] for each in op.recalled)
+    result = np.concatenate([rows[:, : new.start], *recalled, rows[:, new.start :]], 1)
+    memory[...] = np.concatenate([memory, rows[:, new.start : new.stop]], 1)[:, -length:]
+    return result

@@ -9,6 +9,7 @@ import numpy as np
 
 from arenac.graph import Array, Model, Operator, State, Tensor
 from arenac.graph.convert import Cast, Dequantize
+from arenac.graph.history import History
 from arenac.graph.indexing import Gather, UpdateSlice
 from arenac.graph.movement import Concatenate, Copy, Crop, MirrorPad, Pad, Rearrange, Reshape
 from arenac.graph.recurrent import AssignVariable, ReadVariable
@@ -46,7 +47,7 @@ class Tolerance:
 
 
 def only_moves(op: Operator) -> bool:
-    return isinstance(op, (*_MOVEMENTS, ReadVariable, AssignVariable))
+    return isinstance(op, (*_MOVEMENTS, ReadVariable, AssignVariable, History))
 
 
 def magnitude(tensor: Tensor, values: Array) -> float:

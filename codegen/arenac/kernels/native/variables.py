@@ -1,8 +1,10 @@
 """Native kernels that move bytes into and out of a state."""
 
 from arenac.graph import Operator, Tensor
-from arenac.graph.recurrent import AssignVariable, CircularBuffer, ReadVariable
-from arenac.kernels.interface import Call, Kernel
+from arenac.graph.history import History
+from arenac.graph.recurrent import AssignVariable, ReadVariable
+from arenac.kernels.interface import Call, Declaration, Kernel, native_call
+from arenac.kernels.native.copying import declaring
 from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import Operand, image_shape, operand
 
@@ -35,7 +37,19 @@ def assign_variable(op: AssignVariable, request: Request) -> list[Kernel]:
 
 
 @kernels.register
-def circular_buffer(op: CircularBuffer, request: Request) -> list[Kernel]:
-    output, size = _as_one_row(op.output), op.output.nbytes
-    arguments = ("input", "output", "state_0", size, op.input.nbytes)
-    return [] if request.layouts else _kernel(op, "circular_buffer", output, 2 * size, *arguments)
+def history(op: History, request: Request) -> list[Kernel]:
+    if request.layouts:
+        return []
+    blocks, length, width = op.states[0].initial.shape
+    row = width * op.input.item_size
+    recalled = [[each.start * row, len(each) * row] for each in op.recalled]
+    layer = {"blocks": blocks, "input_size": op.input.nbytes // blocks}
+    layer |= {"new_start": op.new.start * row, "new_size": len(op.new) * row, "ring_size": length * row}
+    fields = {**layer, "count": len(recalled), "recalled": "recalled"}
+    call = native_call("history", "arenac_history.h", fields, "input", "output", "state_0", "state_1")
+    call = declaring(call, Declaration("static const arenac_recalled", "recalled[]", recalled))
+    moved = op.output.nbytes + blocks * min(len(op.new), length) * row
+    cycles = blocks * (len(recalled) + 2) * _CYCLES_PER_CALL + moved // (2 if row % 4 == 0 else 1)
+    return [
+        Kernel(op, "history", call, (_as_one_row(op.input),), _as_one_row(op.output), cycles, ("arenac_history.c",))
+    ]

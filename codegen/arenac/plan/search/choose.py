@@ -57,7 +57,8 @@ class Point:
 def flash_bytes(plan: Plan) -> int:
     """Constants exactly, and code by estimate."""
     more_calls = max(0, statement_count(plan.steps) - len(plan.kernels))
-    return plan.constant_bytes + code_bytes(plan.kernels, bool(plan.channels)) + _STATEMENT_BYTES * more_calls
+    constants = plan.constant_bytes + sum(buffer.state.pattern.size for buffer in plan.buffers if buffer.state)
+    return constants + code_bytes(plan.kernels, bool(plan.channels)) + _STATEMENT_BYTES * more_calls
 
 
 def least_flash_bytes(stages: Sequence[Stage], board: Board) -> int:
@@ -132,6 +133,10 @@ class Search:
         goals = self._goals[:1] if self._lacks_ram(self._goals[0]) else self._goals
         ends = (c for goal in goals for c in (self._candidates(goal)[-1], *self._smallest(goal)))
         return [self._rolled(plan) if isinstance(plan, Plan) else plan for plan in map(self._plan, ends)]
+
+    def least_ram(self) -> int:
+        """By estimate."""
+        return self._candidates(self._goals[0])[0].bytes
 
     def trade(self, chosen: Plan) -> list[Point]:
         """Plans that --ram can select, smallest first. Each is faster than the last, but for the chosen one."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from arenac.graph import Operator, State, Tensor
 from arenac.graph.convert import rescaled
+from arenac.graph.history import History, history_states
 from arenac.graph.layer import Definition, UnsupportedError
-from arenac.graph.movement import Copy
-from arenac.graph.recurrent import AssignVariable, CircularBuffer, ReadVariable, initial_state
+from arenac.graph.movement import Copy, Reshape
+from arenac.graph.recurrent import AssignVariable, ReadVariable, initial_state
 from arenac.graph.rules import int8_activations
 from arenac.graph.tensor import NUMERIC_TYPES, Shape, differ_in_scale, like
 from arenac.readers.tflite.nodes import Node
@@ -138,8 +139,11 @@ def _no_stride(node: Node) -> str | None:
 
 
 def _circular_buffer(node: Node) -> Operator:
-    state = initial_state(node.output, node.output.shape)
-    return CircularBuffer(node.index, "CIRCULAR_BUFFER", (node.input(0),), node.output, states=(state,))
+    head, older = (node.index, "CIRCULAR_BUFFER", (node.input(0),), node.output), node.output.shape[1] - 1
+    if not older:
+        return Reshape(*head)
+    states = history_states(node.output.name, initial_state(node.output, node.output.shape).initial[:, 1:], 1)
+    return History(*head, 1, range(1), (range(older),), states=states)
 
 
 def _stored_shape(node: Node) -> Shape:
