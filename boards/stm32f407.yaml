@@ -29,10 +29,11 @@ dma:
 
 peripherals:
   # An erratum: DMA2 corrupts data when it serves an AHB and an APB peripheral at once.
-  dcmi: {direction: input, data: 0x50050028, item: 4, request: 1, streams: [dma2:1, dma2:7], conflicts: [usart1_tx]}
-  adc1: {direction: input, data: 0x4001204C, request: 0, streams: [dma2:0, dma2:4]}
+  dcmi: {direction: input, kind: camera, data: 0x50050028, request: 1, streams: [dma2:1, dma2:7], conflicts: [usart1_tx]}
+  adc1: {direction: input, kind: adc, data: 0x4001204C, request: 0, streams: [dma2:0, dma2:4]}
   spi2_rx: {direction: input, data: 0x4000380C, request: 0, streams: [dma1:3]}
-  i2s2_rx: {direction: input, data: 0x4000380C, item: 2, request: 0, streams: [dma1:3]}
+  i2s2_rx: {direction: input, kind: i2s, data: 0x4000380C, item: 2, request: 0, streams: [dma1:3]}
+  i2s3_rx: {direction: input, kind: i2s, data: 0x40003C0C, item: 2, request: 0, streams: [dma1:0, dma1:2]}
   usart1_rx: {direction: input, data: 0x40011004, request: 4, streams: [dma2:2, dma2:5]}
   usart1_tx: {direction: output, data: 0x40011004, request: 4, streams: [dma2:7]}
   usart3_rx: {direction: input, data: 0x40004804, request: 4, streams: [dma1:1]}

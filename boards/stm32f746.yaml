@@ -31,10 +31,15 @@ dma:
     clock: {address: 0x40023830, bits: [22]}
 
 peripherals:
-  dcmi: {direction: input, data: 0x50050028, item: 4, request: 1, streams: [dma2:1, dma2:7]}
-  adc1: {direction: input, data: 0x4001204C, request: 0, streams: [dma2:0, dma2:4]}
+  dcmi: {direction: input, kind: camera, data: 0x50050028, request: 1, streams: [dma2:1, dma2:7]}
+  adc1: {direction: input, kind: adc, data: 0x4001204C, request: 0, streams: [dma2:0, dma2:4]}
+  sai1_a: {direction: input, kind: sai, data: 0x40015820, request: 0, streams: [dma2:1, dma2:3]}
+  sai1_b: {direction: input, kind: sai, data: 0x40015840, request: 1, streams: [dma2:4]}
+  sai2_a: {direction: input, kind: sai, data: 0x40015C20, request: 3, streams: [dma2:4]}
+  sai2_b: {direction: input, kind: sai, data: 0x40015C40, request: 0, streams: [dma2:7]}
   spi2_rx: {direction: input, data: 0x4000380C, request: 0, streams: [dma1:3]}
-  i2s2_rx: {direction: input, data: 0x4000380C, item: 2, request: 0, streams: [dma1:3]}
+  i2s2_rx: {direction: input, kind: i2s, data: 0x4000380C, item: 2, request: 0, streams: [dma1:3]}
+  i2s3_rx: {direction: input, kind: i2s, data: 0x40003C0C, item: 2, request: 0, streams: [dma1:0, dma1:2]}
   usart1_rx: {direction: input, data: 0x40011024, request: 4, streams: [dma2:2, dma2:5]}
   usart1_tx: {direction: output, data: 0x40011028, request: 4, streams: [dma2:7]}
   usart3_rx: {direction: input, data: 0x40004824, request: 4, streams: [dma1:1]}

@@ -11,3 +11,7 @@ memories:
   axi: {size: 320K}
   d2: {size: 32K, clock: {bits: [29, 30]}}  # SRAM1, SRAM2
   sram4: {size: 16K}
+
+peripherals:
+  sai2_a: null
+  sai2_b: null

@@ -55,11 +55,16 @@ dma:
     clock: {address: 0x580244E0, bits: [21]}  # RCC_AHB4ENR
 
 peripherals:  # requests: stm32h7xx_hal_dma.h
-  dcmi: {direction: input, data: 0x48020028, item: 4, request: 75}
-  adc1: {direction: input, data: 0x40022040, request: 9}
-  sai1_a: {direction: input, data: 0x40015820, request: 87}
+  dcmi: {direction: input, kind: camera, data: 0x48020028, request: 75}
+  adc1: {direction: input, kind: adc, data: 0x40022040, request: 9}
+  sai1_a: {direction: input, kind: sai, data: 0x40015820, request: 87}
+  sai1_b: {direction: input, kind: sai, data: 0x40015840, request: 88}
+  sai2_a: {direction: input, kind: sai, data: 0x40015C20, request: 89}
+  sai2_b: {direction: input, kind: sai, data: 0x40015C40, request: 90}
   spi2_rx: {direction: input, data: 0x40003830, request: 39}
-  i2s2_rx: {direction: input, data: 0x40003830, item: 2, request: 39}
+  i2s1_rx: {direction: input, kind: i2s, data: 0x40013030, request: 37}
+  i2s2_rx: {direction: input, kind: i2s, data: 0x40003830, request: 39}
+  i2s3_rx: {direction: input, kind: i2s, data: 0x40003C30, request: 61}
   usart1_rx: {direction: input, data: 0x40011024, request: 41, buffered: true}
   usart1_tx: {direction: output, data: 0x40011028, request: 42, buffered: true}
   usart3_rx: {direction: input, data: 0x40004824, request: 45, buffered: true}

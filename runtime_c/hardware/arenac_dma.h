@@ -33,6 +33,24 @@ typedef struct {
 
 extern const arenac_dma_driver arenac_stm32_stream, arenac_stm32_mdma, arenac_stm32_bdma, arenac_second_core;
 
+/* Two buffers that a peripheral fills in turn, without a gap. */
+typedef struct {
+    uint32_t items; /* in each */
+    bool in_second; /* the one that was being filled at the last interrupt */
+} arenac_double_buffer;
+
+typedef struct {
+    /* Starts on an idle channel. The end of each buffer and an error raise an interrupt. */
+    void (*start)(const arenac_dma_channel *channel, arenac_double_buffer *pair, uint32_t first, uint32_t second);
+    /* Gives the buffer that is not being filled another address. */
+    void (*aim)(const arenac_dma_channel *channel, arenac_double_buffer *pair, uint32_t address);
+    /* Like a driver's poll(), for the end of a buffer. It clears what it reports. */
+    int (*acknowledge)(const arenac_dma_channel *channel, const arenac_double_buffer *pair);
+    bool (*is_in_second)(const arenac_dma_channel *channel, const arenac_double_buffer *pair);
+} arenac_capture_driver;
+
+extern const arenac_capture_driver arenac_stm32_stream_capture;
+
 #if ARENAC_ON_CHIP
 #define ARENAC_CUSTOM_DRIVER(name) name
 #else /* the user's registers have no model, so a plain copy with the same hostile timing stands in */

@@ -31,6 +31,9 @@ typedef struct {
     int (*capture_start)(void);
     void (*capture_stop)(void);
     int (*input_ready)(int index);
+    /* For a source of samples: the bytes of a value of the input, and of a sample. Otherwise 0. */
+    uint32_t value_bytes, sample_bytes;
+    bool skips_right_channel;
     const char *source_memory, *destination_memory; /* where the channels reach, if not the application's memory */
     bool runs_on_chip; /* the slot test can run on the chip: it needs no peripheral, and its buffers fit */
 } harness_slot_functions;

@@ -44,18 +44,34 @@ static void receive_output(bool is_layer, uint32_t tag, const void *bytes, uint3
     output_on_its_way = (output_on_its_way + (bytes_arrived == 0)) % model.output_count;
 }
 
+/* Each value is the top of a sample. What the input has no room for is noise. */
+static void feed_input(uint32_t size)
+{
+    const uint32_t kept = model.slots->value_bytes, sent = model.slots->sample_bytes;
+    if (kept == 0) {
+        arenac_model_feed(model.inputs[0].buffer, size);
+        return;
+    }
+    for (uint32_t at = 0; at + kept <= size; at += kept) {
+        uint8_t pair[8];
+        memset(pair, (int)(at % 251), sizeof pair);
+        memcpy(pair + sent - kept, model.inputs[0].buffer + at, kept);
+        arenac_model_feed_samples(pair, model.slots->skips_right_channel ? 2 : 1, sent);
+    }
+}
+
 /* Feeds the capture one band. A whole frame is followed by half of another, which stopping must discard. */
 static void capture_band(int vector, int band)
 {
     if (band == 0) {
         harness_require(model.slots->capture_start(), vector);
     }
-    arenac_model_feed(model.inputs[0].buffer, harness_band_bytes(0));
+    feed_input(harness_band_bytes(0));
     if (!model.slots->input_ready(0)) {
         harness_fail("a captured frame was not submitted", vector);
     }
     if (model.bands == 1) {
-        arenac_model_feed(model.inputs[0].buffer, model.inputs[0].bytes / 2);
+        feed_input(model.inputs[0].bytes / 2);
         model.slots->capture_stop();
     }
 }

@@ -25,7 +25,7 @@ def assert_no_mutant_survives(model, board, folder, **options):
 
     plan = compile_model(model, board, options).plan
     mutants = list(plan_mutants(plan))
-    is_captured = plan.has_slots and plan.inputs[0].handoff.chunks > 0  # its wait is the interrupt, and no statement
+    is_captured = plan.capture is not None  # its wait is the interrupt, and no statement
     assert len(mutants) == len(statements) + is_captured
     for deleted, mutant in mutants:
         with pytest.raises(arenac.PlanError):

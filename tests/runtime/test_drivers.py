@@ -22,8 +22,7 @@ def test_copies_above_the_count_limit(controller, wait, tmp_path):
 @pytest.mark.parametrize(
     ("board", "source", "sink"),
     [
-        ("stm32h743", "sai1_a", "usart1_tx"),
-        ("stm32h743", "i2s2_rx", None),
+        ("stm32h743", "spi2_rx", "usart1_tx"),
         ("stm32f746", "DCMI", "usart1-tx"),
         ("stm32f407", "adc1", "usart3_tx"),
         ("stm32f407", "usart3_rx", None),
@@ -36,13 +35,13 @@ def test_peripherals(board, source, sink, arm, tmp_path):
 
 
 def test_an_overrun_is_counted_and_spares_the_waiting_frame(tmp_path):
-    arenac.generate(DIGITS, "stm32h743", tmp_path, input_source="adc1")
+    arenac.generate(DIGITS, "stm32h743", tmp_path, input_source="adc1", input_frame="32x16")
     body = """
     static int8_t frames[5][NET_INPUT_0_BYTES], expected[5][NET_OUTPUT_0_BYTES];
     arenac_model_reset(ARENAC_CACHE_KEEPS, ARENAC_DMA_LATE, 1);
     CHECK(net_init() == ARENAC_OK);
     for (int i = 0; i < 5; i++) {
-        for (int j = 0; j < NET_INPUT_0_BYTES; j++) { frames[i][j] = j % 8 == i + 1 || j / 8 == i ? 127 : -128; }
+        for (int j = 0; j < NET_INPUT_0_BYTES; j++) { frames[i][j] = j % 32 == i + 13 || j / 32 == i + 4 ? 127 : -128; }
         memcpy(net_input(0), frames[i], NET_INPUT_0_BYTES);
         CHECK(net_run() == ARENAC_OK);
         memcpy(expected[i], net_output(0), NET_OUTPUT_0_BYTES);
@@ -56,7 +55,7 @@ def test_an_overrun_is_counted_and_spares_the_waiting_frame(tmp_path):
     CHECK(net_run() == ARENAC_OK && memcmp(net_output(0), expected[4], NET_OUTPUT_0_BYTES) == 0);
 
     const uint32_t mask = arenac_lock(); /* the interrupt is kept out for two chunks */
-    arenac_model_feed(frames, NET_INPUT_0_BYTES);
+    arenac_model_feed(frames, NET_INPUT_0_BYTES / 4);
     arenac_unlock(mask);
     CHECK(net_capture_status() == ARENAC_ERROR_OVERRUN && net_capture_overruns() == 4 && !net_input_ready(0));
     CHECK(net_capture_start() == ARENAC_OK);

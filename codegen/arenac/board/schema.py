@@ -159,13 +159,15 @@ class DmaController(Strict):
 
 
 class Peripheral(Strict):
-    """A source of inputs or a sink of outputs, served by a stream DMA."""
+    """A source of inputs or a sink of outputs, served by DMA."""
 
     direction: Annotated[Literal["input", "output"], lower_case]
+    kind: Annotated[Literal["serial", "camera", "adc", "sai", "i2s"], lower_case] = "serial"
+    """What a source sends: any bytes, pixels, or samples. I2S always sends two channels."""
     data: Address
     """The address of its data register."""
-    item: Annotated[Literal[1, 2, 4], BeforeValidator(parse_bytes)] = 1
-    """The bytes of one transfer."""
+    item: Annotated[Literal[1, 2, 4], BeforeValidator(parse_bytes)] | None = None
+    """The bytes of one transfer. A sample's transfer is no wider than the sample."""
     request: Annotated[int, Field(ge=0, le=255)]
     """Its DMAMUX request number, or without a DMAMUX, the stream's CHSEL."""
     streams: tuple[Annotated[str, lower_case, Field(pattern=r"^\w+:\d$")], ...] = ()
@@ -174,6 +176,14 @@ class Peripheral(Strict):
     """Its stream must set TRBUFF."""
     conflicts: tuple[Name, ...] = ()
     """The peripherals that an erratum keeps from using DMA at the same time."""
+
+    @property
+    def sends_samples(self) -> bool:
+        return self.kind in ("adc", "sai", "i2s")
+
+    @property
+    def widest_item(self) -> int:
+        return self.item or (1 if self.kind == "serial" else 4)
 
 
 class DataCache(Strict):

@@ -4,7 +4,7 @@ from arenac.emit.names import Names
 from arenac.emit.rendering import Fields
 from arenac.options import OutputSettings
 from arenac.plan import Plan
-from arenac.plan.buffers import MpuRegion
+from arenac.plan.buffers import Address, MpuRegion
 from arenac.plan.steps import Channel
 
 _DEFAULT_WRITE_THROUGH = 0x8000_0000
@@ -35,7 +35,7 @@ def touches_hardware(plan: Plan) -> bool:
 def captured_channel(plan: Plan) -> Channel | None:
     """The DMA channel that fills the input continuously from a peripheral, if any."""
     handoff = plan.inputs[0].handoff
-    return handoff.channel if handoff and handoff.chunks else None
+    return handoff.channel if handoff and handoff.capture else None
 
 
 def interrupting_channels(plan: Plan, options: OutputSettings) -> dict[Channel, int | None]:
@@ -62,6 +62,7 @@ def hardware_context(names: Names, options: OutputSettings) -> Fields:
         "channel_settings": _settings_registers(plan),
         "interrupts": {names.channel(channel): line for channel, line in interrupting.items()},
         "captured_channel": names.channel(capture) if capture else None,
+        "capture": _capture(names, capture) if capture else None,
         "custom_drivers": sorted({symbol for c in plan.channels if (symbol := plan.board.dma[c.controller].symbol)}),
         "guard": guard[0] if guard else None,
         # The application may be running from a memory under the guard, so that memory's own region comes first.
@@ -84,6 +85,26 @@ def _settings_registers(plan: Plan) -> dict[Channel, int]:
     return registers
 
 
+def _capture(names: Names, channel: Channel) -> Fields:
+    plan = names.plan
+    capture, bands = plan.capture, plan.inputs[0].bands
+    assert capture is not None
+    members: Fields = {
+        "driver": f"&arenac_{plan.board.dma[channel.controller].driver.replace('-', '_')}_capture",
+        "chunks": capture.chunks,
+        "chunk_bytes": capture.chunk_bytes,
+    }
+    if bands > 1:
+        members["bands"] = bands
+    if capture.ring:
+        members["ring"] = names.in_arena(Address(capture.ring))
+        members["half_ring_bytes"] = capture.arriving_chunk_bytes
+        members["ring_is_cached"] = plan.homes[capture.ring].zone.is_cached(plan.board)
+    if not (selection := capture.selection).is_all:
+        members["selection"] = {"stride": selection.stride, "count": len(selection.order), "order": selection.order}
+    return members
+
+
 def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
     board = names.plan.board
     controller, name = board.dma[channel.controller], names.channel(channel)
@@ -97,10 +118,11 @@ def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
         members["request_mux"] = f"0x{controller.request_mux + 4 * channel.number:08X}u"
     if channel.peripheral:
         peripheral = board.peripherals[channel.peripheral]
+        capture = names.plan.capture if peripheral.direction == "input" else None
         members["peripheral"] = {
             "data": f"0x{peripheral.data:08X}u /* {channel.peripheral} */",
             "request": peripheral.request,
-            "item_bits": peripheral.item.bit_length() - 1,
+            "item_bits": (capture.item if capture else peripheral.widest_item).bit_length() - 1,
             "buffered": peripheral.buffered,
         }
     members |= {"interrupts": interrupts, "unreachable": f"unreachable_by_{channel.controller}"}

@@ -40,7 +40,6 @@ class PortText:
     stages: dict[str, list[str]]
     stage_notes: dict[str, str]
     transfer_function: str | None
-    chunks: int
     is_quantized: bool
     """Whether net.h has a function to quantise or dequantise its values."""
 
@@ -94,7 +93,7 @@ def port_text(port: Port, statements: Statements) -> PortText:
     stages = {}
     if port.handoff:
         in_stage = replace(statements, within="handoff")
-        by_interrupt = ("transfer", "finish") if port.handoff.chunks else ()
+        by_interrupt = ("transfer", "finish") if port.handoff.capture else ()
         own = {stage: actions for stage, actions in port.handoff.stages.items() if stage not in by_interrupt}
         stages = {stage: in_stage.write(actions) for stage, actions in own.items() if actions}
         if transfer_function(names.plan, port) == "output_drain":
@@ -110,5 +109,4 @@ def port_text(port: Port, statements: Statements) -> PortText:
         stage_notes=_STAGE_NOTES[port.buffer.role],
         transfer_function=transfer_function(names.plan, port),
         is_quantized=scaling is not None and tensor.item_size <= 2,
-        chunks=port.handoff.chunks if port.handoff else 0,
     )

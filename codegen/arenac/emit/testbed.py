@@ -11,7 +11,19 @@ from arenac.plan.steps import Compute
 
 def testbed_context(names: Names) -> Fields:
     plan = names.plan
-    return {**_hardware_model(plan.board), **_accesses(names), "slot_functions": _slot_functions(plan, names.model)}
+    fields = {"model_peripherals": _peripherals(plan), "slot_functions": _slot_functions(plan, names.model)}
+    return {**_hardware_model(plan.board), **_accesses(names), **fields}
+
+
+def _peripherals(plan: Plan) -> Fields:
+    used = {name: plan.board.peripherals[name] for channel in plan.channels if (name := channel.peripheral)}
+    return {
+        "source" if each.direction == "input" else "sink": [
+            *(f'"{name}"', f"ARENAC_MODEL_{each.kind.upper()}", f"0x{each.data:08X}u"),
+            *(each.request, each.widest_item),
+        ]
+        for name, each in used.items()
+    }
 
 
 def _hardware_model(board: Board) -> Fields:
@@ -33,6 +45,7 @@ def _hardware_model(board: Board) -> Fields:
                 *(f'"{name}"', f"ARENAC_MODEL_{each.driver.upper().replace('-', '_')}", f"0x{each.address:08X}u"),
                 f"0x{sum({1 << order.index(memory) for memory in each.reaches}):X}u",
                 each.memory_to_memory,
+                f"0x{each.request_mux or 0:08X}u",
                 gate(each.clock),
             ]
             for name, each in board.dma.items()
@@ -76,7 +89,7 @@ def _accesses(names: Names) -> Fields:
 
 def transfer_function(plan: Plan, port: Port) -> str | None:
     """The generated function that starts a slot's transfer, if the application starts it."""
-    if port.handoff is None or port.handoff.chunks:
+    if port.handoff is None or port.handoff.capture:
         return None
     channel = port.handoff.channel
     has_partner = channel.peripheral is not None or plan.board.dma[channel.controller].is_core
@@ -93,6 +106,9 @@ def _slot_functions(plan: Plan, model: str) -> Fields:
     functions = ["input_acquire", fill, "input_submit", "input_ready", "output_acquire", drain, "output_release"]
     functions += [] if fill else ["capture_start", "capture_stop"]
     fields: Fields = {function: f"{model}_{function}" for function in functions if function}
+    if (capture := plan.capture) and board.peripherals[first.handoff.channel.peripheral or ""].sends_samples:
+        fields |= {"value_bytes": first.tensor.item_size, "sample_bytes": capture.sample}
+        fields["skips_right_channel"] = capture.skips_right_channel
     source, destination = (board.dma[handoff.channel.controller].reaches for handoff in (first.handoff, last.handoff))
     for key, reaches in (("source_memory", source), ("destination_memory", destination)):
         if board.main_ram not in reaches:

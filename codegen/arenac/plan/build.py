@@ -11,6 +11,7 @@ from arenac.kernels import Kernel
 from arenac.kernels.cost import code_bytes
 from arenac.passes.frame import band_count
 from arenac.plan.buffers import ALIGNMENT, GUARD_BYTES, NoRoomError
+from arenac.plan.capture import Capture, plan_capture
 from arenac.plan.channels import Channels, choose_channels, require_apart_from_slots
 from arenac.plan.code import place_code
 from arenac.plan.coherency import Coherent, make_coherent
@@ -23,14 +24,14 @@ from arenac.plan.place import Placement, Wishes, place
 from arenac.plan.rules import Rules, WeightMode
 from arenac.plan.schedule import Schedule, make_schedule
 from arenac.plan.settings import PlanSettings
+from arenac.plan.sources import require_suitable_source
 from arenac.plan.stages import Stage
-from arenac.plan.steps import Compute
+from arenac.plan.steps import Channel, Compute
 from arenac.plan.storage import Storage
 from arenac.plan.tensors import Edges
 from arenac.plan.tiling import choose_tiling
 from arenac.plan.weights import WeightUse, choose_weight_uses, make_image
 from arenac.plan.zones import bus_masters, zone_choices
-from arenac.support.errors import OptionError
 from arenac.support.units import round_up
 
 _SHARES_FOR_TILES = (1, 0.9, 0.7, 0.4, 0.2)
@@ -98,11 +99,6 @@ class _Planner:
     def first_movement(self) -> Movement:
         board, options = self.board, self.options
         channels = choose_channels(board, options)
-        if channels.fill and channels.fill.peripheral and len(self.model.inputs) > 1:
-            raise OptionError(
-                f"--input-source {options.input_source} fills one input, and the model has {len(self.model.inputs)}. "
-                "Start your own transfers between net_input_acquire() and net_input_submit()"
-            )
         room = self._flash_for_weights()
         by_rows = {kernel for stage in self.stages if stage.rows for kernel in stage.kernels}
         uses = choose_weight_uses(
@@ -117,6 +113,16 @@ class _Planner:
             shows_layers(board, options),
             edges_of(self.model, board, options),
             options.step_cycles,
+            self._capture(channels.fill),
+        )
+
+    def _capture(self, fill: Channel | None) -> Capture | None:
+        if fill is None or fill.peripheral is None:
+            return None
+        board, tensor, hop = self.board, self.model.inputs[0], self.options.stream
+        require_suitable_source(fill.peripheral, board.peripherals[fill.peripheral], self.model, hop)
+        return plan_capture(
+            tensor, tensor.nbytes // band_count(self.model, self.options), hop, fill, board, _line(board)
         )
 
     def _flash_for_weights(self) -> int:
@@ -217,7 +223,7 @@ class _Planner:
             constants=schedule.constants,
             lifetimes=schedule.lifetimes
             if len(coherent.actions) == len(schedule.actions)
-            else lifetimes_of(coherent.actions, schedule.inputs, schedule.outputs),
+            else lifetimes_of(coherent.actions, schedule.filled, schedule.outputs),
             homes=placement.homes,
             arenas=placement.arenas,
             mpu=placement.regions,
@@ -237,8 +243,8 @@ class _Planner:
         board, fill, drain = self.board, draft.movement.channels.fill, draft.movement.channels.drain
         for tensor, buffer in zip(self.model.inputs, draft.schedule.inputs, strict=True):
             cached, run = draft.placement.homes[buffer].zone.is_cached(board), coherent.actions
-            bands = draft.movement.edges.bands
-            handoff = input_handoff(buffer, tensor.nbytes // bands, fill, board, cached, run) if fill else None
+            bands, capture = draft.movement.edges.bands, draft.movement.capture
+            handoff = input_handoff(buffer, tensor.nbytes // bands, fill, board, cached, run, capture) if fill else None
             yield Port(tensor, buffer, handoff, bands)
         for tensor, buffer in zip(self.model.outputs, draft.schedule.outputs, strict=True):
             dirty = buffer in coherent.left_dirty

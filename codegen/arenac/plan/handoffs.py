@@ -4,35 +4,35 @@ from collections.abc import Sequence
 
 from arenac.board import Board
 from arenac.plan.buffers import Address, Buffer, Role
+from arenac.plan.capture import Capture, whole_items
 from arenac.plan.model import Handoff
 from arenac.plan.steps import Action, Channel, Clean, Compute, DmaStart, DmaWait, Invalidate
-from arenac.support.errors import OptionError
-from arenac.support.units import format_bytes, round_up
-
-_MOST_ITEMS = 65535
-_USUAL_CHUNKS = 8
-_SMALLEST_CHUNK = 64
-_MOST_CHUNKS = 4096
+from arenac.support.units import round_up
 
 Actions = tuple[Action, ...]
 
 
 def input_handoff(
-    buffer: Buffer, size: int, channel: Channel, board: Board, is_cached: bool, run: Sequence[Action]
+    buffer: Buffer,
+    size: int,
+    channel: Channel,
+    board: Board,
+    is_cached: bool,
+    run: Sequence[Action],
+    capture: Capture | None,
 ) -> Handoff:
     slot, source = Address(buffer), _far_end(buffer, size, channel, board)
     transfer: Actions = (DmaStart(channel, source, slot, size),)
     if source and board.cache:
         transfer = (Clean(source, size, "CPU -> DMA: the source must be in memory"), *transfer)
     acquire = (Invalidate(slot, buffer.size, "CPU -> DMA: no dirty line may fall on the input"),) * is_cached
-    chunks = _chunks(size, channel.peripheral, board) if channel.peripheral else 0
-    return Handoff(channel, acquire, transfer, (DmaWait(channel),), _arrival(buffer, run) if is_cached else (), chunks)
+    return Handoff(channel, acquire, transfer, (DmaWait(channel),), _arrival(buffer, run) if is_cached else (), capture)
 
 
 def output_handoff(buffer: Buffer, size: int, channel: Channel, board: Board, may_be_dirty: bool) -> Handoff:
     slot, copy = Address(buffer), _far_end(buffer, size, channel, board)
     if channel.peripheral:
-        _items(size, channel.peripheral, board)
+        whole_items(size, board.peripherals[channel.peripheral].widest_item, channel.peripheral)
     transfer: Actions = (DmaStart(channel, slot, copy, size),)
     finish: Actions = (DmaWait(channel),)
     if copy and board.cache:
@@ -67,29 +67,3 @@ def _arrival(buffer: Buffer, run: Sequence[Action]) -> Actions:
     if not shapes and stride >= size + 64:
         return (Invalidate(Address(buffer, first), size, reason, (end - first - size) // stride + 1, stride),)
     return (Invalidate(Address(buffer, first), end - first, reason),)
-
-
-def _items(size: int, peripheral: str, board: Board) -> int:
-    item = board.peripherals[peripheral].item
-    if size % item:
-        raise OptionError(
-            f"{peripheral} moves {item} bytes at a time, and the tensor has {format_bytes(size)}. "
-            f"Change the frame's size, or peripherals.{peripheral}.item in a board file"
-        )
-    return size // item
-
-
-def _chunks(size: int, peripheral: str, board: Board) -> int:
-    """The next slot must be free when a frame's last chunk begins, so more chunks leave more time for a run.
-
-    But each interrupt must be served within one chunk, so they are not made tinier than need be.
-    """
-    items = _items(size, peripheral, board)
-    counts = [n for n in range(2, _MOST_CHUNKS + 1) if items % n == 0 and items // n <= _MOST_ITEMS]
-    if not counts:
-        raise OptionError(
-            f"{peripheral}'s frame of {items:,} items cannot be cut into 2 to {_MOST_CHUNKS:,} equal parts of at most "
-            f"{_MOST_ITEMS:,}: "
-            "choose another --input-frame"
-        )
-    return max((n for n in counts if n <= min(_USUAL_CHUNKS, items // _SMALLEST_CHUNK)), default=counts[0])

@@ -10,6 +10,7 @@ from arenac.board import Board
 from arenac.graph import Model, Tensor
 from arenac.kernels import Constant, Kernel
 from arenac.plan.buffers import Arena, Buffer, Home, Image, Lifetime, MpuRegion
+from arenac.plan.capture import Capture
 from arenac.plan.price import Span, timeline
 from arenac.plan.stages import Stage
 from arenac.plan.steps import Action, Channel, Compute, Step, channel_of, unrolled
@@ -31,8 +32,8 @@ class Handoff:
     """Runs at submit or release, if `transfer` did."""
     submit: tuple[Action, ...]
     """Runs if any DMA has filled the slot."""
-    chunks: int = 0
-    """If not 0, a peripheral fills the slot in this many parts, and its interrupt does the transfer and the finish."""
+    capture: Capture | None = None
+    """If a peripheral fills the slot, its interrupt does the transfer and the finish."""
 
     @property
     def stages(self) -> dict[str, tuple[Action, ...]]:
@@ -125,6 +126,10 @@ class Plan:
     @property
     def has_slots(self) -> bool:
         return self.inputs[0].handoff is not None
+
+    @property
+    def capture(self) -> Capture | None:
+        return self.inputs[0].handoff.capture if self.inputs[0].handoff else None
 
     @property
     def channels(self) -> list[Channel]:

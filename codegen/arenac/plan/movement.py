@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from arenac.kernels import Kernel
 from arenac.plan.buffers import ALIGNMENT
+from arenac.plan.capture import Capture
 from arenac.plan.channels import Channels
 from arenac.plan.rules import WeightMode
 from arenac.plan.tensors import Edges
@@ -25,6 +26,7 @@ class Movement:
     edges: Edges = field(default_factory=Edges)
     step_cycles: int | None = None
     """The most that one call should take."""
+    capture: Capture | None = None
 
     def mode(self, kernel: Kernel) -> WeightMode:
         return self.weights[kernel].mode if kernel in self.weights else WeightMode.IN_PLACE

@@ -25,6 +25,8 @@ class Schedule:
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]
     lifetimes: Mapping[Buffer, Lifetime]
+    filled: tuple[Buffer, ...]
+    """The inputs, and any ring that a peripheral fills on their behalf."""
 
 
 def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement) -> Schedule:
@@ -50,9 +52,12 @@ def make_schedule(storage: Storage, stages: Sequence[Stage], movement: Movement)
             result = kernel.op.output
             order.actions.append(Show(kernel, Address(buffer_of[result]), result.nbytes, movement.channels.watcher))
     inputs, outputs = (tuple(buffer_of[tensor] for tensor in edge) for edge in (model.inputs, model.outputs))
-    lifetimes = lifetimes_of(order.actions, inputs, outputs)
-    setup, buffers = tuple(supplies.setup), tuple(supplies.buffers)
-    return Schedule(setup, tuple(order.actions), buffers, supplies.constants, inputs, outputs, lifetimes)
+    rings = (movement.capture.ring,) if movement.capture and movement.capture.ring else ()
+    lifetimes = lifetimes_of(order.actions, inputs + rings, outputs)
+    setup, buffers = tuple(supplies.setup), (*supplies.buffers, *rings)
+    return Schedule(
+        setup, tuple(order.actions), buffers, supplies.constants, inputs, outputs, lifetimes, inputs + rings
+    )
 
 
 class _TransferOrder:

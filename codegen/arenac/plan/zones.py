@@ -22,7 +22,7 @@ def bus_masters(schedule: Schedule, channels: Channels) -> dict[Buffer, set[str]
         if isinstance(action, DmaStart | Show):
             for address in addresses(action):
                 masters[address.buffer].update([action.channel.controller] if action.channel else [])
-    for buffers, channel in ((schedule.inputs, channels.fill), (schedule.outputs, channels.drain)):
+    for buffers, channel in ((schedule.filled, channels.fill), (schedule.outputs, channels.drain)):
         if channel:
             for buffer in buffers:
                 masters[buffer].add(channel.controller)
@@ -71,6 +71,7 @@ def _memories(buffer: Buffer, board: Board, pin: Pin | None, masters: Collection
     reachable = [name for name in board.rams if all(name in board.dma[master].reaches for master in masters)]
     if buffer.role == Role.TILE:
         return [name for name in reachable if not board.memories[name].external]
-    if buffer.slots > 1:  # they are used once and held for good, so they leave the best memories to others
+    if masters and buffer.role in (Role.INPUT, Role.OUTPUT) and buffer.is_permanent:
+        # Slots are used once and held for good, so they leave the best memories to others.
         reachable.sort(key=lambda name: (board.rams[name].external, not board.is_cached(name), name == board.main_ram))
     return reachable

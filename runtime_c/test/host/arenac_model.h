@@ -49,8 +49,16 @@ typedef struct {
     uint32_t address;
     uint32_t reaches; /* a bit for each of the board's memories */
     bool memory_to_memory;
+    uint32_t request_mux; /* channel 0's DMAMUX register, or 0 */
     arenac_model_clock clock;
 } arenac_model_controller;
+
+typedef struct {
+    const char *name;
+    enum { ARENAC_MODEL_SERIAL, ARENAC_MODEL_CAMERA, ARENAC_MODEL_ADC, ARENAC_MODEL_SAI, ARENAC_MODEL_I2S } kind;
+    uint32_t data, request;
+    uint32_t item; /* the bytes of one transfer; for samples, the most */
+} arenac_model_peripheral;
 
 typedef struct {
     const arenac_model_memory *memories;
@@ -58,6 +66,7 @@ typedef struct {
     size_t application_memory;
     const arenac_model_controller *controllers;
     size_t controller_count;
+    const arenac_model_peripheral *source, *sink; /* or NULL */
 } arenac_model_board;
 
 typedef struct {
@@ -95,6 +104,9 @@ uint32_t arenac_model_transfers_in_flight(void);
 
 /* Bytes arrive at the peripheral that is being captured, with the interrupts that they cause. */
 void arenac_model_feed(const void *bytes, uint32_t size);
+/* Samples of 1, 2 or 4 bytes arrive at an ADC, SAI or I2S that is set to that size. Over I2S, the left and the right
+ * channel take turns, even from one microphone. It faults if the transfers have another width. */
+void arenac_model_feed_samples(const void *samples, uint32_t count, uint32_t sample_bytes);
 
 /* The far side of transfers to a peripheral or the second core, and from the second core. `tag` is the number of
  * the input, output or layer, where the far side is told it. */

@@ -49,6 +49,22 @@ bool arenac_model_cancel(arenac_controller *controller, uint32_t channel);
 /* The first of these addresses that a transfer in flight writes, or also reads. 0 if there is none. */
 uint32_t arenac_model_in_flight(uint32_t address, uint32_t size, bool also_reads);
 
+/* ---- arenac_model_peripherals.c */
+
+/* A channel that takes from the source, into two buffers of `size` bytes in turn. */
+typedef struct {
+    arenac_controller *controller;
+    uint32_t channel, item, size;
+    uint32_t (*buffer)(arenac_controller *controller, uint32_t channel); /* the address of the current one */
+    void (*ended)(arenac_controller *controller, uint32_t channel, bool well);
+} arenac_model_listener;
+
+/* Faults unless a channel with this data register and request serves the source, or the sink. */
+void arenac_model_require_route(arenac_controller *controller, bool to_sink, uint32_t data, uint32_t request);
+void arenac_model_listen(arenac_model_listener listener);
+/* With a NULL controller, whichever channel listens stops. */
+void arenac_model_stop_listening(arenac_controller *controller, uint32_t channel);
+
 /* ---- One for each kind of controller. They spell out their own bit numbers, so as not to share a driver's mistake. */
 
 void arenac_model_stream_write(arenac_controller *controller, uint32_t offset, uint32_t value);

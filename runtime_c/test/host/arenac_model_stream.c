@@ -1,8 +1,6 @@
 /* The STM32 stream DMA at register level: copies, transfers to a peripheral, and double-buffered capture. */
 #include "arenac_model_parts.h"
 
-#include <string.h>
-
 enum { LISR = 0x00, HISR = 0x04, LIFCR = 0x08, STREAMS = 0x10, SPACING = 0x18 };
 enum { CR = 0x00, NDTR = 0x04, PAR = 0x08, M0AR = 0x0C, M1AR = 0x10, FCR = 0x14 };
 enum {
@@ -12,11 +10,6 @@ enum { FROM_PERIPHERAL, TO_PERIPHERAL, COPY };
 enum { TEIF = 1 << 3, TCIF = 1 << 5, ALL_FLAGS = 0x3D };
 
 static const uint32_t flag_shifts[4] = {0, 6, 16, 22};
-
-static struct {
-    arenac_controller *controller;
-    uint32_t stream, filled;
-} capture;
 
 static uint32_t *field(arenac_controller *controller, uint32_t stream, uint32_t offset)
 {
@@ -45,6 +38,17 @@ static void ended(arenac_controller *controller, uint32_t stream, bool well)
 {
     *field(controller, stream, NDTR) = 0;
     *field(controller, stream, CR) &= ~(uint32_t)EN;
+    set_flag(controller, stream, well);
+}
+
+static uint32_t current_buffer(arenac_controller *controller, uint32_t stream)
+{
+    return *field(controller, stream, *field(controller, stream, CR) & CT ? M1AR : M0AR);
+}
+
+static void buffer_ended(arenac_controller *controller, uint32_t stream, bool well)
+{
+    *field(controller, stream, CR) ^= well ? CT : EN;
     set_flag(controller, stream, well);
 }
 
@@ -80,11 +84,15 @@ static void enable(arenac_controller *controller, uint32_t stream)
     if (problem != NULL) {
         arenac_model_fault(NULL, "%s stream %u cannot start: %s", controller->name, stream, problem);
     }
-    const uint32_t direction = *field(controller, stream, CR) >> 6 & 3, memory = *field(controller, stream, M0AR);
+    const uint32_t control = *field(controller, stream, CR), direction = control >> 6 & 3;
+    const uint32_t memory = *field(controller, stream, M0AR), mux = controller->request_mux;
+    if (direction != COPY) {
+        arenac_model_require_route(controller, direction == TO_PERIPHERAL, *field(controller, stream, PAR),
+                                   mux != 0 ? *arenac_model_register(mux + 4 * stream) : control >> 25 & 7);
+    }
     if (direction == FROM_PERIPHERAL) {
-        capture.controller = controller;
-        capture.stream = stream;
-        capture.filled = 0;
+        arenac_model_listen((arenac_model_listener){controller, stream, 1u << (control >> 11 & 3),
+                                                    bytes_of(controller, stream), current_buffer, buffer_ended});
         return;
     }
     arenac_model_begin((arenac_model_transfer){controller, stream, direction == COPY ? memory : 0,
@@ -110,30 +118,5 @@ void arenac_model_stream_write(arenac_controller *controller, uint32_t offset, u
     } else if (which == CR && control & EN) { /* stopping a stream sets its flag too */
         (void)arenac_model_cancel(controller, stream);
         set_flag(controller, stream, true);
-    }
-}
-
-void arenac_model_feed(const void *bytes, uint32_t size)
-{
-    arenac_controller *controller = capture.controller;
-    const uint8_t *next = bytes;
-    while (size != 0 && controller != NULL && *field(controller, capture.stream, CR) & EN) {
-        uint32_t *control = field(controller, capture.stream, CR);
-        const uint32_t room = bytes_of(controller, capture.stream) - capture.filled, part = size < room ? size : room;
-        const uint32_t address = *field(controller, capture.stream, *control & CT ? M1AR : M0AR) + capture.filled;
-        uint8_t *target = arenac_model_bus_access(controller, address, part, true);
-        if (target == NULL || arenac_model.dma == ARENAC_DMA_FAILS) {
-            ended(controller, capture.stream, false);
-            return;
-        }
-        memcpy(target, next, part);
-        arenac_model.bytes_moved += part;
-        next += part;
-        size -= part;
-        capture.filled = part == room ? 0 : capture.filled + part;
-        if (part == room) {
-            *control ^= CT;
-            set_flag(controller, capture.stream, true);
-        }
     }
 }

@@ -23,6 +23,7 @@ void arenac_model_connect(arenac_model_source *source, arenac_model_sink *sink)
 void arenac_model_reset_transfers(void)
 {
     flying = 0;
+    arenac_model_stop_listening(NULL, 0);
 }
 
 uint32_t arenac_model_transfers_in_flight(void)
@@ -82,6 +83,7 @@ static bool take(arenac_controller *controller, uint32_t channel, arenac_model_t
 bool arenac_model_cancel(arenac_controller *controller, uint32_t channel)
 {
     arenac_model_transfer transfer;
+    arenac_model_stop_listening(controller, channel);
     return take(controller, channel, &transfer);
 }
 

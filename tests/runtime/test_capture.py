@@ -1,0 +1,115 @@
+"""Samples from microphones and sensors, on the model of the hardware."""
+
+import math
+
+import pytest
+
+import arenac
+from nets import Net
+from support import assert_matches, call, edit, run_application, scons, succeed
+from tflite_writer import Tensor
+
+
+def echo(folder, dtype, *shape, zero_point=0):
+    """A model whose output is its input."""
+    net = Net()
+    scaling = {"scale": 1 / 128, "zero_point": zero_point} if dtype in ("int8", "uint8", "int16") else {}
+    net.inputs.append(Tensor(shape, dtype, **scaling))
+    flat = Tensor((math.prod(shape),), dtype, **scaling)
+    size = Tensor((1,), "int32", data=flat.shape)
+    return net.save(folder / "echo.tflite", net.node("RESHAPE", [net.inputs[0], size], flat))
+
+
+@pytest.mark.parametrize(
+    ("board", "source", "dtype", "shape"),
+    [
+        ("stm32h743", "sai2_b", "int32", (1, 320)),
+        ("stm32h743", "i2s1_rx", "int8", (1, 160, 2)),
+        ("stm32f746", "i2s3_rx", "int32", (1, 131)),
+        ("stm32f407", "adc1", "int16", (1, 1000)),
+        ("stm32f407", "spi2_rx", "int8", (1, 1)),
+    ],
+)
+def test_the_width_follows_the_input(board, source, dtype, shape, tmp_path):
+    assert_matches(echo(tmp_path, dtype, *shape), board, input_source=source, vectors=2)
+
+
+def test_no_sample_of_a_microphone_is_lost(tmp_path):
+    """24 bits in 32, on the left channel, through the F4's 16-bit register. Each result is taken a frame late."""
+    arenac.generate(echo(tmp_path, "int32", 1, 320), "stm32f407", tmp_path / "out", input_source="i2s2_rx")
+    declarations = """
+    static uint32_t sent, taken;
+    static uint32_t sample(uint32_t time) { return time * 0x010203u << 8; }
+    static void speak(uint32_t count)
+    {
+        for (; count != 0; count--) { arenac_model_feed_samples((uint32_t[]){sample(sent++), ~0u}, 2, 4); }
+    }
+    static int hears_the_next_frame(void)
+    {
+        int same = net_run() == ARENAC_OK;
+        for (int i = 0; i < 320; i++) { same &= ((const uint32_t *)net_output(0))[i] == sample(taken++); }
+        return same;
+    }
+    """
+    body = """
+    CHECK(net_init() == ARENAC_OK && net_capture_start() == ARENAC_OK);
+    speak(320 + 100);
+    for (int frame = 0; frame < 20; frame++) {
+        speak(320);
+        CHECK(hears_the_next_frame() && net_capture_overruns() == 0);
+    }
+    speak(2 * 320); /* the second of these finds both slots waiting */
+    CHECK(net_capture_overruns() == 1 && hears_the_next_frame() && hears_the_next_frame() && !net_input_ready(0));
+    taken += 320;
+    speak(320);
+    CHECK(hears_the_next_frame() && net_capture_status() == ARENAC_OK);
+    """
+    succeed(run_application(tmp_path / "out", body, "cflags=-O0", declarations=declarations))
+
+
+def test_the_model_fails_without_each_part_of_a_capture(tmp_path):
+    """One build serves all mutants."""
+    arenac.generate(echo(tmp_path, "int16", 1, 160), "stm32h743", tmp_path / "out", input_source="sai1_a")
+    capture, stream = (tmp_path / f"out/runtime/hardware/arenac_{name}.c" for name in ("capture", "stm32_stream"))
+    mutants = {
+        "under a dirty line": (capture, "capture->ring, 2 * bytes); /*", "capture->ring, 2 * bytes * @); /*"),
+        "FAILED": (capture, "half, capture->half_ring_bytes)", "half, capture->half_ring_bytes * @)"),
+        "gives 2 byte(s) for each request, and dma2 takes 1": (
+            stream,
+            "PRIORITY, item_bits",
+            "PRIORITY, item_bits * @",
+        ),
+        "request 0 of the register at 0x40015820": (stream, "peripheral.request)", "peripheral.request * @)"),
+    }
+    for number, (path, old, new) in enumerate(mutants.values(), 1):
+        edit(path, old, new.replace("@", f'(atoi(getenv("MUTANT")) != {number})'))
+    succeed(scons(tmp_path / "out", "cflags=-O0 -include stdlib.h"))
+    program = tmp_path / "out/build/host/selftest"
+    succeed(call(program, env={"MUTANT": "0"}))
+    for number, message in enumerate(mutants, 1):
+        assert message in call(program, env={"MUTANT": str(number)}).stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "shape", "options", "message"),
+    [
+        ("sai1_a", "int8", (1, 49, 10, 1), {}, "raw audio.* 10 values at each step.*front end"),
+        ("sai1_a", "int16", (1, 49, 40), {"stream": 1}, "40 values at each step"),
+        ("i2s2_rx", "int16", (1, 96, 3), {}, "up to 2 channels"),
+        ("i2s2_rx", "uint8", (1, 160), {}, "samples are signed"),
+        ("sai1_a", "float32", (1, 160), {}, "float32 1x160: DMA cannot convert.*integer input"),
+        ("adc1", "float32", (1, 160), {}, "DMA cannot convert"),
+        ("dcmi", "int8", (1, 640), {}, "pixels.*not height x width x channels"),
+        ("dcmi", "int8", (1, 3, 32, 32), {}, "--bare-io"),
+        ("dcmi", "float32", (1, 32, 32, 3), {}, "pixels are bytes.*arenac quantize"),
+        ("sai1_a", "int16", (1, 16001), {}, "more factors"),
+    ],
+)
+def test_a_source_that_cannot_be_the_input(source, dtype, shape, options, message, tmp_path):
+    with pytest.raises(arenac.OptionError, match=message):
+        arenac.analyze(echo(tmp_path, dtype, *shape), "stm32h743", input_source=source, **options)
+
+
+def test_flat_features_are_told_by_their_zero_point(tmp_path):
+    with pytest.raises(arenac.OptionError, match="its zero point is -128"):
+        arenac.analyze(echo(tmp_path, "int8", 1, 1960, zero_point=-128), "stm32h743", input_source="sai1_a")
