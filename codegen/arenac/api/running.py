@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arenac.compilation import Compilation
 from arenac.compiler import compile_model
 from arenac.project.saving import save
 from arenac.runner import RunResult, Verification, reports
@@ -19,11 +20,13 @@ from arenac.runner.verifying import claim_paths, verify_at
 from arenac.samples import Inputs, SampleScaling, named_inputs, read_samples
 from arenac.samples.label_files import LabelSource
 from arenac.samples.labels import ClassSource, find_labels
+from arenac.samples.recordings import Slide
 from arenac.support.errors import OptionError
 from arenac.support.paths import user_path
 
 DEFAULT_VECTORS = 4
 MAX_VECTORS = 10_000
+_MOST_HOPS = 100
 
 
 def verify(
@@ -61,11 +64,12 @@ def verify(
         with venue.project() as folder:
             verification = verify_on_renode(compilation, folder)
     else:
-        samples = None
+        samples, slide = None, _slide(compilation, reset_state)
         if inputs is not None:
-            samples = read_samples(inputs, named_inputs(compilation.as_read), scaling, written, progress)
+            samples = read_samples(inputs, named_inputs(compilation.as_read), scaling, written, progress, slide)
         elif vectors or not golden:
-            samples = seeded_samples(compilation.as_read, vectors or DEFAULT_VECTORS)
+            to_fill_the_window = min(slide.length // slide.hop, _MOST_HOPS) if slide else 0
+            samples = seeded_samples(compilation.as_read, vectors or DEFAULT_VECTORS + to_fill_the_window)
         verification = verify_at(venue, samples, reset_state, golden, record, progress)
     model_hash, seconds = f"0x{compilation.model_hash:016X}", round(time.monotonic() - start, 3)
     subject = Subject(compilation.as_read.name, model_hash, compilation.plan.board.name, venue.name, seconds)
@@ -103,19 +107,29 @@ def run(
         raise OptionError(_ONLY_SELF_TEST)
     as_read = compilation.as_read
     others = [user_path(each) for each in (labels, classes) if isinstance(each, str | Path)]
-    samples = read_samples(inputs, named_inputs(as_read), scaling, others, progress)
-    truth, notes = find_labels(labels, classes, samples, as_read.outputs[0])
+    samples = read_samples(inputs, named_inputs(as_read), scaling, others, progress, _slide(compilation, reset_state))
+    truth, notes = find_labels(labels, classes, samples.recordings or samples, as_read.outputs[0])
     with venue.target(reset_state) as target:
         result = run_samples(target, samples, as_read.outputs, progress)
-    accuracy, remarks = score(result.outputs, as_read.outputs[0], truth) if truth else (None, [])
+    accuracy, remarks = score(samples.judged(result.outputs), as_read.outputs[0], truth) if truth else (None, [])
+    notes += ["Each recording was judged by its last window."] * bool(accuracy and samples.recordings)
     notes += state_notes(as_read, reset_state, len(samples))
-    return replace(result, accuracy=accuracy, notes=[*result.notes, *notes, *remarks])
+    return replace(
+        result, accuracy=accuracy, judged=samples.judged(samples.names), notes=[*result.notes, *notes, *remarks]
+    )
 
 
 _ONLY_SELF_TEST = (
     "Renode runs only the self-test, with 'arenac verify'. "
     "Use --on host for your own inputs, golden files or --reset-state"
 )
+
+
+def _slide(compilation: Compilation, reset_state: bool) -> Slide | None:
+    slide = Slide.of(compilation.as_read)
+    if slide and reset_state:
+        raise OptionError("with --stream, the model is reset before each recording. Leave out --reset-state")
+    return slide
 
 
 def _path(name: str | Path | None) -> Path | None:

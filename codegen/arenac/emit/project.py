@@ -22,6 +22,7 @@ from arenac.emit.runtime import harness_files, runtime_id, runtime_sources, with
 from arenac.emit.sections import sections_context
 from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
+from arenac.emit.summary import stream
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
 from arenac.options import OutputSettings
@@ -117,6 +118,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "states": state_texts(names),
         "options": compilation.options.model_dump(include=_TEMPLATE_SETTINGS),
         "has_work_arenas": compilation.options.has_work_arenas,
+        "stream": stream(compilation),
         "index_macros": index_macros(plan),
         "own_channels": [names.channel(channel) for channel in plan.own_channels if channel.controller != core],
         "image": image_file(plan.image) if plan.image else None,

@@ -41,6 +41,7 @@ def summary(compilation: Compilation) -> Data:
         "kernels": "cmsis-nn" if compilation.options.uses_cmsis_nn else "native",
         "optimize": compilation.options.optimize,
         "coherency": compilation.options.coherency,
+        "stream": stream(compilation),
         "macs": sum(kernel.op.macs for kernel in plan.kernels),
         "estimated_cycles": plan.cycles,
         "clock_hertz": plan.board.clock,
@@ -65,6 +66,11 @@ def summary(compilation: Compilation) -> Data:
             "size": plan.image.size,
         },
     }
+
+
+def stream(compilation: Compilation) -> Data | None:
+    rows = compilation.sliding
+    return {"axis": rows.front.axis, "hop": rows.hop, "window": rows.length(rows.front.output)} if rows else None
 
 
 def _stage(stage: Stage) -> Data:

@@ -11,6 +11,7 @@ from arenac.report.alternatives import Alternative, alternatives, trade
 from arenac.report.claims import claims
 from arenac.report.fit import Occupancy, fit, occupancies
 from arenac.report.pace import Pace
+from arenac.report.sliding import sliding_notes
 from arenac.report.usage import usage
 
 
@@ -32,6 +33,7 @@ class Analysis:
             data
             | usage(self.names, compilation.as_read)
             | {
+                "stream_notes": sliding_notes(compilation),
                 "trade": trade(compilation),
                 "fit": fit(data, compilation.plan.board, self.taken),
                 "hardware": claims(compilation, data),

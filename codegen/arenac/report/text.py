@@ -36,6 +36,7 @@ def analysis_text(analysis: Analysis) -> str:
         *_movement(data),
         usage_line(data),
         "",
+        *([*data["stream_notes"], ""] if data["stream_notes"] else []),
         *_alternatives(analysis),
         *columns(("the model takes", "which", "for"), hardware),
         "",

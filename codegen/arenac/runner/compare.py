@@ -69,11 +69,11 @@ def verify_samples(
     results: list[SampleResult] = []
     passes: set[bytes] = set()
     stopwatch = Stopwatch(target)
-    reference = Reference(compilation)
-    for numbers in batches(target, len(samples), "verifying", progress):
+    reference, starts = Reference(compilation), set(samples.starts)
+    for numbers in batches(target, samples, "verifying", progress):
         golden = []
         for number in numbers:
-            if target.resets_state:
+            if target.resets_state or number in starts:
                 reference.reset()
             golden.append(reference.run(samples.inputs(number)))
         execution = target.execute([vector.inputs for vector in golden], under_each_policy=True)

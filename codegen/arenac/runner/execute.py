@@ -62,6 +62,9 @@ class Program:
         self._command = _emulator(plan.board) if platform == "qemu" else []
         self._command.append(str(build(compilation, folder, "arm" if platform == "qemu" else "host", "runner")))
 
+    def reset(self) -> None:
+        """Each call of execute() starts the program anew."""
+
     def execute(self, vectors: Sequence[Sequence[Array]], under_each_policy: bool) -> Execution:
         seconds = time_limit(self._compilation, len(vectors))
         with tempfile.TemporaryDirectory() as name:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from arenac.compilation import Compilation
 from arenac.emit.golden import Reference
@@ -55,6 +55,7 @@ class _Index(BaseModel):
     outputs: list[_GoldenPort]
     samples: list[str]
     reset_state: bool = False
+    starts: list[NonNegativeInt] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,8 @@ class GoldenFile:
 
     @property
     def samples(self) -> Samples:
-        return Samples([self.arrays[f"input_{i}"] for i in range(len(self.index.inputs))], self.index.samples)
+        columns = [self.arrays[f"input_{i}"] for i in range(len(self.index.inputs))]
+        return Samples(columns, self.index.samples, starts=self.index.starts)
 
 
 def read_golden(path: Path) -> GoldenFile:
@@ -91,6 +93,8 @@ def read_golden(path: Path) -> GoldenFile:
         wanted = (port.type, (len(index.samples), *port.shape))
         if not index.samples or key not in arrays or (arrays[key].dtype.name, arrays[key].shape) != wanted:
             raise ArenacError(f"{path} is damaged: its {key} is missing, or is not what {_INDEX} says")
+    if index.starts and (index.starts != sorted({0, *index.starts}) or index.starts[-1] >= len(index.samples)):
+        raise ArenacError(f"{path} is damaged: its recordings do not start at its samples")
     return GoldenFile(path, index, arrays)
 
 
@@ -161,6 +165,7 @@ def record_golden(
     """Writes the golden file, unless it exists with the same content. Returns a sentence for the user."""
     index = _index(compilation, samples.names)
     index.reset_state = resets_state and has_state(compilation.as_read)
+    index.starts = samples.starts
     arrays = {f"input_{i}": column for i, column in enumerate(samples.columns)}
     for i in range(len(index.outputs)):
         arrays[f"output_{i}"] = np.stack([result.outputs[i] for result in verification.samples])

@@ -152,7 +152,9 @@ class BoardOnSerial:
             self.layers = self._identify(compilation)
         except ValueError as error:
             raise ToolError(f"the monitor on {self.name} describes its model in another form. {_REBUILD}") from error
-        monitor.ask(Command.START)
+
+    def reset(self) -> None:
+        self._monitor.ask(Command.START)
 
     def _identify(self, compilation: Compilation) -> list[LayerCost]:
         """Checks the firmware's model, and returns its own list of layers, which may use other kernels."""
@@ -184,7 +186,7 @@ class BoardOnSerial:
         monitor, records = self._monitor, []
         for number, vector in enumerate(vectors):
             if self.resets_state and has_state(self._model):
-                monitor.ask(Command.START)
+                self.reset()
             for index, array in enumerate(vector):
                 monitor.write_input(index, array.tobytes())
             monitor.ask(Command.RUN)

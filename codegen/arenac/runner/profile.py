@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class RunResult:
     accuracy: Accuracy | None = None
     notes: list[str] = field(default_factory=list)
     """Remarks for the user, such as how the inputs were read and scaled."""
+    judged: list[str] = field(default_factory=list)
+    """The names of the samples that the accuracy counts: with --stream, the last of each recording."""
 
 
 class Stopwatch:
@@ -46,13 +49,15 @@ class Stopwatch:
         return [replace(layer, cost=round(mean)) for layer, mean in zip(self._target.layers, means, strict=True)]
 
 
-def batches(target: RunTarget, count: int, what: str, progress: bool) -> Iterator[range]:
-    """The numbers of the samples, as many at a time as suits the target."""
-    with counter(what, count, "sample", progress) as advance:
-        for first in range(0, count, target.batch):
-            numbers = range(first, min(first + target.batch, count))
-            yield numbers
-            advance(len(numbers))
+def batches(target: RunTarget, samples: Samples, what: str, progress: bool) -> Iterator[range]:
+    """The numbers of the samples, as many at a time as suits the target. It is reset before each recording."""
+    with counter(what, len(samples), "sample", progress) as advance:
+        for start, stop in pairwise([*(samples.starts or [0]), len(samples)]):
+            target.reset()
+            for first in range(start, stop, target.batch):
+                numbers = range(first, min(first + target.batch, stop))
+                yield numbers
+                advance(len(numbers))
 
 
 def outputs_of(execution: Execution, count: int, tensors: Sequence[Tensor]) -> list[list[Array]]:
@@ -68,7 +73,7 @@ def outputs_of(execution: Execution, count: int, tensors: Sequence[Tensor]) -> l
 def run_samples(target: RunTarget, samples: Samples, tensors: Sequence[Tensor], progress: bool) -> RunResult:
     outputs: list[list[Array]] = []
     stopwatch = Stopwatch(target)
-    for numbers in batches(target, len(samples), "running", progress):
+    for numbers in batches(target, samples, "running", progress):
         execution = target.execute([samples.inputs(number) for number in numbers], under_each_policy=False)
         if execution.failure:
             raise ToolError(f"the model failed on {target.name}: {execution.failure}")

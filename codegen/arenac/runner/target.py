@@ -7,6 +7,7 @@ from typing import Protocol
 
 from arenac.graph import Array, Model
 from arenac.graph.recurrent import Recurrent
+from arenac.passes.sliding.window import window_of
 
 
 def has_state(model: Model) -> bool:
@@ -16,7 +17,7 @@ def has_state(model: Model) -> bool:
 
 
 def state_notes(model: Model, resets_state: bool, samples: int) -> list[str]:
-    if samples == 1 or not has_state(model):
+    if samples == 1 or not has_state(model) or window_of(model):
         return []
     if resets_state:
         return ["The model has state, which was reset before each sample."]
@@ -73,5 +74,8 @@ class RunTarget(Protocol):
 
     @property
     def notes(self) -> list[str]: ...
+
+    def reset(self) -> None:
+        """Makes the model forget earlier vectors."""
 
     def execute(self, vectors: Sequence[Sequence[Array]], under_each_policy: bool) -> Execution: ...

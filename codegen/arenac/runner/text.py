@@ -29,7 +29,7 @@ def verification_text(verification: Verification) -> str:
 def run_text(result: RunResult) -> str:
     profile = _profile(result.profile, result.unit)
     if result.accuracy:
-        return "\n".join([*profile, "", *_accuracy(result.accuracy, result.names, result.notes)])
+        return "\n".join([*profile, "", *_accuracy(result.accuracy, result.judged, result.notes)])
     return "\n".join([*_outputs(result), "", *profile, *result.notes])
 
 

@@ -12,22 +12,31 @@ import numpy as np
 from arenac.graph import Array, Tensor
 from arenac.samples.opening import decoding, require_within_limit
 from arenac.samples.raw import RawSamples
+from arenac.samples.recordings import Slide
 from arenac.samples.stored import StoredArray, array_keys, open_archive, open_member
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
 
 
-def read_array(origin: str, array: Array | StoredArray, tensor: Tensor) -> RawSamples:
+def read_array(origin: str, array: Array | StoredArray, tensor: Tensor, slide: Slide | None = None) -> RawSamples:
     if array.dtype.kind not in "biuf":
         raise ArenacError(f"{origin} holds {array.dtype}, not numbers")
-    if not _holds_samples(array.shape, tensor):
+    recordings = slide.recordings_in(squeezed(*array.shape), squeezed(*tensor.shape)) if slide else 0
+    if slide and not recordings:
+        raise ArenacError(
+            f"{origin} is {format_shape(array.shape)}, but each entry of the input {tensor.name!r} is "
+            f"{format_shape(tuple(squeezed(*tensor.shape)))}. Give a recording with time as its first axis"
+        )
+    if not slide and not _holds_samples(array.shape, tensor):
         raise ArenacError(
             f"{origin} is {format_shape(array.shape)}, but the input {tensor.name!r} is {format_shape(tensor.shape)}. "
             "Give one sample of that shape, or several along a first axis"
         )
     require_within_limit(math.prod(array.shape) * tensor.item_size, "the inputs")
     values = np.asarray(array)
-    return RawSamples(origin, values.astype(np.float32) if values.dtype == bool else values, "array")
+    return RawSamples(
+        origin, values.astype(np.float32) if values.dtype == bool else values, "array", recordings=recordings
+    )
 
 
 def squeezed(*shape: int) -> list[int]:
@@ -56,7 +65,7 @@ def read_raw(path: Path, tensor: Tensor, may_hold_several: bool) -> RawSamples:
         return RawSamples(str(path), np.fromfile(file, "uint8" if tensor.type == "bool" else tensor.type), "raw")
 
 
-def read_npz(path: Path, key: str | None, tensors: Sequence[Tensor], position: int) -> RawSamples:
+def read_npz(path: Path, key: str | None, tensors: Sequence[Tensor], position: int, slide: Slide | None) -> RawSamples:
     """Reads the array for the model's input at `position`, and finds the array of its labels."""
     with open_archive(path) as archive:
         key = key or _input_key(path, archive, tensors, position)
@@ -64,7 +73,7 @@ def read_npz(path: Path, key: str | None, tensors: Sequence[Tensor], position: i
         others = {*array_keys(archive)} - {key, *(_short_name(tensor.name) for tensor in tensors)}
     partners = [*(re.sub(r"(?i)^x(?=_|$)", y, key) for y in "yY"), key.replace("images", "labels"), "labels", "y"]
     labels = next((f"{path}:{each}" for each in partners if each in others), None)
-    return replace(read_array(f"{path}:{key}", array, tensors[position]), labels=labels)
+    return replace(read_array(f"{path}:{key}", array, tensors[position], slide), labels=labels)
 
 
 def is_label_key(key: str) -> bool:

@@ -13,6 +13,7 @@ from arenac.samples.arrays import read_array, read_npz, read_raw
 from arenac.samples.opening import decoding
 from arenac.samples.pictures import PICTURE_SUFFIXES, read_picture
 from arenac.samples.raw import RawSamples
+from arenac.samples.recordings import Slide
 from arenac.samples.sounds import SOUND_SUFFIXES, read_sound
 from arenac.samples.stored import open_npy
 from arenac.samples.table import read_table
@@ -94,20 +95,26 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.as_posix()
 
 
-def read_file(file: File, tensors: Sequence[Tensor], position: int, are_quantized: bool) -> RawSamples:
-    """Reads samples for the model's input at `position`. `are_quantized` stands for --values quantized."""
+def read_file(
+    file: File, tensors: Sequence[Tensor], position: int, are_quantized: bool, slide: Slide | None
+) -> RawSamples:
+    """Reads samples for the model's input at `position`. `are_quantized` stands for --values quantized.
+
+    With a `slide`, that input's tensor is one entry of the window.
+    """
     path, suffix, tensor = file.path, file.path.suffix.lower(), tensors[position]
     with decoding(path) as stream:
         start = stream.read(1 << 16)
     if start.startswith(b"version https://git-lfs"):
         raise ArenacError(f"{path} is a Git LFS pointer. Run 'git lfs pull'")
     if suffix == ".npy" or start.startswith(b"\x93NUMPY"):
-        return read_array(str(path), open_npy(path), tensor)
+        return read_array(str(path), open_npy(path), tensor, slide)
     if suffix == ".npz":
-        return read_npz(path, file.key, tensors, position)
+        return read_npz(path, file.key, tensors, position, slide)
     if suffix in _RAW_SUFFIXES and not _TEXT.fullmatch(start):
         return read_raw(path, tensor, are_quantized)
     if suffix not in _SUFFIXES:
         raise ArenacError(f"{path} has no format that arenac reads: {', '.join(_SUFFIXES)}")
-    reader = read_picture if suffix in PICTURE_SUFFIXES else read_sound if suffix in SOUND_SUFFIXES else read_table
-    return reader(path, tensor)
+    if suffix in PICTURE_SUFFIXES:
+        return read_picture(path, tensor)
+    return (read_sound if suffix in SOUND_SUFFIXES else read_table)(path, tensor, slide)

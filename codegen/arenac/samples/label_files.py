@@ -29,7 +29,8 @@ def labels_with(samples: Samples) -> tuple[str, list[str]] | None:
         texts, size = list[str](), samples.columns[0][0].size
         for part in samples.parts:
             held = part.labels or []
-            texts += _from_array(held, _open_array(held), part.values.size // size) if isinstance(held, str) else held
+            count = part.recordings or part.values.size // size
+            texts += _from_array(held, _open_array(held), count) if isinstance(held, str) else held
         return str(samples.files[0]) if len(samples.parts) == 1 else "the set of input files", texts
     folders = [path.absolute().parent.name for path in samples.files]
     is_tree = len(set(folders)) > 1 or all("/" in name for name in samples.names)

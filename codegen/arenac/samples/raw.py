@@ -19,3 +19,5 @@ class RawSamples:
     notes: tuple[str, ...] = ()
     headings: tuple[str, ...] = ()
     sample_rate: int | None = None
+    recordings: int = 0
+    """With --stream, the values are so many recordings of equal length."""

@@ -46,7 +46,7 @@ def convert(parts: Sequence[RawSamples], tensor: Tensor, scaling: SampleScaling)
         if part.kind == "raw" and scaling != SampleScaling() and scaling.values != "quantized":
             raise OptionError(f"{part.origin} is raw, and is never scaled. Leave out --values real and --range")
         if part.kind == "sound":
-            low, high = scaling.range or _usual_range(part, tensor, [(-1, 1)], "-1 1 or --range -32768 32768")
+            low, high = scaling.range or _full_scale(part, tensor)
             values, are_real = low + (part.values + 1) / 2 * (high - low), True
             notes.append(f"the sound's full scale is {_span((low, high))}.")
         elif part.kind == "picture" or (scaling.range and not scaling.values):
@@ -83,6 +83,13 @@ def _pixels(part: RawSamples, tensor: Tensor, scaling: SampleScaling) -> tuple[A
         limits = np.iinfo(tensor.type)
         return np.rint(pixels).astype(np.int16) + limits.min, False, f"{note}, stored as {limits.min} to {limits.max}."
     return low + pixels.astype(np.float64) / 255 * (high - low), True, f"{note}."
+
+
+def _full_scale(part: RawSamples, tensor: Tensor) -> tuple[float, float]:
+    """Plain 16-bit integers are PCM samples."""
+    if tensor.type == "int16" and quantization(tensor) in (None, (1, 0)):
+        return -32768, 32768
+    return _usual_range(part, tensor, [(-1, 1)], "-1 1 or --range -32768 32768")
 
 
 def _usual_range(

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from arenac.graph import Array, Tensor
 from arenac.samples.arrays import squeezed
 from arenac.samples.raw import RawSamples
+from arenac.samples.recordings import Slide
 from arenac.samples.text import LABEL_HEADINGS, TIME_HEADING, Row, identifies_rows, number, read_rows
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
@@ -17,10 +19,13 @@ _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _MISSING = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|null|None")
 
 
-def read_table(path: Path, tensor: Tensor) -> RawSamples:
+def read_table(path: Path, tensor: Tensor, slide: Slide | None) -> RawSamples:
+    """With a `slide`, `tensor` is one entry of the window, and the table is one recording."""
     heading, rows = _split_heading(path, read_rows(path, " "))
     names = [name.lower() for name in heading]
     columns, label_column = _choose_columns(names, rows, tensor)
+    if slide and tensor.size == 1 and columns and slide.length % len(columns) == 0:
+        tensor = replace(tensor, shape=(len(columns),))  # a flat input does not say how wide a step is
     left_out = [repr(heading[at] or "index") for at in sorted({*range(len(heading))} - {label_column, *columns})]
     notes = [f"Left out the CSV column(s) {', '.join(left_out)}."] if left_out else []
     values = _values(path, rows, columns)
@@ -41,6 +46,9 @@ def read_table(path: Path, tensor: Tensor) -> RawSamples:
             + (f". Left out: {', '.join(left_out)}. A feature needs numbers, and another heading" if left_out else "")
         )
     labels = None if label_column is None else _labels(path, rows, label_column, tensor.size // len(columns))
+    if slide and labels:
+        notes += [f"The labels of {path} change within the recording, so they were left out."] * (len(set(labels)) > 1)
+        labels = labels[:1] if len(set(labels)) == 1 else None
     return RawSamples(str(path), values, "table", labels, tuple(notes), tuple(names[at] for at in columns if names))
 
 

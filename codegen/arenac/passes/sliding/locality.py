@@ -7,6 +7,7 @@ from functools import singledispatch
 
 from arenac.graph import Operator, Tensor
 from arenac.graph.convolution import Convolution, Dense, Depthwise
+from arenac.graph.fourier import RowWise
 from arenac.graph.matmul import MatrixProduct
 from arenac.graph.movement import Concatenate, Copy, MirrorPad, Pad, Rearrange, Reshape, strided
 from arenac.graph.pooling import Pool
@@ -69,12 +70,9 @@ def _broadcasting(op: Operator, axes: Axes) -> Locality | None:
     if others or -from_end > len(op.output.shape):
         return None
     rows = op.output.shape[from_end]
-    for tensor in op.inputs:
-        if math.prod(tensor.shape[from_end:][:1] if -from_end <= len(tensor.shape) else ()) != (
-            rows if tensor in axes else 1
-        ):
-            return None
-    return Locality(len(op.output.shape) + from_end)
+    extents = {tensor: tensor.shape[from_end] if -from_end <= len(tensor.shape) else 1 for tensor in op.inputs}
+    is_suited = all(extent == (rows if tensor in axes else 1) for tensor, extent in extents.items())
+    return Locality(len(op.output.shape) + from_end) if is_suited else None
 
 
 @_locality.register
@@ -85,6 +83,7 @@ def _concatenation(op: Concatenate, axes: Axes) -> Locality | None:
 
 @_locality.register(Dense)
 @_locality.register(AlongLastAxis)
+@_locality.register(RowWise)
 def _along_last_axis(op: Operator, axes: Axes) -> Locality | None:
     """The output may have lost or gained axes of 1."""
     shape, axis = op.input.shape, axes.get(op.input)
@@ -102,8 +101,8 @@ def _reduction(op: AlongAxes, axes: Axes) -> Locality | None:
     if axis in op.axes:
         return None
     kept = [k for k in range(len(shape)) if k not in op.axes or len(op.output.shape) == len(shape)]
-    is_as_expected = op.output.shape[: len(kept)] and op.output.shape[kept.index(axis) :][:1] == (shape[axis],)
-    return Locality(kept.index(axis)) if is_as_expected and len(kept) == len(op.output.shape) else None
+    is_as_expected = len(kept) == len(op.output.shape) and op.output.shape[kept.index(axis)] == shape[axis]
+    return Locality(kept.index(axis)) if is_as_expected else None
 
 
 @_locality.register

@@ -75,6 +75,11 @@ class Rows:
         """The part of its output that it computes in a run."""
         return self.choices[op].computed.size / self.length(op.output) if op in self.localities else 1
 
+    def padded_share(self, op: Operator) -> float:
+        """The part of its output that it computes in a run because it is not steady."""
+        computed, steady = self.choices[op].computed, self.motions[op.output].steady
+        return int(np.count_nonzero((computed < steady.start) | (computed >= steady.stop))) / self.length(op.output)
+
     def _timed(self, op: Operator) -> list[Tensor]:
         return [tensor for tensor in op.inputs if tensor in self.axes]
 
@@ -85,10 +90,12 @@ class Rows:
         motions = [self.motions[tensor] for tensor in self._timed(op)]
         self.axes[op.output], self.motions[op.output] = local.axis, Motion()
         shared = range(max(each.steady.start for each in motions), min(each.steady.stop for each in motions))
-        if len({each.shift for each in motions}) > 1 or not shared:
+        if len({each.shift for each in motions}) > 1:
             return
         moved, rows = motions[0].shift * local.unit, local.within(shared)
-        if moved % local.stride:
+        if not shared:
+            self.motions[op.output] = Motion(0 if moved % local.stride else moved // local.stride)
+        elif moved % local.stride:
             self.strides[op] = local.stride // math.gcd(moved, local.stride)
         else:
             steady = range(max(0, rows.start), min(rows.stop, self.length(op.output)))
