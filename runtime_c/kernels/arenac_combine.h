@@ -52,6 +52,7 @@ void arenac_combine(const arenac_combine_layer *layer, const void *const inputs[
 arenac_combine_routine arenac_select;
 arenac_combine_routine arenac_maximum_int8, arenac_maximum_uint8, arenac_maximum_int16;
 arenac_combine_routine arenac_minimum_int8, arenac_minimum_uint8, arenac_minimum_int16;
+arenac_combine_routine arenac_maximum_int32, arenac_minimum_int32, arenac_add_int32, arenac_mul_int32, arenac_div_int32;
 
 /* Integers wrap, and give 0 for a division by 0 or a negative exponent. */
 typedef enum {

@@ -26,6 +26,12 @@ ARENAC_BINARY(arenac_maximum_int16, i16, i16, i16, ARENAC_NO_SETUP, arenac_max(a
 ARENAC_BINARY(arenac_minimum_int8, int8_t, int8_t, int8_t, ARENAC_NO_SETUP, arenac_min(a, b))
 ARENAC_BINARY(arenac_minimum_uint8, uint8_t, uint8_t, uint8_t, ARENAC_NO_SETUP, arenac_min(a, b))
 ARENAC_BINARY(arenac_minimum_int16, i16, i16, i16, ARENAC_NO_SETUP, arenac_min(a, b))
+ARENAC_BINARY(arenac_maximum_int32, i32, i32, i32, ARENAC_NO_SETUP, arenac_max(a, b))
+ARENAC_BINARY(arenac_minimum_int32, i32, i32, i32, ARENAC_NO_SETUP, arenac_min(a, b))
+ARENAC_BINARY(arenac_add_int32, i32, i32, i32, ARENAC_NO_SETUP, (uint32_t)a + (uint32_t)b)
+ARENAC_BINARY(arenac_mul_int32, i32, i32, i32, ARENAC_NO_SETUP, (uint32_t)a * (uint32_t)b)
+ARENAC_BINARY(arenac_div_int32, i32, i32, i32, ARENAC_NO_SETUP,
+              b == 0 || b == -1 ? (uint32_t)a * (uint32_t)b : (uint32_t)(a / b))
 
 #define COMPARISON(name, Type)                                             \
     ARENAC_BINARY(name, Type, Type, uint8_t, ARENAC_WITH(arenac_outcomes), \
@@ -59,7 +65,7 @@ static uint64_t divided(int64_t a, int64_t b, arenac_integer_function function)
     return (uint64_t)(quotient - (function == ARENAC_FLOOR_DIV && lies_above_floor));
 }
 
-/* Models keep only indices and counters in wide integers, so one loop serves every function. */
+/* What else models do in wide integers is for indices and counters, so one loop serves every function. */
 static uint64_t calculated(int64_t a, int64_t b, arenac_integer_function function)
 {
     const uint64_t difference = (uint64_t)a - (uint64_t)b;

@@ -37,6 +37,16 @@ ARENAC_INLINE int32_t arenac_within(int32_t value, int32_t low, int32_t high)
     return arenac_min(arenac_max(value, low), high);
 }
 
+/* gcc finds the instruction only where the limits are not used again nearby. */
+ARENAC_INLINE int16_t arenac_saturated_int16(int32_t value)
+{
+#if defined(__GNUC__) && defined(__ARM_FEATURE_SAT)
+    return (int16_t)__builtin_arm_ssat(value, 16);
+#else
+    return (int16_t)arenac_within(value, INT16_MIN, INT16_MAX);
+#endif
+}
+
 /* For a value that its left shift cannot overflow. */
 ARENAC_INLINE int32_t arenac_scale_small(int32_t value, const arenac_multiplier *by)
 {

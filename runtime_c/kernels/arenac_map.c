@@ -24,7 +24,9 @@ void arenac_map(const arenac_map_layer *layer, const void *input, void *output, 
 
 void arenac_copy(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
 {
-    memmove(output, input, (size_t)(count * layer->input_size));
+    if (output != input) {
+        memmove(output, input, (size_t)(count * layer->input_size));
+    }
 }
 
 /* Unsigned bytes to int8, as value - 128. */

@@ -23,13 +23,13 @@ def refusal(path):
 def test_one_message_lists_every_layer(tmp_path):
     net = Net()
     x = net.conv(net.input(1, 4, 4, 2), 2, fused_activation_function="TANH")
-    for operator in ("RFFT2D", "WHERE", "RFFT2D"):
+    for operator in ("LSH_PROJECTION", "WHERE", "LSH_PROJECTION"):
         x = net.node(operator, [x], net.like(x, x.shape))
     x = net.node("MAX_POOL_2D", [x], Tensor((1, 2, 2, 2), "float32"))
     message = refusal(net.save(tmp_path / "m.tflite", x))
     assert "5 of its 5 layers" in message
     assert re.search(r"CONV_2D, layer 0 \('t\d+'\): a fused activation must be .* \(found TANH\)", message)
-    assert re.search(r"RFFT2D, layers 1, 3 .*: this operator is not supported", message)
+    assert re.search(r"LSH_PROJECTION, layers 1, 3 .*: this operator is not supported", message)
     assert re.search(r"WHERE, layer 2 .*: the shape of its output depends on the data", message)
     assert re.search(r"MAX_POOL_2D, layer 4 .* \(found int8 and float32\)", message)
 

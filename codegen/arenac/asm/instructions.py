@@ -95,7 +95,7 @@ _KINDS = {
     InstructionKind.MULTIPLY: r"muls?|ml[as]|sm.+",
     InstructionKind.SATURATION: r"[su]sat(16)?",
     InstructionKind.BIT_FIELD: r"[su]bfx|bfi|pkh..|rev.*|[su]xtab16",
-    InstructionKind.PACKED: r"[su]xt[bh](16)?|s(add|sub)(8|16)|sel",
+    InstructionKind.PACKED: r"[su]xt[bh](16)?|(s|q|sh)(add|sub)(8|16)|q(asx|sax)|sel",
     InstructionKind.ARITHMETIC: r".*",
 }
 

@@ -64,12 +64,23 @@ def _gather(
         raise UnsupportedError(
             f"its positions must lie within {format_shape(limits)} (found {known.min()} to {known.max()})"
         )
-    entries = np.ravel_multi_index(tuple(known.reshape(-1, len(limits)).T), limits)
-    steps, size = np.unique(np.diff(entries)).tolist() or [0], op.entry_size
-    if batches > 1 or len(steps) > 1:
+    entries = np.ravel(np.ravel_multi_index(tuple(known.reshape(-1, len(limits)).T), limits))
+    if batches > 1 or (steps := _even_steps(entries)) is None:
         return op
-    axes = [(groups, math.prod(limits) * size), (op.count, steps[0] * size), (size, 1)]
-    return strided(layer, operands[0], output, int(np.ravel(entries)[0]) * size, axes)
+    size = op.entry_size
+    axes = [(groups, math.prod(limits) * size), *((count, step * size) for count, step in steps), (size, 1)]
+    return strided(layer, operands[0], output, int(entries[0]) * size, axes)
+
+
+def _even_steps(entries: Array) -> list[tuple[int, int]] | None:
+    """The counts and steps of two axes that give the entries, as the frames of a signal do, if there are such."""
+    steps = np.diff(entries, append=entries[-1])
+    width = 1 + int(np.argmax(np.append(steps[:-1] != steps[0], True)))
+    if entries.size % width:
+        return None
+    height, down, across = entries.size // width, int(entries[width % entries.size] - entries[0]), int(steps[0])
+    grid = entries[0] + np.add.outer(down * np.arange(height), across * np.arange(width))
+    return [(height, down), (width, across)] if np.array_equal(grid.ravel(), entries) else None
 
 
 def _gathered_shape(layer: Layer, axis: int, shared: int) -> Shape:

@@ -22,6 +22,7 @@ from arenac.reference.elementwise import BINARY_FUNCTIONS
 
 _INTEGERS, _QUANTIZED = "arenac_combine_integers.c", "arenac_combine_quantized.c"
 _FLOAT_CYCLES = {Binary.DIV: 35, Binary.FLOOR_DIV: 80, Binary.FLOOR_MOD: 120, Binary.POW: 300}
+_INT32_CYCLES = {Binary.DIV: 20} | dict.fromkeys((Binary.ADD, Binary.MUL, Binary.MAXIMUM, Binary.MINIMUM), 12)
 _CYCLES_PER_RUN = 70
 
 
@@ -116,6 +117,8 @@ def _arithmetic(op: Arithmetic) -> Work:
     if kind in ("int32", "int64"):
         bounds = zip(("low", "high"), op.bounds or limits(kind), strict=True)
         fields = {"function": f"ARENAC_{op.function.name}", **{key: _named(int(bound), kind) for key, bound in bounds}}
+        if kind == "int32" and op.function in _INT32_CYCLES and op.bounds in (None, limits(kind)):
+            return Work(name, source, _INT32_CYCLES[op.function])
         return Work(f"calculate_{kind}", source, 50, "arenac_calculation", fields)
     if op.bounds:
         return Work(name, source, _FLOAT_CYCLES.get(op.function, 21), "arenac_float_bounds", float_bounds(*op.bounds))

@@ -9,9 +9,10 @@ import numpy as np
 from arenac.board import Core
 from arenac.graph import Array, Tensor
 from arenac.graph.accumulation import FloatArithmetic, IntegerArithmetic, Rounding
-from arenac.graph.convolution import Convolution, Depthwise, TransposedConvolution, WeightedSum, phases
+from arenac.graph.convolution import Convolution, Dense, Depthwise, TransposedConvolution, WeightedSum, phases
 from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Kernel, native_call
+from arenac.kernels.native.bands import banded
 from arenac.kernels.native.convolution import convolutions
 from arenac.kernels.native.depthwise import depthwise
 from arenac.kernels.native.families import Request, kernels
@@ -67,6 +68,8 @@ def range_fields(arithmetic: IntegerArithmetic) -> dict[str, int]:
 def weighted_kernels(op: WeightedSum, request: Request) -> list[Kernel]:
     if isinstance(op, Depthwise) and op.is_plain_int8:
         op = op.as_convolution() or op
+    if isinstance(op, Dense) and (bands := banded(op, request)):
+        return bands
     if isinstance(op, Convolution) and (products := products_of(op, request)):
         return [*convolutions(op, request, products), *winograd(op, request)]
     return (depthwise(op, request) if isinstance(op, Depthwise) else []) or general_kernels(op, request)

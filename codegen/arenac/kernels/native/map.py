@@ -120,6 +120,8 @@ def _types(op: Operator) -> dict[str, str]:
 
 @_work.register
 def _cast(op: Cast) -> Work:
+    if {op.input.type, op.output.type} == {"int32", "uint32"}:
+        return Work("copy", _DRIVER, 1)
     if "float32" not in (op.input.type, op.output.type):
         return Work("cast_integers", _INTEGERS, 15, "arenac_cast", _types(op))
     name = "cast_from_float" if op.input.type == "float32" else "cast_to_float"

@@ -19,6 +19,7 @@ from arenac.readers.onnx.quantized import QUANTIZED_OPERATORS
 from arenac.readers.onnx.recurrent import RECURRENT
 from arenac.readers.onnx.reductions import REDUCTIONS
 from arenac.readers.onnx.resizing import RESIZING
+from arenac.readers.onnx.spectra import SPECTRA
 
 READINGS: dict[str, Callable[..., Any]] = {
     **ARITHMETIC,
@@ -32,6 +33,7 @@ READINGS: dict[str, Callable[..., Any]] = {
     **RECURRENT,
     **REDUCTIONS,
     **RESIZING,
+    **SPECTRA,
 }
 OF_CONSTANTS = {"Constant": literal}
 """These take only attributes, and give an array."""
@@ -89,6 +91,7 @@ EVALUATED = {
             "LessOrEqual",
             "Log",
             "Max",
+            "MelWeightMatrix",
             "Min",
             "Mod",
             "Mul",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from arenac.graph import softmax
+from arenac.graph.fourier import MAGNITUDE
 from arenac.graph.functions import Function
 from arenac.graph.layer import UnsupportedError
 from arenac.graph.plain import Binary
@@ -36,6 +37,9 @@ def _sum_of(function: Function, x: Value, axes: Sequence[int]) -> Value:
 
 
 def _norm(x: Value, axes: Sequence[int]) -> Value:
+    if x.type == "float32" and x.size and [(x.places[axis], x.shape[axis]) for axis in axes] == [(x.rank - 1, 2)]:
+        lengths = x.network.emit(MAGNITUDE, [x.tensor])  # this is how PyTorch writes the abs() of a spectrum
+        return Value(x.network, x.network.renamed(lengths, (*lengths.shape, 1)), x.order)
     return _sum_of(Function.SQUARE, x, axes).mapped(Function.SQRT)
 
 
