@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from arenac.graph import Model
+from arenac.graph.camera import Picture
 from arenac.graph.movement import Crop
 from arenac.graph.recurrent import Recurrent
 from arenac.kernels.cmsis_nn.library import Library
@@ -50,6 +51,7 @@ class Compilation:
         nodes = self.as_read.nodes
         choices = [
             *((op.top, op.left) for op in nodes if isinstance(op, Crop) and (op.top or op.left)),
+            *((op.frame.format.name, op.frame.window, op.table.tobytes()) for op in nodes if isinstance(op, Picture)),
             *(op.index for op in nodes if isinstance(op, Recurrent) and op.restarts),
             *(tensor.name for tensor in self.as_read.outputs if self.options.signature or self.options.cut_at),
             *["bare"] * self.options.bare_io,

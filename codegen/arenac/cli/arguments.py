@@ -38,8 +38,10 @@ _METAVARS = {
     "weight_slice": "SIZE",
     "input_source": "NAME",
     "output_sink": "NAME",
-    "input_frame": "WxH",
-    "input_window": "X,Y",
+    "input_frame": "WxH[:FORMAT]",
+    "input_window": "X,Y[,W,H]",
+    "input_range": "LOW HIGH",
+    "stream": "N",
     "step_cycles": "N",
     "stack": "SIZE",
     "tasks": "[MEMORY=]NxSIZE",
@@ -78,7 +80,8 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag(key), action="store_const", const=True, help=purpose)
         else:
             action = "append" if key in REPEATABLE else "store"
-            group.add_argument(flag(key), action=action, metavar=_METAVARS.get(key), help=purpose)
+            count = "+" if key == "input_range" else None  # argparse would take -1,1 for a flag
+            group.add_argument(flag(key), action=action, nargs=count, metavar=_METAVARS.get(key), help=purpose)
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:

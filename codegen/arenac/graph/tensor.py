@@ -89,6 +89,18 @@ def has_one_scale(tensor: Tensor) -> bool:
     return bool(0 < tensor.scale < np.inf and limits.min <= tensor.zero_point <= limits.max)
 
 
+def real_range(tensor: Tensor) -> tuple[float, float]:
+    low, high = limits(tensor.type)
+    return (low - tensor.zero_point) * tensor.scale, (high - tensor.zero_point) * tensor.scale
+
+
+def spans(tensor: Tensor, ends: Sequence[float]) -> bool:
+    """Whether it is quantised for this real range, within the one step by which its zero point is rounded."""
+    if not has_one_scale(tensor):
+        return False
+    return all(abs(own - end) <= 1.01 * tensor.scale for own, end in zip(real_range(tensor), ends, strict=True))
+
+
 def differ_in_scale(first: Tensor, second: Tensor) -> bool:
     """Some stored value means another step in the second tensor than in the first."""
     if first.type != second.type or first.type not in ("int8", "uint8", "int16"):

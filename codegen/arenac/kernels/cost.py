@@ -6,6 +6,7 @@ The figures are rough, and meant for gcc at -O2 on Armv7E-M.
 from collections.abc import Sequence
 
 from arenac.graph import Model
+from arenac.graph.camera import Picture
 from arenac.graph.convert import Dequantize
 from arenac.graph.convolution import WeightedSum
 from arenac.graph.movement import Copy, Crop, Reshape
@@ -21,7 +22,7 @@ _OTHER_LIBRARY_CALL = 2500
 
 def stack_bytes(calls_library: bool, model: Model) -> int:
     """Above the most that net_run() was seen to take in a Debug build, with the library optimised. Nothing recurses."""
-    computing = (op for op in model.nodes if not isinstance(op, Copy | Crop | Dequantize | Reshape))
+    computing = (op for op in model.nodes if not isinstance(op, Copy | Crop | Picture | Dequantize | Reshape))
     is_int8 = all(
         isinstance(op, WeightedSum) and op.is_plain_int8 if op.macs else op.output.item_size == 1 for op in computing
     )

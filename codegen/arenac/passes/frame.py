@@ -4,7 +4,9 @@ import math
 from dataclasses import replace
 
 from arenac.graph import Model, Operator, Tensor
+from arenac.graph.camera import Picture
 from arenac.graph.movement import Crop, Reshape
+from arenac.passes.camera import picture_layers, require_bands_to_hold_boxes
 from arenac.passes.edges import has_channels_first
 from arenac.passes.settings import FrameSettings
 from arenac.support.errors import OptionError
@@ -22,16 +24,23 @@ def with_frame(model: Model, options: FrameSettings) -> Model:
         raise OptionError(
             f"--input-frame: the input is {format_shape(tensor.shape)}, with its channels first. Add --bare-io"
         )
+    index = max((op.index for op in model.nodes), default=-1) + 1
+    if options.input_frame is not None and options.input_frame[2]:
+        layers = picture_layers(index, tensor, options)
+        model = replace(model, nodes=(*layers, *model.nodes), inputs=(layers[0].input, *others))
+        return with_bands(model, options) if options.input_rows else model
+    if options.input_range or len(options.input_window or ()) > 2:
+        what = "--input-range" if options.input_range else "an --input-window with a size"
+        raise OptionError(f"{what} needs an --input-frame with a pixel format, such as 320x240:rgb565")
     frame, left, top = tensor, 0, 0
     if options.input_frame is not None:
-        frame, left, top = _larger(tensor, options.input_frame, options.input_window)
+        frame, left, top = _larger(tensor, options.input_frame[:2], options.input_window)
     if options.input_unsigned and tensor.type != "uint8":
         frame = _unsigned(frame)
     if options.input_rows is not None:
         _require_bands_to_suit(model, options)
     elif (frame.shape, frame.type) == (tensor.shape, tensor.type):
         return model
-    index = max((op.index for op in model.nodes), default=-1) + 1
     picture = tensor
     if options.input_rows is not None and frame.shape == tensor.shape:
         shape = _shape_with_rows(model)
@@ -43,7 +52,7 @@ def with_frame(model: Model, options: FrameSettings) -> Model:
 
 def with_bands(model: Model, options: FrameSettings) -> Model:
     """For a model that has been through with_frame() without --input-rows."""
-    if any(isinstance(op, Crop) for op in model.nodes):
+    if any(isinstance(op, Crop | Picture) for op in model.nodes):
         _require_bands_to_suit(model, options)
         return model
     return with_frame(model, options)
@@ -84,9 +93,11 @@ def _require_bands_to_suit(model: Model, options: FrameSettings) -> None:
     for key in ("keep_inputs", "share_io", "step_cycles", "monitor"):
         if getattr(options, key, None):  # these belong to later stages
             raise OptionError(f"--input-rows cannot be used with {flag(key)}: drop one of them")
+    for op in (op for op in model.nodes if isinstance(op, Picture)):
+        require_bands_to_hold_boxes(op, options.input_rows or 1)
 
 
-def _larger(tensor: Tensor, size: tuple[int, int], corner: tuple[int, int] | None) -> tuple[Tensor, int, int]:
+def _larger(tensor: Tensor, size: tuple[int, int], corner: tuple[int, ...] | None) -> tuple[Tensor, int, int]:
     where = f"--input-frame {size[0]}x{size[1]}"
     if len(tensor.shape) != 4 or tensor.shape[0] != 1:
         raise OptionError(f"{where}: the input is {format_shape(tensor.shape)}, not 1 x height x width x channels")

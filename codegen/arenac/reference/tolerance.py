@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenac.graph import Array, Model, Operator, State, Tensor
+from arenac.graph.camera import Picture
 from arenac.graph.convert import Cast, Dequantize
 from arenac.graph.history import History
 from arenac.graph.indexing import Gather, UpdateSlice
@@ -79,7 +80,7 @@ def _is_quantized(tensor: Tensor) -> bool:
 def _tolerance(op: Operator, sources: list[Tolerance]) -> Tolerance | None:
     is_float = op.output.type == "float32"
     if not sources:
-        is_exact = not is_float or only_moves(op) or isinstance(op, Dequantize | Cast)
+        is_exact = not is_float or only_moves(op) or isinstance(op, Dequantize | Cast | Picture)
         return None if is_exact else Tolerance(_ROUNDING, _LEAST)
     given = sources[0]
     for source in sources[1:]:

@@ -175,8 +175,9 @@ class BoardOnSerial:
                 )
         if "".join(variant) != compilation.variant:
             raise ToolError(
-                f"the firmware on {self.name} was generated with another --input-window, --lstm-state, --signature "
-                f"or --cut-at, or differs in --bare-io. Give the same options here. {_REBUILD}"
+                f"the firmware on {self.name} was generated with another --input-window, --input-range, pixel format, "
+                f"--lstm-state, --signature or --cut-at, or differs in --bare-io. Give the same options here. "
+                f"{_REBUILD}"
             )
         macs = {kernel.op.index: kernel.op.macs for kernel in compilation.plan.kernels}
         lines = [self._monitor.describe(1 + len(ports) + number).split() for number in range(int(layer_count))]

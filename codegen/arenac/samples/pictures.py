@@ -1,12 +1,14 @@
-"""Reads pictures with Pillow. Nothing is resized, since firmware would do that its own way."""
+"""Reads pictures with Pillow. Only for a camera is one resized, since firmware would do that its own way."""
 
 from pathlib import Path
 
 import numpy as np
 
 from arenac.graph import Tensor
+from arenac.graph.camera import Frame
 from arenac.samples.arrays import squeezed
-from arenac.samples.opening import decoding
+from arenac.samples.camera import filmed
+from arenac.samples.opening import decoding, require_within_limit
 from arenac.samples.raw import RawSamples
 from arenac.support.errors import ArenacError
 from arenac.support.units import format_shape
@@ -25,7 +27,9 @@ def read_picture(path: Path, tensor: Tensor) -> RawSamples:
     formats = [name for suffix, name in Image.registered_extensions().items() if suffix in PICTURE_SUFFIXES]
     with decoding(path, "it is damaged, too large, or not a picture") as file:
         stored = Image.open(file, formats=formats)
-        if stored.width * stored.height > tensor.size:  # before unpacking it, which may take gigabytes
+        if isinstance(tensor, Frame):  # these come before unpacking it, which may take gigabytes
+            require_within_limit(4 * stored.width * stored.height, str(path))
+        elif stored.width * stored.height > tensor.size:
             _layout(path, stored.height, stored.width, stored.mode, tensor)
         if getattr(stored, "is_animated", False) and stored.format != "MPO":  # a phone's JPEG with a preview
             raise ArenacError(f"{path} holds several frames. Save each as a file of its own")
@@ -34,7 +38,8 @@ def read_picture(path: Path, tensor: Tensor) -> RawSamples:
         stored.verify()  # loading alone skips the checksums of a PNG's pixels
         picture = ImageOps.exif_transpose(Image.open(file, formats=formats))
         picture = picture if picture.mode.startswith("I") else picture.convert("RGBA")
-    channels, are_first = _layout(path, picture.height, picture.width, stored.mode, tensor)
+    is_filmed = isinstance(tensor, Frame)
+    channels, are_first = (3, False) if is_filmed else _layout(path, picture.height, picture.width, stored.mode, tensor)
     pixels, notes = np.asarray(picture), []
     if picture.mode != "RGBA":  # grey of 16 bits, which convert() would clip
         pixels = np.dstack([pixels / 257] * 3 + [np.full(pixels.shape, 255)])[..., :channels]
@@ -44,6 +49,8 @@ def read_picture(path: Path, tensor: Tensor) -> RawSamples:
         if channels == 1 and (pixels[..., :3] != pixels[..., :1]).any():
             notes.append("Colour pictures became grey, as 0.299 R + 0.587 G + 0.114 B.")
         pixels = np.atleast_3d(np.asarray(picture.convert(_MODES[channels])))
+    if isinstance(tensor, Frame):
+        return filmed(str(path), np.rint(pixels).astype(np.uint8), tensor)
     return RawSamples(str(path), pixels.transpose(2, 0, 1) if are_first else pixels, "picture", notes=tuple(notes))
 
 
@@ -57,5 +64,6 @@ def _layout(path: Path, height: int, width: int, mode: str, tensor: Tensor) -> t
             return channels, not fills_flat and wanted != squeezed(height, width, channels)
     raise ArenacError(
         f"{path} is {width} pixels wide and {height} high, but the input {tensor.name!r} is "
-        f"{format_shape(tensor.shape)}, with the height first. Resize or crop it as the firmware does"
+        f"{format_shape(tensor.shape)}, with the height first. Resize or crop it as the firmware does, "
+        "or have arenac do that with --input-frame"
     )

@@ -7,11 +7,12 @@ import numpy as np
 
 from arenac.emit.ports import quantization
 from arenac.graph import Array, Tensor
+from arenac.graph.camera import USUAL_PIXEL_RANGES, Frame
 from arenac.graph.fixed_point import round_half_away
+from arenac.graph.tensor import real_range, spans
 from arenac.samples.raw import RawSamples
 from arenac.support.errors import ArenacError, OptionError
 
-_USUAL_PIXEL_RANGES = ((0, 1), (-1, 1), (0, 255), (-128, 127))
 _LARGEST = float(np.finfo(np.float32).max)
 _MEANINGS = {"real": "real", "quantized": "quantized", "quantised": "quantized"}
 _MOST_OUTLIERS = 0.05
@@ -43,6 +44,8 @@ def convert(parts: Sequence[RawSamples], tensor: Tensor, scaling: SampleScaling)
     notes = [f"the numbers were taken as {meaning} values."] if meaning and quantization(tensor) else []
     arrays, clipped = [], 0
     for part in parts:
+        if isinstance(tensor, Frame) and scaling.range:
+            raise OptionError("a camera's frame is scaled on the chip. Give --input-range in place of --range")
         if part.kind == "raw" and scaling != SampleScaling() and scaling.values != "quantized":
             raise OptionError(f"{part.origin} is raw, and is never scaled. Leave out --values real and --range")
         if part.kind == "sound":
@@ -64,7 +67,7 @@ def convert(parts: Sequence[RawSamples], tensor: Tensor, scaling: SampleScaling)
             values = np.clip(steps, limits.min, limits.max)
         arrays.append(_stored(part.origin, values, tensor).reshape(-1, *tensor.shape))
     if clipped:
-        notes.append(f"{clipped:,} values lay outside {_span(_real_range(tensor))}, and were clipped.")
+        notes.append(f"{clipped:,} values lay outside {_span(real_range(tensor))}, and were clipped.")
     return arrays, [f"Input {tensor.name!r}: {note}" for note in dict.fromkeys(notes)]
 
 
@@ -77,9 +80,9 @@ def _pixels(part: RawSamples, tensor: Tensor, scaling: SampleScaling) -> tuple[A
     pixels = part.values
     if part.kind != "picture" and not (_are_whole(pixels) and pixels.min() >= 0 and pixels.max() <= 255):
         raise OptionError(f"--range is for pixels, and {part.origin} is not whole numbers from 0 to 255. Use --values")
-    low, high = scaling.range or _usual_range(part, tensor, _USUAL_PIXEL_RANGES, "0 1, --range -1 1 or --range 0 255")
+    low, high = scaling.range or _usual_range(part, tensor, USUAL_PIXEL_RANGES, "0 1, --range -1 1 or --range 0 255")
     note = f"pixels of 0 to 255 are {_span((low, high))}"
-    if _spans(tensor, (low, high)) and tensor.item_size == 1:  # as firmware does it, with no rounding of halves
+    if spans(tensor, (low, high)) and tensor.item_size == 1:  # as firmware does it, with no rounding of halves
         limits = np.iinfo(tensor.type)
         return np.rint(pixels).astype(np.int16) + limits.min, False, f"{note}, stored as {limits.min} to {limits.max}."
     return low + pixels.astype(np.float64) / 255 * (high - low), True, f"{note}."
@@ -97,9 +100,9 @@ def _usual_range(
 ) -> tuple[float, float]:
     """The range that the input's quantisation was evidently made for."""
     for ends in usual:
-        if _spans(tensor, ends):
+        if spans(tensor, ends):
             return ends
-    holds = f"holds {_span(_real_range(tensor))}" if quantization(tensor) else f"is {tensor.type}"
+    holds = f"holds {_span(real_range(tensor))}" if quantization(tensor) else f"is {tensor.type}"
     raise OptionError(
         f"the input {tensor.name!r} {holds}, which does not say how to scale {part.origin}. "
         f"Give the range that the model was trained with, as in --range {example}"
@@ -111,7 +114,7 @@ def _meaning(parts: Sequence[RawSamples], tensor: Tensor) -> str:
     if quantization(tensor) is None:
         return "real"
     values = np.concatenate([part.values.ravel() for part in parts])
-    least, most, limits, (low, high) = values.min(), values.max(), np.iinfo(tensor.type), _real_range(tensor)
+    least, most, limits, (low, high) = values.min(), values.max(), np.iinfo(tensor.type), real_range(tensor)
     are_floats = all(part.kind == "array" and part.values.dtype.kind == "f" for part in parts)
     may_be_quantized = not are_floats and _are_whole(values) and limits.min <= least and most <= limits.max
     outliers = (values < low - (high - low) / 10) | (values > high + (high - low) / 10)
@@ -146,18 +149,6 @@ def _stored(origin: str, values: Array, tensor: Tensor) -> Array:
 
 def _are_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-
-
-def _real_range(tensor: Tensor) -> tuple[float, float]:
-    limits = np.iinfo(tensor.type)
-    return (limits.min - tensor.zero_point) * tensor.scale, (limits.max - tensor.zero_point) * tensor.scale
-
-
-def _spans(tensor: Tensor, ends: tuple[float, float]) -> bool:
-    """Whether the input's real range has these ends, within the one step by which its zero point is rounded."""
-    if quantization(tensor) is None:
-        return False
-    return all(abs(own - end) <= 1.01 * tensor.scale for own, end in zip(_real_range(tensor), ends, strict=True))
 
 
 def _span(ends: tuple[float, float]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain, takewhile
 from typing import Any
 
 from arenac.board import Board
@@ -224,11 +225,12 @@ def _remedies(search: Search, plans: list[Plan], budget: Budget | None) -> Itera
 
 
 def _by_rows(search: Search, budget: Budget | None) -> Iterator[str]:
-    """Bands of a handy height, or else the lowest."""
+    """Bands of a handy height, or else the lowest. A scaled frame may need taller ones."""
     model, options = search.model, search.options
     possible: list[tuple[Model, PlanSettings]] = []
     fewest = divide_up(row_count(model.inputs[0]), _MOST_BANDS)
-    for rows in range(max(_TALLEST_BAND, 2 * fewest), fewest - 1, -1):
+    handy = max(_TALLEST_BAND, 2 * fewest)
+    for rows in chain(range(handy, fewest - 1, -1), takewhile(lambda _: not possible, range(handy + 1, 8 * handy))):
         changed = options.model_copy(update={"input_rows": rows})
         with suppress(OptionError):
             banded = with_bands(model, changed)
