@@ -17,11 +17,13 @@ targets = [ARGUMENTS["target"]] if "target" in ARGUMENTS else ["host", "arm"]
 cmsis_nn = Path(ARGUMENTS.get("cmsis_nn", ".cache/cmsis-nn"))
 output = Path(ARGUMENTS.get("output", "build/examples"))
 
+MODELS = (".tflite", ".onnx")
 EXAMPLES = {
     "digits_qemu_m4": {"board": "qemu-m4"},
     "digits_stm32h743": {"board": "stm32h743"},
     "stm32h743_cmsis_nn": {"board": "stm32h743", "cmsis_nn": cmsis_nn},
     "camera": {"board": "examples/camera/board.yaml"},
+    "microphone": {"board": "examples/microphone/board.yaml"},
     "tiled_convolution": {"board": "examples/tiled_convolution/board.yaml"},
 }
 
@@ -33,7 +35,7 @@ if not cmsis_nn.is_dir():
 def build_and_test(target, source, env):
     name = str(target[0])
     options, folder, application = EXAMPLES[name], output / name, Path("examples", name, "main.c")
-    model = next(Path("examples", name).glob("*.tflite"), "example:digits")
+    model = next((path for path in Path("examples", name).glob("*") if path.suffix in MODELS), "example:digits")
     others = ",".join(str(path.resolve()) for path in Path("examples", name).glob("*.c") if path != application)
     arenac.generate(model, output=folder, **options)
     can_emulate = arenac.boards(options["board"])[0].qemu is not None
@@ -47,4 +49,4 @@ def build_and_test(target, source, env):
 
 
 for example in EXAMPLES:
-    Default(AlwaysBuild(Alias(example, [], Action(build_and_test, "example $TARGET"))))
+    Default(AlwaysBuild(Alias(example, [], Action(build_and_test, f"example {example}"))))

@@ -17,6 +17,8 @@ from unicorn.unicorn_py3.unicorn import uclib
 
 _RETURN_ADDRESS = 0x10
 _BLOCK = np.dtype([("count", "u8"), ("address", "u4"), ("size", "u4"), ("layer", "u8"), ("described", "u8")])
+_LAYER_FUNCTION = re.compile(r"net_\w+?_(\d+)(?:_(\d+))?")
+"""With the number of its layer, and of its part if the layer has several."""
 _SLOTS, _MAX_LAYERS = 1 << 18, 4096
 
 
@@ -50,8 +52,9 @@ def layer_cycles(elf, board, layers, inputs, outputs):
             chip.mem_write(segment["p_vaddr"], segment.data())
         table = list(image.get_section_by_name(".symtab").iter_symbols())
     symbols = {symbol.name: symbol["st_value"] for symbol in table}
-    functions = (re.fullmatch(r"net_\w+_(\d+)", s.name) for s in table if s["st_info"]["type"] == "STT_FUNC")
-    entry_of = {int(match[1]): symbols[match[0]] & ~1 for match in functions if match}
+    functions = (_LAYER_FUNCTION.fullmatch(s.name) for s in table if s["st_info"]["type"] == "STT_FUNC")
+    parts = sorted((int(match[1]), int(match[2] or 0), symbols[match[0]] & ~1) for match in functions if match)
+    entries_of = {layer: [entry for number, _, entry in parts if number == layer] for layer in layers}
 
     def call(function, argument=0):
         chip.reg_write(arm_const.UC_ARM_REG_SP, symbols["stack_top"])
@@ -74,7 +77,7 @@ def layer_cycles(elf, board, layers, inputs, outputs):
 
     hooks().reset(describe if is_m7 else None)
     hooks().m7_reset(flash.address, flash.size)
-    entries = [entry_of[layer] for layer in layers]
+    entries = [entries_of[layer].pop(0) for layer in layers]
     _array("entries", "u4", _MAX_LAYERS)[: len(entries)] = entries
     for name, value in (("entry_count", len(entries)), ("lowest_entry", min(entries)), ("highest_entry", max(entries))):
         _array(name, "u4", 1)[0] = value

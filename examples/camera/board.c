@@ -14,7 +14,7 @@
 #define USART3_CR3 (*(volatile uint32_t *)0x40004808u)
 #define USART_CR3_DMAT (1u << 7)
 
-/* Your CubeMX code must have set up the clocks, the pins, the SDRAM, the sensor, the DCMI and the UART. */
+/* Your CubeMX code must have set up the clocks, the pins, the sensor, the DCMI and the UART. */
 void board_init(void)
 {
     USART3_CR3 |= USART_CR3_DMAT;
@@ -42,13 +42,13 @@ void board_report(int status, uint32_t lost_frames)
     platform_print(arenac_status_name(status));
 }
 
-#else /* on a PC, the model of the hardware is given a drifting pattern, and prints what the UART sends */
+#else /* on a PC, the model of the hardware films yellow digits on dark blue, and prints what the UART sends */
 
 #include <stdio.h>
 
 #include "host/arenac_model.h"
 
-#define LINE_BYTES 800
+enum { WIDTH = 320, HEIGHT = 240, CELL = HEIGHT / 8, MARGIN = (WIDTH - HEIGHT) / 2, YELLOW = 0xFFEC, BLUE = 0x0006 };
 
 static bool camera_is_on;
 
@@ -68,6 +68,7 @@ void board_init(void)
 {
     arenac_model_reset(ARENAC_CACHE_RANDOM, ARENAC_DMA_RANDOM, 1);
     arenac_model_connect(NULL, print_scores);
+    puts("filming 7, 0, 4 and 3");
 }
 
 void board_run_camera(bool on)
@@ -77,10 +78,18 @@ void board_run_camera(bool on)
 
 void board_sleep(void)
 {
+    static const uint8_t digits[4][8] = { /* a bit for each cell */
+        {0x3E, 0x06, 0x04, 0x3E, 0x0C, 0x18, 0x10, 0x30},
+        {0x18, 0x3C, 0x24, 0x26, 0x26, 0x24, 0x3C, 0x18},
+        {0x08, 0x18, 0x30, 0x64, 0x7E, 0x0C, 0x08, 0x08},
+        {0x3C, 0x24, 0x0C, 0x18, 0x0C, 0x06, 0x26, 0x3C},
+    };
     static uint32_t lines_sent;
-    uint8_t line[LINE_BYTES];
-    for (uint32_t x = 0; x < LINE_BYTES; x++) {
-        line[x] = (uint8_t)(x * lines_sent / 64);
+    const uint32_t cells = digits[lines_sent / HEIGHT % 4][lines_sent % HEIGHT / CELL];
+    uint16_t line[WIDTH];
+    for (uint32_t x = 0; x < WIDTH; x++) {
+        const bool is_ink = x >= MARGIN && (cells & 0x80u >> (x - MARGIN) / CELL) != 0;
+        line[x] = is_ink ? YELLOW : BLUE;
     }
     lines_sent++;
     arenac_model_feed(line, camera_is_on ? sizeof line : 0);

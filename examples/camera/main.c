@@ -1,5 +1,5 @@
-/* Classifies the middle of each camera frame while the next one arrives, and sends the scores over a UART.
- * There is no cache call here, since the slot functions make them all. */
+/* Classifies each camera frame while the next one arrives, and sends the scores over a UART.
+ * There is no conversion, scaling or cache call here: net_run() and the slot functions have them all. */
 #include "board.h"
 #include "net.h"
 

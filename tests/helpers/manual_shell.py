@@ -29,7 +29,7 @@ NOT_RUN = {
     r"python export\.py": "needs PyTorch; the files that it writes are in tests/data/pytorch",
     r"tools/test.*|\.ci/run": "is what runs these tests",
     r"scons": "test_project.py runs it",
-    r"python benchmarks/(ram|speed)\.py .*": "test_benchmarks.py runs them on the bundled model",
+    r"python benchmarks/(ram|speed|stream)\.py .*": "test_benchmarks.py runs them on the bundled model",
     r"python tools/operators_page\.py": "rewrites the page; test_operators_page.py compares what it would write",
 }
 """Any other command must run and succeed."""

@@ -19,7 +19,7 @@ from quick_build import quick_build
 ROOT = Path(__file__).resolve().parents[2]
 DIGITS = ROOT / "examples" / "digits" / "digits.tflite"
 EXTERNAL = "stm32h743-sdram-qspi"
-CAMERA = ROOT / "examples" / "camera" / "board.yaml"
+CAMERA = ROOT / "tests" / "data" / "industrial_camera.yaml"
 TILED = ROOT / "examples" / "tiled_convolution" / "board.yaml"
 SECOND_CORE = {"input_source": "m4", "output_sink": "m4", "coherency": "every-layer"}
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"

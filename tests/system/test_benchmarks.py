@@ -88,3 +88,11 @@ def test_the_table_of_ram_counts_more_than_the_arena(arm):
     text = succeed(call(sys.executable, "benchmarks/ram.py", DIGITS, cwd=ROOT))
     least = int(next(line for line in text.splitlines() if "`digits`" in line).split("|")[5].replace(",", ""))
     assert 100 < least - arenac.analyze(DIGITS, "qemu-m4", optimize="ram")["ram_bytes"] < 512
+
+
+@pytest.mark.slow
+def test_the_table_of_sliding_windows_has_both_runs(arm):
+    text = succeed(call(sys.executable, "benchmarks/stream.py", f"{DIGITS}:1", cwd=ROOT))
+    whole, sliding = (int(cell.replace(",", "")) for cell in text.splitlines()[-1].split("|")[3:5])
+    estimates = [arenac.analyze(DIGITS, "qemu-m4", stream=hop)["estimated_cycles"] for hop in (None, 1)]
+    assert [whole, sliding] == pytest.approx(estimates, rel=0.25)

@@ -230,9 +230,8 @@ def projects(tmp_path_factory):
     folder, net = tmp_path_factory.mktemp("projects"), StateNet()
     stateful = net.save(folder / "lstm.tflite", net.lstm(net.source((1, 8, 8), "int8"), 4))
     watched = dict.fromkeys(("log", "guards", "self_test", "monitor"), True)
-    arenac.generate(
-        stateful, "stm32h743", folder / "most", step_cycles=500, arena="caller", dma_wait="interrupt", **watched
-    )
+    options = {"step_cycles": 500, "arena": "caller", "dma_wait": "interrupt", "stream": 2}
+    arenac.generate(stateful, "stm32h743", folder / "most", **options, **watched)
     shutil.copy(ROOT / "runtime_c/kernels/arenac_custom.h", folder / "most/runtime/kernels")  # as --custom adds it
     arenac.generate(DIGITS, CAMERA, folder / "camera", place="weights=qspi")
     arenac.generate(DIGITS, "stm32h747", folder / "bands", input_rows=2, input_source="m4", kernels="cmsis-nn")

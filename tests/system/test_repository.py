@@ -16,9 +16,10 @@ PACKAGE = ROOT / "codegen" / "arenac"
 def test_examples(arm, cmsis_nn, tmp_path):
     text = succeed(scons(ROOT, f"cmsis_nn={cmsis_nn}", f"output={tmp_path}"))
     assert "drew 7, read 7" in text
-    assert "ARENAC_OK, 0 frames lost" in text
-    assert (tmp_path / "camera/build/arm-app/app.elf").exists()
-    assert (tmp_path / "stm32h743_cmsis_nn/build/arm-app/app.elf").exists()
+    assert "".join(f"UART: label {digit}\n" for digit in "7043") + "ARENAC_OK, 0 frames lost" in text
+    assert "dialled 4072#, heard 4072#\nARENAC_OK, 0 hops lost" in text
+    for example in ("camera", "microphone", "stm32h743_cmsis_nn"):
+        assert (tmp_path / example / "build/arm-app/app.elf").exists()
 
 
 @pytest.mark.slow

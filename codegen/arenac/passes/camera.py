@@ -8,13 +8,13 @@ from arenac.graph import Array, Operator, Tensor
 from arenac.graph.camera import USUAL_PIXEL_RANGES, Box, Frame, Picture
 from arenac.graph.fixed_point import round_half_away
 from arenac.graph.movement import Reshape
-from arenac.graph.tensor import QUANTIZED, has_one_scale, like, limits, real_range, spans
+from arenac.graph.tensor import MAX_TENSOR_ELEMENTS, QUANTIZED, has_one_scale, like, limits, real_range, spans
 from arenac.passes.settings import FrameSettings
 from arenac.support.errors import OptionError
 from arenac.support.units import divide_up, format_shape
 
-_LONGEST_SIDE = 32_768
-_MOST_PIXELS_IN_A_BOX = 65_536
+_MAX_SIDE = 32_768
+_MAX_PIXELS_IN_A_BOX = 65_536
 
 
 def picture_layers(index: int, tensor: Tensor, options: FrameSettings) -> list[Operator]:
@@ -26,8 +26,10 @@ def picture_layers(index: int, tensor: Tensor, options: FrameSettings) -> list[O
     shape = (*tensor.shape, 1) if len(tensor.shape) == 3 else tensor.shape
     if len(shape) != 4 or shape[0] != 1 or shape[3] not in (1, 3):
         raise OptionError(f"{where}: the input is {format_shape(tensor.shape)}, not a picture of 1 or 3 channels")
-    if not 0 < min(frame_width, frame_height) <= max(frame_width, frame_height) <= _LONGEST_SIDE:
-        raise OptionError(f"{where}: a frame's sides must be 1 to {_LONGEST_SIDE:,} pixels")
+    if not 0 < min(frame_width, frame_height) <= max(frame_width, frame_height) <= _MAX_SIDE:
+        raise OptionError(f"{where}: a frame's sides must be 1 to {_MAX_SIDE:,} pixels")
+    if frame_width * frame_height * format.pixel_bytes > MAX_TENSOR_ELEMENTS:
+        raise OptionError(f"{where}: a frame may have up to {MAX_TENSOR_ELEMENTS:,} bytes")
     if frame_width % format.pixels:
         raise OptionError(f"{where}: two pixels share their colour, so the width must be even")
     _, height, width, _ = shape
@@ -35,9 +37,9 @@ def picture_layers(index: int, tensor: Tensor, options: FrameSettings) -> list[O
     if not box.width * box.height or box.left + box.width > frame_width or box.top + box.height > frame_height:
         window = f"a window of {box.width}x{box.height} at {box.left},{box.top}"
         raise OptionError(f"{where}: {window} does not fit in it. Width comes first")
-    if divide_up(box.width, width) * divide_up(box.height, height) > _MOST_PIXELS_IN_A_BOX:
+    if divide_up(box.width, width) * divide_up(box.height, height) > _MAX_PIXELS_IN_A_BOX:
         raise OptionError(
-            f"{where}: a pixel of the model may cover {_MOST_PIXELS_IN_A_BOX:,} at most. Give a smaller --input-window"
+            f"{where}: a pixel of the model may cover {_MAX_PIXELS_IN_A_BOX:,} at most. Give a smaller --input-window"
         )
     frame = Frame(tensor.name, (1, frame_height, frame_width, format.pixel_bytes), "uint8", format=format, window=box)
     picture = tensor if shape == tensor.shape else like(tensor, shape)
