@@ -88,6 +88,9 @@ arenac_combine_routine arenac_add_float32, arenac_sub_float32, arenac_mul_float3
     arenac_squared_difference_float32, arenac_maximum_float32, arenac_minimum_float32, arenac_prelu_float32,
     arenac_floor_div_float32, arenac_floor_mod_float32, arenac_pow_float32;
 
+/* For two inputs without gaps, such as a frame and its window, and bounds that pass every finite number. */
+arenac_combine_routine arenac_mul_rows_float32;
+
 /* ---- On quantised values. */
 
 /* Brings both inputs to one scale. */

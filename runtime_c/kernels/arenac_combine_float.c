@@ -1,6 +1,7 @@
 #define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "arenac_combine.h"
@@ -24,6 +25,28 @@ static float floor_remainder(float a, float b)
 {
     const float rest = fmodf(a, b);
     return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
+}
+
+/* One test serves four products, since their sum is finite only if all of them are. */
+void arenac_mul_rows_float32(const uint8_t *const inputs[], void *output, int32_t count,
+                             const arenac_combine_layer *layer)
+{
+    const f32 *x = (const void *)inputs[0], *y = (const void *)inputs[1];
+    f32 *target = output, *const end = target + count;
+    for (const f32 *const last = target + (count & ~3); target != last; x += 4, y += 4, target += 4) {
+        const float a = x[0] * y[0], b = x[1] * y[1], c = x[2] * y[2], d = x[3] * y[3];
+        if (!(fabsf((a + b) + (c + d)) <= FLT_MAX)) {
+            break;
+        }
+        target[0] = a;
+        target[1] = b;
+        target[2] = c;
+        target[3] = d;
+    }
+    ARENAC_WITH(arenac_float_bounds);
+    while (target != end) {
+        *target++ = within(*x++ * *y++, with);
+    }
 }
 
 ARENAC_BINARY(arenac_add_float32, f32, f32, f32, ARENAC_WITH(arenac_float_bounds), within(a + b, with))

@@ -49,11 +49,12 @@ def test_a_cosine_transform_as_tf_signal_exports_it(tmp_path):
     turned = net.node("MUL", [turns, kept], Tensor(kept.shape, "complex64"))
     shape = net.node("SHAPE", [turned], Tensor((3,), "int32"))
     (x,) = net.vectors(1)[0]
-    model = read_model(net.save(tmp_path / "m.tflite", net.real("REAL", turned), shape))
-    cosines, sizes = outputs_of(model, [x])
+    model = read_model(net.save(tmp_path / "m.tflite", net.real("REAL", turned), shape, turned))
+    cosines, sizes, pairs = outputs_of(model, [x])
     basis = 2 * np.cos(np.pi * np.outer(np.arange(size) + 0.5, np.arange(size)) / size)
     np.testing.assert_allclose(cosines, x @ basis, atol=1e-5)
     assert sizes.tolist() == [1, 3, size]
+    np.testing.assert_allclose(pairs @ [1, 1j], np.fft.rfft(x, 2 * size)[..., :size] * turns.data, atol=1e-5)
 
 
 def test_complex_numbers_are_refused_where_they_have_no_meaning(tmp_path):
@@ -145,3 +146,15 @@ def test_slices_under_the_sanitizers(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "slices", random_slices)
     monkeypatch.setattr(support, "quick_build", partial(quick_build, cflags=("-O1", *SANITIZERS.split())))
     assert_matches(front_ends(tmp_path / "m.tflite"), "host", vectors=2)
+
+
+@pytest.mark.slow
+def test_a_window_keeps_its_products_finite(tmp_path):
+    net = AudioNet()
+    x, window = net.source((3, 19), "float32", 0), constant(np.arange(19) - 9, "float32")
+    path = net.save(tmp_path / "m.tflite", net.node("MUL", [x, window], Tensor(x.shape, "float32"), table="MulOptions"))
+    frames = np.ones((1, 3, 19), np.float32)
+    frames[0, 0, 5], frames[0, 1, 18], frames[0, 2, 3:16:12] = 1e38, 1e38, 1e38
+    assert arenac.analyze(path, "host")["layers"][0]["kernel"] == "mul-rows-float32"
+    (found,) = assert_matches(path, "host", inputs=frames).samples[0].outputs
+    np.testing.assert_array_equal(found, litert(path, list(frames), 1)[0])

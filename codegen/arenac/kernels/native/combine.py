@@ -23,7 +23,7 @@ from arenac.reference.elementwise import BINARY_FUNCTIONS
 _INTEGERS, _QUANTIZED = "arenac_combine_integers.c", "arenac_combine_quantized.c"
 _FLOAT_CYCLES = {Binary.DIV: 35, Binary.FLOOR_DIV: 80, Binary.FLOOR_MOD: 120, Binary.POW: 300}
 _INT32_CYCLES = {Binary.DIV: 20} | dict.fromkeys((Binary.ADD, Binary.MUL, Binary.MAXIMUM, Binary.MINIMUM), 12)
-_CYCLES_PER_RUN = 70
+_CYCLES_PER_RUN, _LONG_ROW = 70, 16
 
 
 @kernels.register(Arithmetic)
@@ -44,6 +44,8 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
     view = images.output.view
     names = ("first", "second") if len(op.inputs) == 2 else tuple(f"input_{i}" for i in range(len(op.inputs)))
     described = [_described(*each) for each in zip(names, images.inputs, images.columns, strict=True)]
+    if _multiplies_rows(op, work) and all(fields["step"] for fields, _ in described):
+        work = replace(work, function="mul_rows_float32", cycles=9)
     layer = {
         "inputs": "operands",
         "input_count": len(names),
@@ -80,6 +82,13 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
         cycles = int(images.output.batches * routine.cycles(times=view.height))
         kernel = replace(kernel, cycles=cycles, routines=(("by_rows", routine),), channel_step=None)
     return [*by_tables(op, request), kernel]
+
+
+def _multiplies_rows(op: Operator, work: Work) -> bool:
+    """It is a product of floats with long rows and no activation."""
+    if not (isinstance(op, Arithmetic) and op.bounds and work.function == "mul_float32"):
+        return False
+    return min(-op.bounds[0], op.bounds[1]) >= float(np.finfo(np.float32).max) and op.output.shape[-1:] >= (_LONG_ROW,)
 
 
 def _described(name: str, source: Operand, columns: Array | None) -> tuple[dict[str, Any], Constant | None]:

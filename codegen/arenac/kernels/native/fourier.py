@@ -23,6 +23,8 @@ _FLOAT_CYCLES = {2: 18, 3: 20, 4: 19, 5: 24}
 """For each point of a pass, by its radix."""
 _SPLIT_CYCLES, _CYCLES_PER_TERM, _CYCLES_PER_PASS = 20, 22, 80
 _SLOWER = {"float32": 1, "int16": 1.8, "int32": 4}
+_SOFT_FLOATS = 3.4
+"""Beyond what other float layers lose without an FPU, since nearly every instruction here is arithmetic."""
 _MAGNITUDE = Work("magnitude", "arenac_magnitude_float.c", 29)
 
 
@@ -70,12 +72,13 @@ def fourier_kernels(op: Fourier, request: Request) -> list[Kernel]:
         return []
     kind, points, passes = op.output.type, op.length // 2, _passes(op, request)
     routines = {f"pass_{number}": each.routine for number, each in enumerate(passes) if each.routine}
+    slower = _SOFT_FLOATS if kind == "float32" and not request.core.fpu else _SLOWER[kind]
     fields, start, cycles = [], 0, 0.0
     for number, each in enumerate(passes):
         function = routine_field(f"pass_{number}", f"arenac_{each.function}_{kind}", routines, is_aligned=False)
         fields.append([function, each.radix, each.span, points // (each.radix * each.span), f"$twiddles + {start}"])
         start += each.table.size
-        in_c = Work("fft", _SOURCES[kind], each.cycles * _SLOWER[kind]).cycles_on(request.core, points)
+        in_c = Work("fft", _SOURCES[kind], each.cycles * slower).cycles_on(request.core, points)
         cycles += _CYCLES_PER_PASS + (each.routine.cycles() if each.routine else in_c)
     table = np.concatenate([each.table.ravel() for each in passes] if start else [[0]])  # C has no empty arrays
     (source,), output = row_operands(op)

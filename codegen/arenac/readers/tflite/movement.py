@@ -19,7 +19,7 @@ from arenac.support.units import format_shape
 def _reshape(node: Node) -> tuple[Shape]:
     source, given = node.input(0), node.optional_input(1)
     is_vector = given is not None and len(given.shape) == 1
-    wanted = integers(node, 1) if is_vector else list(node.options.get("new_shape") or node.output.shape)
+    wanted = integers(node, 1)[:16] if is_vector else list(node.options.get("new_shape") or node.output.shape)
     if wanted.count(-1) == 1 and (others := -math.prod(wanted)) > 0:
         wanted[wanted.index(-1)] = source.size // others
     if min(wanted, default=0) >= 0 and math.prod(wanted) == source.size:

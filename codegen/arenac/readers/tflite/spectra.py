@@ -8,7 +8,7 @@ import numpy as np
 
 from arenac.graph import Operator, Tensor, fourier
 from arenac.graph.layer import Definition, Layer, UnsupportedError, broadcast
-from arenac.graph.movement import Rearrange, Reshape, section, strided
+from arenac.graph.movement import Rearrange, Reshape, joined, section, strided
 from arenac.graph.plain import Arithmetic, Binary
 from arenac.graph.tensor import FLOAT, Shape
 from arenac.readers.layers import Built, build_layer
@@ -90,28 +90,31 @@ def _moved(node: Node) -> Built:
 
 
 def _multiplied(node: Node, spectrum: Tensor, factor: Tensor) -> Built:
-    """(a, b) times (c, d) is (a, b) * (c, c) + (b, a) * (-d, d). Whole rows keep the loops long."""
+    """(a, b) times (c, d) is (ac - bd, ad + bc)."""
     shape, name, head = spectrum.shape[:-1], node.output.name, (node.index, node.name)
     assert factor.data is not None
-    if not factor.shape or broadcast([shape, factor.shape]) != shape or factor.data.nbytes != 8 * factor.size:
+    if broadcast([shape, factor.shape]) != shape or factor.data.nbytes != 8 * factor.size:
         raise UnsupportedError(f"a complex constant of {format_shape(factor.shape)} must suit {format_shape(shape)}")
-    parts = factor.data.view(np.float32).reshape(*factor.shape, 2)
-    parts = np.broadcast_to(parts, (*factor.shape[:-1], shape[-1], 2))
-    rows, swapped, first, second, total = (_floats(name, (*shape[:-1], 2 * shape[-1])) for _ in range(5))
-    straight, crossed = (
-        Tensor(factor.name, values.shape, "float32", data=values)
-        for each in (parts[..., [0, 0]], parts[..., [1, 1]] * np.array([-1, 1], np.float32))
-        for values in [each.reshape(*factor.shape[:-1], -1)]
+    operators: list[Operator] = []
+
+    def added(op: Operator) -> Tensor:
+        operators.append(op)
+        return op.output
+
+    def combined(function: Binary, *operands: Tensor) -> Tensor:
+        return added(Arithmetic(*head, operands, _floats(name, shape), function, (-np.inf, np.inf)))
+
+    a, b = (added(section(node, spectrum, _floats(name, shape), len(shape), range(at, at + 1))) for at in range(2))
+    c, d = (
+        Tensor(factor.name, factor.shape, "float32", data=part.reshape(factor.shape).copy())
+        for part in factor.data.view(np.float32).reshape(-1, 2).T
     )
-    output, bounds = _pairs(name, shape), (-np.inf, np.inf)
-    return (output,), [
-        Reshape(*head, (spectrum,), rows),
-        strided(node, rows, swapped, 1, [(rows.size // 2, 2), (2, -1)]),
-        Arithmetic(*head, (rows, straight), first, Binary.MUL, bounds),
-        Arithmetic(*head, (swapped, crossed), second, Binary.MUL, bounds),
-        Arithmetic(*head, (first, second), total, Binary.ADD, bounds),
-        Reshape(*head, (total,), output),
-    ]
+    parts = (
+        combined(Binary.SUB, combined(Binary.MUL, a, c), combined(Binary.MUL, b, d)),
+        combined(Binary.ADD, combined(Binary.MUL, a, d), combined(Binary.MUL, b, c)),
+    )
+    columns = [added(Reshape(*head, (part,), _floats(name, (*shape, 1)))) for part in parts]
+    return (added(joined(node, columns, _pairs(name, shape), len(shape))),), operators
 
 
 def _to_complex(node: Node) -> str | None:
