@@ -11,10 +11,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from PIL import Image
 
 from arenac.cli import main
 from cube_projects import make_project
+from nets_audio import AudioNet
 from nets_state import StateNet
 from serial_line import board_on_port, build_firmware
 from support import DIGITS, ROOT, call, need_quantizers, need_tools, succeed
@@ -60,7 +62,7 @@ _SHELL_PROGRAMS = {
 
 
 def furnish(folder, cmsis_nn):
-    """Every model takes the bundled one's 8x8 pictures."""
+    """Every model but the one for sound takes the bundled one's 8x8 pictures."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     make_project(folder / "path/to/project", "h7")
     links = {"CMSIS-NN": cmsis_nn, "path/to/CMSIS-NN": cmsis_nn, "benchmarks": ROOT / "benchmarks"}
@@ -73,6 +75,11 @@ def furnish(folder, cmsis_nn):
     shutil.copy(
         net.save(folder / "lstm.tflite", net.dense(net.reshape(sequence, 1, 32), 10)), folder / "wake_word.tflite"
     )
+
+    audio = AudioNet()
+    frame = audio.source((1, 480), "int16", 15)
+    audio.save(folder / "features.tflite", *audio.signal("Rfft", [frame], ((1, 514), "int16"), fft_length=512))
+    soundfile.write(folder / "speech.wav", np.sin(np.arange(1600)) / 2, 16000)
 
     samples = np.load(DIGITS.with_name("samples.npy"))
     for name, array in {"x": samples, "frames": samples, "y": np.arange(10)}.items():
