@@ -6,3 +6,6 @@ description: Discovery with PSRAM and OSPI flash
 memories:
   ospi: {kind: flash, external: true, address: 0x70000000, size: 64M, speed: 1, linker_region: OSPI}
   psram: {external: true, address: 0x90000000, size: 8M, speed: 1, linker_region: PSRAM}
+
+dma:
+  gpdma1: {reaches: [flash, sram, ospi, psram]}

@@ -1,11 +1,43 @@
 # stm32g474xx.h. The CCM is used through its alias after SRAM2.
+# Requests: stm32g4xx_hal_dma.h.
 format: 1
 description: STM32G474xE
 core: cortex-m4
 fpu: fpv4-sp-d16
 clock: 170 MHz
-unused: {dma: channel DMA}
 
 memories:
   flash: {kind: flash, address: 0x08000000, size: 512K, reserved: 32K}
   sram: {address: 0x20000000, size: 128K, reserved: 16K}
+
+dma:  # CubeMX hands out the first controller's channels first, so the second's come first here
+  dma2:
+    driver: stm32-channel
+    address: 0x40020400
+    channels: 8
+    request_mux: 0x40020820
+    interrupts: [56, 57, 58, 59, 60, 97, 98, 99]
+    reaches: [flash, sram]
+    clock: {address: 0x40021048, bits: [1, 2]}  # RCC_AHB1ENR, with the DMAMUX
+  dma1:
+    driver: stm32-channel
+    address: 0x40020000
+    channels: 8
+    request_mux: 0x40020800
+    interrupts: [11, 12, 13, 14, 15, 16, 17, 96]
+    reaches: [flash, sram]
+    clock: {address: 0x40021048, bits: [0, 2]}
+
+peripherals:
+  adc1: {direction: input, kind: adc, data: 0x50000040, request: 5}
+  sai1_a: {direction: input, kind: sai, data: 0x40015420, request: 108}
+  sai1_b: {direction: input, kind: sai, data: 0x40015440, request: 109}
+  spi2_rx: {direction: input, data: 0x4000380C, request: 12}
+  i2s2_rx: {direction: input, kind: i2s, data: 0x4000380C, request: 12, item: 2}
+  i2s3_rx: {direction: input, kind: i2s, data: 0x40003C0C, request: 14, item: 2}
+  usart1_rx: {direction: input, data: 0x40013824, request: 24}
+  usart1_tx: {direction: output, data: 0x40013828, request: 25}
+  usart2_rx: {direction: input, data: 0x40004424, request: 26}
+  usart2_tx: {direction: output, data: 0x40004428, request: 27}
+  usart3_rx: {direction: input, data: 0x40004824, request: 28}
+  usart3_tx: {direction: output, data: 0x40004828, request: 29}

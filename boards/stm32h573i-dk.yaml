@@ -5,3 +5,7 @@ description: Discovery with OSPI flash
 
 memories:
   ospi: {kind: flash, external: true, address: 0x90000000, size: 64M, speed: 1, linker_region: OSPI}
+
+dma:
+  gpdma2: {reaches: [flash, sram, ospi]}
+  gpdma1: {reaches: [flash, sram, ospi]}

@@ -31,10 +31,16 @@ typedef struct {
     void (*stop)(const arenac_dma_channel *channel);
 } arenac_dma_driver;
 
-extern const arenac_dma_driver arenac_stm32_stream, arenac_stm32_mdma, arenac_stm32_bdma, arenac_second_core;
+extern const arenac_dma_driver arenac_stm32_stream, arenac_stm32_mdma, arenac_stm32_channel, arenac_stm32_gpdma,
+    arenac_second_core;
+
+typedef struct {
+    uint32_t address, next;
+} arenac_link;
 
 /* Two buffers that a peripheral fills in turn, without a gap. */
 typedef struct {
+    arenac_link links[2] ARENAC_ALIGNED(16); /* for a controller that reads its next buffer's address from memory */
     uint32_t items; /* in each */
     bool in_second; /* the one that was being filled at the last interrupt */
 } arenac_double_buffer;
@@ -42,14 +48,15 @@ typedef struct {
 typedef struct {
     /* Starts on an idle channel. The end of each buffer and an error raise an interrupt. */
     void (*start)(const arenac_dma_channel *channel, arenac_double_buffer *pair, uint32_t first, uint32_t second);
-    /* Gives the buffer that is not being filled another address. */
+    /* Gives the buffer that is not being filled another address. NULL if the two must be one ring. */
     void (*aim)(const arenac_dma_channel *channel, arenac_double_buffer *pair, uint32_t address);
     /* Like a driver's poll(), for the end of a buffer. It clears what it reports. */
     int (*acknowledge)(const arenac_dma_channel *channel, const arenac_double_buffer *pair);
     bool (*is_in_second)(const arenac_dma_channel *channel, const arenac_double_buffer *pair);
 } arenac_capture_driver;
 
-extern const arenac_capture_driver arenac_stm32_stream_capture;
+extern const arenac_capture_driver arenac_stm32_stream_capture, arenac_stm32_channel_capture,
+    arenac_stm32_gpdma_capture;
 
 #if ARENAC_ON_CHIP
 #define ARENAC_CUSTOM_DRIVER(name) name
@@ -64,7 +71,7 @@ typedef struct {
 
 typedef struct {
     uint32_t data;      /* its data register, or 0 if the channel copies memory */
-    uint32_t request;   /* the DMAMUX request, or without a DMAMUX, the stream's CHSEL */
+    uint32_t request;   /* the number that selects its request */
     uint32_t item_bits; /* an item is 2^item_bits bytes */
     bool buffered;      /* the stream must set TRBUFF for it */
 } arenac_peripheral;
@@ -76,7 +83,7 @@ typedef struct {
 struct arenac_dma_channel {
     const arenac_dma_driver *driver;
     uint32_t controller; /* the base address of its registers */
-    uint32_t number;
+    uint32_t number; /* from 0, even where ST counts channels from 1 */
     uint32_t request_mux; /* this channel's DMAMUX register, or 0 */
     bool interrupts;
     arenac_peripheral peripheral;

@@ -14,34 +14,45 @@ void arenac_enable_clock(uint32_t address, uint32_t mask)
     (void)arenac_read(address); /* the clock takes a few cycles to arrive */
 }
 
-/* Up to CMSIS 5.4, the SCB functions miss the last line of a range that does not start on a line. */
-static uint32_t *first_line(const void *start)
+static void maintain_core_cache(bool cleans, uint32_t *lines, uint32_t size)
 {
-    return (uint32_t *)((uintptr_t)start & ~(uintptr_t)(ARENAC_CACHE_LINE - 1));
+    if ((arenac_read(CACHE_CONTROL) & DATA_CACHE_IS_ON) == 0) {
+        arenac_barrier();
+    } else if (cleans) {
+        SCB_CleanDCache_by_Addr(lines, (int32_t)size);
+    } else {
+        SCB_InvalidateDCache_by_Addr(lines, (int32_t)size);
+    }
 }
 
-static int32_t whole_lines(const void *start, uint32_t size)
+static arenac_cache_driver *other_cache;
+
+void arenac_use_cache(arenac_cache_driver *driver)
+{
+    other_cache = driver;
+}
+
+/* Up to CMSIS 5.4, the SCB functions miss the last line of a range that does not start on a line. */
+static void maintain_whole_lines(bool cleans, const void *start, uint32_t size)
 {
     const uint32_t lead = (uint32_t)((uintptr_t)start % ARENAC_CACHE_LINE);
-    return (int32_t)((lead + size + ARENAC_CACHE_LINE - 1) & ~(ARENAC_CACHE_LINE - 1));
+    uint32_t *lines = (uint32_t *)((uintptr_t)start - lead);
+    const uint32_t bytes = (lead + size + ARENAC_CACHE_LINE - 1) & ~(ARENAC_CACHE_LINE - 1);
+    if (other_cache != NULL) {
+        other_cache(cleans, lines, bytes);
+    } else {
+        maintain_core_cache(cleans, lines, bytes);
+    }
 }
 
 void arenac_cache_clean(const void *start, uint32_t size)
 {
-    if (arenac_read(CACHE_CONTROL) & DATA_CACHE_IS_ON) {
-        SCB_CleanDCache_by_Addr(first_line(start), whole_lines(start, size));
-    } else {
-        arenac_barrier();
-    }
+    maintain_whole_lines(true, start, size);
 }
 
 void arenac_cache_invalidate(const void *start, uint32_t size)
 {
-    if (arenac_read(CACHE_CONTROL) & DATA_CACHE_IS_ON) {
-        SCB_InvalidateDCache_by_Addr(first_line(start), whole_lines(start, size));
-    } else {
-        arenac_barrier();
-    }
+    maintain_whole_lines(false, start, size);
 }
 
 void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t rows, uint32_t stride)

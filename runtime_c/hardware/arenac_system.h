@@ -14,6 +14,11 @@ void arenac_enable_clock(uint32_t address, uint32_t mask);
 void arenac_cache_clean(const void *start, uint32_t size);
 void arenac_cache_invalidate(const void *start, uint32_t size);
 
+/* Makes those two serve a cache outside the core. Its driver cleans or invalidates whole lines. */
+typedef void arenac_cache_driver(bool cleans, uint32_t *lines, uint32_t size);
+void arenac_use_cache(arenac_cache_driver *driver);
+void arenac_stm32_dcache(bool cleans, uint32_t *lines, uint32_t size);
+
 /* Invalidates `rows` ranges that start `stride` bytes apart. */
 void arenac_cache_invalidate_rows(const void *start, uint32_t size, uint32_t rows, uint32_t stride);
 

@@ -38,7 +38,7 @@ def test_every_board_takes_a_model_in_each_of_its_memories(name):
     board = load_board(name)
     place = [f"activations={ram}" for ram, memory in board.rams.items() if memory.external]
     place += [f"weights={flash}" for flash in board.external_flashes]
-    data = arenac.analyze(DIGITS, name, place=place)
+    data = arenac.analyze(DIGITS, name, place=place, io="slots" if board.has_dma_on_request else None)
     assert bool(data["dma"]) == bool(board.dma)
     assert bool(data["image"]) == bool(board.external_flashes)
 
@@ -60,7 +60,7 @@ def test_the_list_says_what_each_board_lacks(capsys):
     rows = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
     assert re.search(r"32M psram +cache, MPU +DMA driver, NPU, emulator$", rows["stm32n6570-dk"])
     assert rows["stm32h743"].endswith("DMA, cache, MPU, Renode")
-    assert main(["boards", "NUCLEO_U575ZI_Q"]) == 0
+    assert main(["boards", "NUCLEO_N657X0_Q"]) == 0
     assert "no driver for its GPDMA" in capsys.readouterr().out
 
 

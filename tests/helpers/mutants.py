@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from arenac.plan.steps import Clean, DmaWait, Invalidate, Repeat, Show
+from support import call, edit, scons, succeed
 
 _STATEMENT = re.compile(r"^ +(arenac_cache_|DMA_WAIT\(|(ARENAC_)?TRY\(arenac_dma_(wait|show)).*$", re.MULTILINE)
 
@@ -44,3 +45,13 @@ def number_statements(folder):
         if source.exists():
             source.write_text("#include <stdlib.h>\n" + _STATEMENT.sub(guard, source.read_text()))
     return statements
+
+
+def assert_each_is_caught(folder, mutants):
+    """A mutant is a driver, a text whose last operand becomes 0, and what the self-test must then say."""
+    for number, (driver, text, _) in enumerate(mutants, 1):
+        edit(folder / f"runtime/hardware/arenac_{driver}.c", text, f'{text} * (atoi(getenv("MUTANT")) != {number})')
+    succeed(scons(folder, "cflags=-O0 -include stdlib.h"))
+    succeed(call(folder / "build/host/selftest", env={"MUTANT": "0"}))
+    for number, (_, text, message) in enumerate(mutants, 1):
+        assert message in call(folder / "build/host/selftest", env={"MUTANT": str(number)}).stdout, text

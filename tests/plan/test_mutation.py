@@ -12,11 +12,11 @@ from nets import hierarchy_options, tall_graph
 from support import CAMERA, DIGITS, EXTERNAL, SECOND_CORE, TILED, call, scons, succeed
 
 
-def assert_no_mutant_survives(model, board, folder, **options):
+def assert_no_mutant_survives(model, board, folder, level="-O3", **options):
     """Returns how many statements the C has."""
     arenac.generate(model, board, folder, **options)
     statements = number_statements(folder)
-    succeed(scons(folder, "cflags=-O3"))
+    succeed(scons(folder, f"cflags={level}"))
     succeed(call(folder / "build/host/selftest", env={"MUTANT": "0"}))
     for number, statement in enumerate(statements, 1):
         done = call(folder / "build/host/selftest", env={"MUTANT": str(number)})
@@ -61,6 +61,20 @@ def test_streamed_weights(models, back_end, tmp_path):
 
 def test_weights_loaded_into_write_through_memory(tmp_path):
     assert assert_no_mutant_survives(DIGITS, EXTERNAL, tmp_path, place="weights=sdram:write-through", io="direct") == 12
+
+
+@pytest.mark.slow
+def test_the_gpdma_and_the_dcache(tmp_path):
+    """With the application's data in PSRAM too, since no call is needed for a copy's far end in on-chip RAM."""
+    board = tmp_path / "board.yaml"
+    board.write_text("extends: b-u585i-iot02a\napplication_memory: psram")
+    options = {"io": "slots", "weights": "stream", "place": ["input=psram", "output=psram", "slices=psram"]}
+    assert assert_no_mutant_survives(DIGITS, board, tmp_path / "out", "-O0", tiling="off", **options) > 16
+
+
+@pytest.mark.slow
+def test_the_channel_dma(tmp_path):
+    assert assert_no_mutant_survives(DIGITS, "stm32g474", tmp_path, "-O0", io="slots", weights="stream") == 6
 
 
 @pytest.mark.slow

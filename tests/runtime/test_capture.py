@@ -1,23 +1,11 @@
 """Samples from microphones and sensors, on the model of the hardware."""
 
-import math
-
 import pytest
 
 import arenac
-from nets import Net
-from support import assert_matches, call, edit, run_application, scons, succeed
-from tflite_writer import Tensor
-
-
-def echo(folder, dtype, *shape, zero_point=0):
-    """A model whose output is its input."""
-    net = Net()
-    scaling = {"scale": 1 / 128, "zero_point": zero_point} if dtype in ("int8", "uint8", "int16") else {}
-    net.inputs.append(Tensor(shape, dtype, **scaling))
-    flat = Tensor((math.prod(shape),), dtype, **scaling)
-    size = Tensor((1,), "int32", data=flat.shape)
-    return net.save(folder / "echo.tflite", net.node("RESHAPE", [net.inputs[0], size], flat))
+from mutants import assert_each_is_caught
+from nets_echo import echo
+from support import assert_matches, run_application, succeed
 
 
 @pytest.mark.parametrize(
@@ -27,7 +15,7 @@ def echo(folder, dtype, *shape, zero_point=0):
         ("stm32h743", "i2s1_rx", "int8", (1, 160, 2)),
         ("stm32f746", "i2s3_rx", "int32", (1, 131)),
         ("stm32f407", "adc1", "int16", (1, 1000)),
-        ("stm32f407", "spi2_rx", "int8", (1, 1)),
+        ("stm32h563", "spi2_rx", "int8", (1, 1)),
     ],
 )
 def test_the_width_follows_the_input(board, source, dtype, shape, tmp_path):
@@ -68,26 +56,14 @@ def test_no_sample_of_a_microphone_is_lost(tmp_path):
 
 
 def test_the_model_fails_without_each_part_of_a_capture(tmp_path):
-    """One build serves all mutants."""
     arenac.generate(echo(tmp_path, "int16", 1, 160), "stm32h743", tmp_path / "out", input_source="sai1_a")
-    capture, stream = (tmp_path / f"out/runtime/hardware/arenac_{name}.c" for name in ("capture", "stm32_stream"))
-    mutants = {
-        "under a dirty line": (capture, "capture->ring, 2 * bytes); /*", "capture->ring, 2 * bytes * @); /*"),
-        "FAILED": (capture, "half, capture->half_ring_bytes)", "half, capture->half_ring_bytes * @)"),
-        "gives 2 byte(s) for each request, and dma2 takes 1": (
-            stream,
-            "PRIORITY, item_bits",
-            "PRIORITY, item_bits * @",
-        ),
-        "request 0 of the register at 0x40015820": (stream, "peripheral.request)", "peripheral.request * @)"),
-    }
-    for number, (path, old, new) in enumerate(mutants.values(), 1):
-        edit(path, old, new.replace("@", f'(atoi(getenv("MUTANT")) != {number})'))
-    succeed(scons(tmp_path / "out", "cflags=-O0 -include stdlib.h"))
-    program = tmp_path / "out/build/host/selftest"
-    succeed(call(program, env={"MUTANT": "0"}))
-    for number, message in enumerate(mutants, 1):
-        assert message in call(program, env={"MUTANT": str(number)}).stdout
+    mutants = [
+        ("capture", "invalidate_ring(capture, capture->ring, 2 * bytes", "under a dirty line"),
+        ("capture", "invalidate_ring(capture, half, capture->half_ring_bytes", "FAILED"),
+        ("stm32_stream", "HIGHEST_PRIORITY, item_bits", "gives 2 byte(s) for each request, and dma2 takes 1"),
+        ("stm32_stream", "request_mux, channel->peripheral.request", "request 0 of the register at 0x40015820"),
+    ]
+    assert_each_is_caught(tmp_path / "out", mutants)
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,16 @@ class Core:
     helium: bool = False
     armv8m: bool = False
     """Its MPU regions have a base and a limit, and must not overlap."""
+    has_priority_mask: bool = True
+    """It has BASEPRI, with which a kernel leaves the most urgent interrupts unmasked."""
 
 
 CORES = {
     core.name: core
     for core in (
         Core("host", INSTRUCTION_COUNT, is_arm=False, fpu=True),
-        Core("cortex-m0", CORTEX_M0),
-        Core("cortex-m0plus", CORTEX_M0),
+        Core("cortex-m0", CORTEX_M0, has_priority_mask=False),
+        Core("cortex-m0plus", CORTEX_M0, has_priority_mask=False),
         Core("cortex-m3", CORTEX_M4),
         Core("cortex-m4", CORTEX_M4, dsp=True, fpu=True),
         Core("cortex-m7", CORTEX_M7, dsp=True, fpu=True),

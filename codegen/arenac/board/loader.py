@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from arenac.board.parts import part_content, similar_numbers
-from arenac.board.schema import FORMAT, Board
+from arenac.board.schema import DRIVERS_ON_REQUEST, FORMAT, Board
 from arenac.support import resources
 from arenac.support.errors import BoardError, nearest
 from arenac.support.paths import as_text, real_path, user_path
@@ -24,9 +24,11 @@ def board_names() -> list[str]:
 def load_board(name_or_path: str | Path) -> Board:
     """Loads a built-in board, an STM32 part number or a board file."""
     try:
-        return Board.model_validate(_content(str(name_or_path), Path(), ()))
+        board = Board.model_validate(_content(str(name_or_path), Path(), ()))
     except ValidationError as error:
         raise BoardError(invalid(f"the board file {name_or_path}", error)) from error
+    has_nothing_to_cache = board.has_stm32_dcache and not any(map(board.is_cached, board.memories))
+    return board.model_copy(update={"cache": None}) if has_nothing_to_cache else board
 
 
 def is_board_path(name: str) -> bool:
@@ -63,7 +65,29 @@ def _merged_content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     parent, inherited = content.pop("extends", None), {}
     if parent is not None:
         inherited = _content(slashed(str(parent)), path.parent, (*children, real_path(path)))
-    return _merge(inherited | {"name": as_text(path.stem), "description": ""}, content)
+    return _merge(_dma_left_by(content, inherited) | {"name": as_text(path.stem), "description": ""}, content)
+
+
+def _entries(content: dict[str, Any], key: str) -> dict[str, Any]:
+    return content[key] if isinstance(content.get(key), dict) else {}
+
+
+def _drivers(content: dict[str, Any]) -> set[str]:
+    controllers = _entries(content, "dma").values()
+    return {dashed(str(each["driver"])) for each in controllers if isinstance(each, dict) and "driver" in each}
+
+
+def _dma_left_by(changes: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+    """A file's own driver replaces DMA that is used only on request. Memories that it removes are out of reach."""
+    if _drivers(base) & {*DRIVERS_ON_REQUEST} and _drivers(changes) - {*DRIVERS_ON_REQUEST}:
+        return {key: value for key, value in base.items() if key not in ("dma", "peripherals")}
+    removed = [name for name, memory in _entries(changes, "memories").items() if memory is None]
+    reaches = {
+        name: {"reaches": [memory for memory in each["reaches"] if memory not in removed]}
+        for name, each in _entries(base, "dma").items()
+        if isinstance(each, dict) and isinstance(each.get("reaches"), list)
+    }
+    return _merge(base, {"dma": reaches}) if reaches else base
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

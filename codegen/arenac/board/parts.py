@@ -37,6 +37,10 @@ SAME_SILICON = {
 
 RELATIVES = {
     "stm32f446": "f401 f410 f412 f413 f423",
+    "stm32g071": "g030 g031 g041 g050 g051 g061",
+    "stm32g474": "g491 g4a1",
+    "stm32l496": "l412 l422 l431 l432 l433 l442 l443 l451 l452 l462",
+    "stm32l4r5": "l4p5 l4q5",
     "stm32h563": "h503 h523 h533 h5e4 h5e5 h5f4 h5f5",
     "stm32u575": "u535 u545 u595 u599 u5a5 u5a9 u5f7 u5f9 u5g7 u5g9",
 }
@@ -108,8 +112,19 @@ def _content(part: Stm32Part, chip_file: Callable[[str], Content]) -> Content:
                     chip = {key: value for key, value in chip.items() if key not in ("clock", "renode")}
                 peripherals = chip.get("peripherals", {}).items()
                 present = {key: each for key, each in peripherals if key.partition("_")[0] in part.peripherals}
-                return chip | {"memories": memories, "peripherals": present}
+                return _with_own_dma(part.number[_LINE], chip | {"memories": memories, "peripherals": present})
     return own
+
+
+def _with_own_dma(line: str, chip: Content) -> Content:
+    if line in ("g030", "g031", "g041"):
+        dma1 = chip["dma"]["dma1"]
+        return chip | {"dma": {"dma1": dma1 | {"channels": 5, "interrupts": dma1["interrupts"][:5]}}}
+    if line in ("l4p5", "l4q5"):  # a second ADC moves the later requests up
+        peripherals = chip["peripherals"].items()
+        moved = {key: each | {"request": int(each["request"]) + (key != "adc1")} for key, each in peripherals}
+        return chip | {"peripherals": moved}
+    return chip
 
 
 def _extent(content: Content, memory: str) -> Content:

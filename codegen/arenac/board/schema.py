@@ -14,6 +14,7 @@ from arenac.support.units import format_bytes, parse_address, parse_bytes, parse
 FORMAT = 1
 MAILBOX_BYTES = 256
 _MOST_ENTRIES = 256
+DRIVERS_ON_REQUEST = ("stm32-channel", "stm32-gpdma")
 WRITE_THROUGH_ERRATUM = 1259864
 """On a Cortex-M7 before r1p2, a load from write-through memory can miss an earlier store."""
 
@@ -120,7 +121,10 @@ class MemoryPart(Memory):
 class DmaController(Strict):
     """A bus master other than the core that runs the model: a DMA controller or a second core."""
 
-    driver: Annotated[Literal["stm32-stream", "stm32-mdma", "stm32-bdma", "second-core", "custom"], with_dashes]
+    driver: Annotated[
+        Literal["stm32-stream", "stm32-mdma", "stm32-bdma", "stm32-channel", "stm32-gpdma", "second-core", "custom"],
+        with_dashes,
+    ]
     symbol: Annotated[str, AfterValidator(_identifier)] | None = None
     """The C name of the user's arenac_dma_driver."""
     address: Address
@@ -129,7 +133,7 @@ class DmaController(Strict):
     reaches: tuple[Name, ...]
     memory_to_memory: bool = True
     request_mux: Address | None = None
-    """The DMAMUX register of channel 0."""
+    """The DMAMUX register of its first channel."""
     interrupts: tuple[Annotated[int, Field(ge=0, le=239)], ...] = ()
     """The IRQ number of each channel, or one for all."""
     clock: Clock | None = None
@@ -142,14 +146,25 @@ class DmaController(Strict):
     def copies(self) -> bool:
         return self.memory_to_memory and not self.is_core
 
+    @property
+    def c_name(self) -> str:
+        """The name of its driver in the runtime. The BDMA is a channel DMA."""
+        return self.driver.replace("-", "_").replace("bdma", "channel")
+
+    @property
+    def numbers(self) -> range:
+        """Its channels, as ST counts them."""
+        first = int(self.driver == "stm32-channel")
+        return range(first, first + self.channels)
+
     def interrupt(self, channel: int) -> int | None:
-        return self.interrupts[channel % len(self.interrupts)] if self.interrupts else None
+        return self.interrupts[self.numbers.index(channel) % len(self.interrupts)] if self.interrupts else None
 
     @model_validator(mode="after")
     def _suits_its_driver(self) -> "DmaController":
         if (self.driver == "custom") != (self.symbol is not None):
             raise ValueError("'driver: custom' and 'symbol', the name of your arenac_dma_driver, go together")
-        if self.driver in ("stm32-stream", "stm32-bdma") and self.channels > 8:
+        if self.driver in ("stm32-stream", "stm32-bdma", "stm32-channel") and self.channels > 8:
             raise ValueError(f"it has {self.channels} channels, and a {self.driver} has up to 8")
         if len(self.interrupts) not in (0, 1, self.channels):
             raise ValueError(f"interrupts needs one number, or one for each of the {self.channels} channels")
@@ -169,7 +184,7 @@ class Peripheral(Strict):
     item: Annotated[Literal[1, 2, 4], BeforeValidator(parse_bytes)] | None = None
     """The bytes of one transfer. A sample's transfer is no wider than the sample."""
     request: Annotated[int, Field(ge=0, le=255)]
-    """Its DMAMUX request number, or without a DMAMUX, the stream's CHSEL."""
+    """Its number in a DMAMUX or GPDMA, or else in the CHSEL or CSELR of its streams."""
     streams: tuple[Annotated[str, lower_case, Field(pattern=r"^\w+:\d$")], ...] = ()
     """The streams that it is wired to, on a chip without a DMAMUX."""
     buffered: bool = False
@@ -187,6 +202,8 @@ class Peripheral(Strict):
 
 
 class DataCache(Strict):
+    driver: Annotated[Literal["core", "stm32-dcache"], with_dashes] = "core"
+    """ST's DCACHE lies outside the core, and holds all external memory and nothing else."""
     size: Bytes
     line: Annotated[Literal[32], BeforeValidator(parse_bytes)] = 32
 
@@ -278,7 +295,18 @@ class Board(Strict):
     def caches_ram(self) -> bool:
         return any(map(self.is_cached, self.rams))
 
+    @property
+    def has_stm32_dcache(self) -> bool:
+        return self.cache is not None and self.cache.driver == "stm32-dcache"
+
+    @property
+    def has_dma_on_request(self) -> bool:
+        """Whether a plan uses DMA only if an option asks for it, since these chips have less RAM and fewer channels."""
+        return any(each.driver in DRIVERS_ON_REQUEST for each in self.dma.values())
+
     def is_cached(self, memory: str) -> bool:
+        if self.has_stm32_dcache:
+            return self.memories[memory].external
         return self.cache is not None and self.memories[memory].cacheable
 
     def _first(self, kind: str) -> str:
@@ -308,8 +336,8 @@ class Board(Strict):
             raise ValueError("external memory needs an mpu")
         if self.mpu is None and self.cache and self.second_core:
             raise ValueError("with a cache, a second core's mailboxes need an mpu")
-        if (self.dma or self.mpu or len(self.rams) > 1) and not self.has_sections:
-            raise ValueError("with DMA, an MPU or several RAMs, every memory needs a linker_region")
+        if ((self.dma and self.cache) or self.mpu or len(self.rams) > 1) and not self.has_sections:
+            raise ValueError("with an MPU, several RAMs, or DMA and a cache, every memory needs a linker_region")
         return self
 
     def _check_memories(self) -> None:

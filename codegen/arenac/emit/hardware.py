@@ -9,8 +9,13 @@ from arenac.plan.steps import Channel
 
 _DEFAULT_WRITE_THROUGH = 0x8000_0000
 """The address from which Arm's default memory map makes external memory write-through."""
-_SETTINGS = {"stm32-stream": (0x10, 0x18), "stm32-mdma": (0x50, 0x40), "stm32-bdma": (0x08, 0x14)}
-"""For each driver: the offset of channel 0's configuration register, and the stride between channels."""
+_SETTINGS = {
+    "stm32_stream": (0x10, 0x18),
+    "stm32_mdma": (0x50, 0x40),
+    "stm32_channel": (0x08, 0x14),
+    "stm32_gpdma": (0x90, 0x80),
+}
+"""For each driver: the offset of the first channel's configuration register, and the stride between channels."""
 
 
 def clocks(plan: Plan) -> list[Fields]:
@@ -79,9 +84,9 @@ def _settings_registers(plan: Plan) -> dict[Channel, int]:
     registers = {}
     for channel in plan.channels:
         controller = plan.board.dma[channel.controller]
-        if controller.driver in _SETTINGS:
-            offset, step = _SETTINGS[controller.driver]
-            registers[channel] = controller.address + offset + step * channel.number
+        if controller.c_name in _SETTINGS:
+            offset, step = _SETTINGS[controller.c_name]
+            registers[channel] = controller.address + offset + step * controller.numbers.index(channel.number)
     return registers
 
 
@@ -90,7 +95,7 @@ def _capture(names: Names, channel: Channel) -> Fields:
     capture, bands = plan.capture, plan.inputs[0].bands
     assert capture is not None
     members: Fields = {
-        "driver": f"&arenac_{plan.board.dma[channel.controller].driver.replace('-', '_')}_capture",
+        "driver": f"&arenac_{plan.board.dma[channel.controller].c_name}_capture",
         "chunks": capture.chunks,
         "chunk_bytes": capture.chunk_bytes,
     }
@@ -108,14 +113,14 @@ def _capture(names: Names, channel: Channel) -> Fields:
 def _channel(names: Names, channel: Channel, interrupts: bool) -> Fields:
     board = names.plan.board
     controller, name = board.dma[channel.controller], names.channel(channel)
-    driver = f"arenac_{controller.driver.replace('-', '_')}"
+    driver, index = f"arenac_{controller.c_name}", controller.numbers.index(channel.number)
     members: Fields = {
         "driver": f"&ARENAC_CUSTOM_DRIVER({controller.symbol})" if controller.symbol else f"&{driver}",
         "controller": f"0x{controller.address:08X}u",
-        "number": channel.number,
+        "number": index,
     }
     if controller.request_mux:
-        members["request_mux"] = f"0x{controller.request_mux + 4 * channel.number:08X}u"
+        members["request_mux"] = f"0x{controller.request_mux + 4 * index:08X}u"
     if channel.peripheral:
         peripheral = board.peripherals[channel.peripheral]
         capture = names.plan.capture if peripheral.direction == "input" else None

@@ -47,7 +47,9 @@ def _cpu_flags(board: Board) -> list[str]:
 
 def _arm_defines(compilation: Compilation) -> list[str]:
     board, options = compilation.plan.board, compilation.options
-    defines = ["HARNESS_SEMIHOSTING"] * bool(board.qemu) + ["HARNESS_CACHES"] * bool(board.cache)
+    defines = ["HARNESS_SEMIHOSTING"] * bool(board.qemu) + ["HARNESS_CACHES"] * bool(
+        board.cache and not board.has_stm32_dcache
+    )
     if lines := sorted(
         {line for line in interrupting_channels(compilation.plan, options).values() if line is not None}
     ):

@@ -47,12 +47,13 @@ def runtime_sources(compilation: Compilation) -> list[str]:
         "hardware/arenac_dma.c": plan.channels,
         f"hardware/arenac_mpu_v{8 if plan.board.cpu.armv8m else 7}.c": plan.mpu,
         "hardware/arenac_slots.c": plan.has_slots,
+        "hardware/arenac_stm32_dcache.c": plan.board.has_stm32_dcache and touches_hardware(plan),
         "hardware/arenac_system.c": touches_hardware(plan),
         "kernels/arenac_lines.c": any(isinstance(action, CpuCopy) for action in plan.actions),
         "monitor/arenac_monitor.c": options.monitor,
     }
     sources = {path for path, condition in is_needed.items() if condition}
-    sources |= {f"hardware/arenac_{each.driver.replace('-', '_')}.c" for each in controllers if not each.symbol}
+    sources |= {f"hardware/arenac_{each.c_name}.c" for each in controllers if not each.symbol}
     sources |= {f"kernels/{source}" for kernel in plan.kernels for source in kernel.sources}
     return [f"runtime/{path}" for path in sorted(sources)]
 

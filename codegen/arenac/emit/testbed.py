@@ -42,7 +42,7 @@ def _hardware_model(board: Board) -> Fields:
         ],
         "model_controllers": [
             [
-                *(f'"{name}"', f"ARENAC_MODEL_{each.driver.upper().replace('-', '_')}", f"0x{each.address:08X}u"),
+                *(f'"{name}"', f"ARENAC_MODEL_{each.c_name.upper()}", f"0x{each.address:08X}u"),
                 f"0x{sum({1 << order.index(memory) for memory in each.reaches}):X}u",
                 each.memory_to_memory,
                 f"0x{each.request_mux or 0:08X}u",

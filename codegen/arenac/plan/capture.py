@@ -11,7 +11,7 @@ from arenac.plan.steps import Channel
 from arenac.support.errors import OptionError
 from arenac.support.units import format_bytes, round_up
 
-_MOST_ITEMS = 65535
+_MOST_COUNT = 65535
 _USUAL_CHUNKS, _MOST_CHUNKS = 8, 4096
 _SMALLEST_CHUNK = 64
 _USUAL_VALUES_IN_RING, _LARGEST_HALF_RING = 128, 16384
@@ -61,7 +61,10 @@ def plan_capture(tensor: Tensor, size: int, hop: int | None, channel: Channel, b
     values = whole_items(size, len(selection.order), channel.peripheral)
     is_small = values < _USUAL_CHUNKS * _SMALLEST_CHUNK and source.kind != "camera"
     goes_straight = selection.is_all and source.kind not in ("sai", "i2s") and not is_small
-    if goes_straight and (chunks := _chunks_in_slots(size // item)):
+    driver = board.dma[channel.controller].driver
+    most_items = _MOST_COUNT // item if driver == "stm32-gpdma" else _MOST_COUNT  # the GPDMA counts bytes
+    has_double_buffer = driver != "stm32-channel"
+    if goes_straight and has_double_buffer and (chunks := _chunks_in_slots(size // item, most_items)):
         return Capture(item, sample, selection, chunks, size // chunks, None)
     count = min(n for n in _divisors(values) if n >= min(values, _USUAL_VALUES_IN_RING))
     if count * selection.stride > _LARGEST_HALF_RING:
@@ -96,10 +99,10 @@ def _divisors(number: int) -> list[int]:
     return sorted({*small, *(number // n for n in small)})
 
 
-def _chunks_in_slots(items: int) -> int | None:
+def _chunks_in_slots(items: int, most_items: int) -> int | None:
     """The next slot must be free when a frame's last chunk begins, so more chunks leave more time for a run.
 
     But each interrupt must be served within one chunk, so none is tiny.
     """
-    counts = [n for n in _divisors(items) if 2 <= n <= _MOST_CHUNKS and _SMALLEST_CHUNK <= items // n <= _MOST_ITEMS]
+    counts = [n for n in _divisors(items) if 2 <= n <= _MOST_CHUNKS and _SMALLEST_CHUNK <= items // n <= most_items]
     return max((n for n in counts if n <= _USUAL_CHUNKS), default=min(counts, default=None))

@@ -56,7 +56,7 @@ class ChannelSettings(Strict):
     """How inputs, outputs, weights and tiles travel."""
 
     io: Annotated[Literal["slots", "direct"], lower_case] | None = Field(
-        None, description="slots (default on a board with DMA), or direct for one buffer each and no DMA"
+        None, description="slots (default on the F4, F7 and H7), or direct for one buffer each and no DMA"
     )
     input_dma: Annotated[str, lower_case] | None = Field(
         None, description="the DMA channel that fills input slots, such as dma2:0"

@@ -10,6 +10,7 @@
 #define SCB_CCR 0xE000ED14u
 #define SCB_CCR_DC (1u << 16)
 #define IS_THE_MPUS(address) ((address) - 0xE000ED90u < 0x38)
+#define IS_THE_DCACHES(address) (arenac_model.board->has_stm32_dcache && (address) - ARENAC_MODEL_DCACHE < 0x30)
 #define MAX_REGISTERS 1024
 #define MAX_HANDLERS 16
 
@@ -30,7 +31,8 @@ static const struct {
 } kinds[] = {
     [ARENAC_MODEL_STM32_STREAM] = {0xD0, arenac_model_stream_write},
     [ARENAC_MODEL_STM32_MDMA] = {0x440, arenac_model_mdma_write},
-    [ARENAC_MODEL_STM32_BDMA] = {0xA8, arenac_model_bdma_write},
+    [ARENAC_MODEL_STM32_CHANNEL] = {0xAC, arenac_model_channel_write},
+    [ARENAC_MODEL_STM32_GPDMA] = {0x850, arenac_model_gpdma_write},
     [ARENAC_MODEL_SECOND_CORE] = {0x100, arenac_model_mailbox_write},
     [ARENAC_MODEL_CUSTOM] = {4, NULL},
 };
@@ -113,9 +115,15 @@ arenac_controller *arenac_model_controller_at(uint32_t address)
 
 uint32_t arenac_read(uint32_t address)
 {
-    (void)arenac_model_controller_at(address);
+    arenac_controller *controller = arenac_model_controller_at(address);
+    if (controller != NULL && controller->kind == ARENAC_MODEL_STM32_GPDMA) {
+        arenac_model_gpdma_before_read(controller, address - controller->address);
+    }
     if (address == SCB_CCR) {
-        return arenac_model.cache == ARENAC_CACHE_OFF ? 0 : SCB_CCR_DC;
+        return arenac_model.cache == ARENAC_CACHE_OFF || arenac_model.board->has_stm32_dcache ? 0 : SCB_CCR_DC;
+    }
+    if (IS_THE_DCACHES(address)) {
+        return arenac_model_dcache_read(address - ARENAC_MODEL_DCACHE);
     }
     return *(IS_THE_MPUS(address) ? arenac_model_mpu_register(address) : arenac_model_register(address));
 }
@@ -129,6 +137,10 @@ void arenac_write(uint32_t address, uint32_t value)
     }
     if (address == SCB_CCR) {
         arenac_model_fault(NULL, "the caches are the application's to turn on and off");
+    }
+    if (IS_THE_DCACHES(address)) {
+        arenac_model_dcache_write(address - ARENAC_MODEL_DCACHE, value);
+        return;
     }
     if (IS_THE_MPUS(address)) {
         arenac_model_mpu_write(address, value);

@@ -38,7 +38,8 @@ typedef struct {
 typedef enum {
     ARENAC_MODEL_STM32_STREAM,
     ARENAC_MODEL_STM32_MDMA,
-    ARENAC_MODEL_STM32_BDMA,
+    ARENAC_MODEL_STM32_CHANNEL,
+    ARENAC_MODEL_STM32_GPDMA,
     ARENAC_MODEL_SECOND_CORE,
     ARENAC_MODEL_CUSTOM
 } arenac_model_kind;
@@ -64,6 +65,7 @@ typedef struct {
     const arenac_model_memory *memories;
     size_t memory_count;
     size_t application_memory;
+    bool has_stm32_dcache; /* in place of a cache in the core */
     const arenac_model_controller *controllers;
     size_t controller_count;
     const arenac_model_peripheral *source, *sink; /* or NULL */

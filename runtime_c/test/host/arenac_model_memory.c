@@ -198,6 +198,14 @@ static const window *window_at(uint32_t address, uint32_t size)
     return NULL;
 }
 
+void arenac_model_maintain(bool cleans, uint32_t address, uint32_t size)
+{
+    const window *buffer = window_at(address, 1);
+    if (buffer != NULL) {
+        maintain(cleans ? write_back : drop_and_fetch, buffer->seen + (address - buffer->address), size);
+    }
+}
+
 uint8_t *arenac_model_bus_access(arenac_controller *controller, uint32_t address, uint32_t size, bool writes)
 {
     const window *buffer = window_at(address, size);
@@ -302,6 +310,11 @@ uint32_t arenac_bus_address(const void *pointer, uint32_t size)
     const window *buffer = window_of(pointer);
     if (buffer != NULL) {
         return buffer->address + offset_in(buffer, pointer);
+    }
+    for (size_t i = 0; i < stranger_count && i < MAX_WINDOWS; i++) { /* reuse keeps the others from being forgotten */
+        if (strangers[i].seen == pointer && strangers[i].size >= size) {
+            return strangers[i].address;
+        }
     }
     const uint32_t address = spare_address(false, size, (uint32_t)((uintptr_t)pointer % LINE));
     const window stranger = {(uint8_t *)(uintptr_t)pointer, address, size, memory_named(NULL), false, NULL, NULL};

@@ -32,6 +32,14 @@ void arenac_model_reset_memory(void);
 /* Where a bus master finds bytes that it is about to read or write: in memory, behind the cache.
  * NULL if it does not reach them. It faults if the cache makes the access unsafe. */
 uint8_t *arenac_model_bus_access(arenac_controller *controller, uint32_t address, uint32_t size, bool writes);
+/* Cleans or invalidates whole lines, by their bus address. */
+void arenac_model_maintain(bool cleans, uint32_t address, uint32_t size);
+
+/* ---- arenac_model_dcache.c */
+
+#define ARENAC_MODEL_DCACHE 0x40031400u
+uint32_t arenac_model_dcache_read(uint32_t offset);
+void arenac_model_dcache_write(uint32_t offset, uint32_t value);
 
 /* ---- arenac_model_transfers.c */
 
@@ -69,7 +77,9 @@ void arenac_model_stop_listening(arenac_controller *controller, uint32_t channel
 
 void arenac_model_stream_write(arenac_controller *controller, uint32_t offset, uint32_t value);
 void arenac_model_mdma_write(arenac_controller *controller, uint32_t offset, uint32_t value);
-void arenac_model_bdma_write(arenac_controller *controller, uint32_t offset, uint32_t value);
+void arenac_model_channel_write(arenac_controller *controller, uint32_t offset, uint32_t value);
+void arenac_model_gpdma_write(arenac_controller *controller, uint32_t offset, uint32_t value);
+void arenac_model_gpdma_before_read(arenac_controller *controller, uint32_t offset);
 void arenac_model_mailbox_write(arenac_controller *controller, uint32_t offset, uint32_t value);
 
 #endif

@@ -187,7 +187,7 @@ class Machine:
 
     def _require_channel(self, channel: Channel, *ends: Address | None) -> None:
         controller = self.plan.board.dma.get(channel.controller)
-        if controller is None or channel.number >= controller.channels:
+        if controller is None or channel.number not in controller.numbers:
             raise ViolationError(f"the board has no channel {channel}")
         if not (controller.copies if all(ends) else controller.is_core or channel.peripheral):
             raise ViolationError(f"{channel} cannot make this kind of transfer")
