@@ -21,6 +21,8 @@ CHIPS = {
     "f7": ("STM32F746NGHx", F746, "cortex-m7", "fpv5-sp-d16"),
     "h7": ("STM32H743ZITx", H743, "cortex-m7", "fpv5-d16"),
     "g4": ("STM32G474RETx", {"RAM": (0x20000000, "128K"), "FLASH": (0x8000000, "512K")}, "cortex-m4", "fpv4-sp-d16"),
+    "g0": ("STM32G071RBTx", {"RAM": (0x20000000, "36K"), "FLASH": (0x8000000, "128K")}, "cortex-m0plus", ""),
+    "u5": ("STM32U575ZITxQ", {"RAM": (0x20000000, "768K"), "FLASH": (0x8000000, "2M")}, "cortex-m33", "fpv5-sp-d16"),
     "CM7": ("STM32H745ZITx", {"FLASH": (0x8000000, "1024K"), "RAM": (0x20000000, "128K")}, "cortex-m7", "fpv5-d16"),
     "CM4": ("STM32H745ZITx", {"FLASH": (0x8100000, "1M"), "RAM": (0x10000000, "288K")}, "cortex-m4", "fpv4-sp-d16"),
 }

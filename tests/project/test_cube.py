@@ -10,7 +10,7 @@ import arenac
 from arenac.project.cube.project import open_project
 from cproject_builder import Configuration
 from cube_projects import F407, drop, make_project, mpu_region, script, snapshot, write
-from support import EXTERNAL, edit
+from support import DIGITS, EXTERNAL, edit
 
 TOOLCHAINS = {"STM32CubeIDE": ".cproject", "CMake": "CMakeLists.txt", "Makefile": "Makefile"}
 
@@ -130,7 +130,7 @@ def test_channels_and_regions_in_use_are_avoided(tmp_path):
     make_project(tmp_path, "h7", ioc=[*ioc, *mpu_region(9, 0x30000000, "16KB")])
     bsp = "#define SDRAM_STREAM DMA2_Stream7\n/* DMA2_Stream5 */ x = MPU_REGION_NUMBER10; f(DMA2, LL_DMA_STREAM_4);"
     write(tmp_path, {"Drivers/BSP/sdram.h": bsp, "Drivers/CMSIS/chip.h": "#define DMA2_Stream3"})
-    defaults = open_project(tmp_path, None).defaults(0)
+    defaults = open_project(tmp_path, None).options(0, {})
     assert [defaults[key] for key in ("input_dma", "output_dma", "weight_dma")] == ["dma2:5", "dma2:3", "mdma:12"]
     assert "d2 is left alone, because of your MPU region 9" in drop(tmp_path).advice
     assert plan(tmp_path)["mpu"][0]["region"] == 11
@@ -156,6 +156,30 @@ def test_without_free_memory_that_dma_reaches_there_are_no_slots(tmp_path):
 def test_a_wired_peripheral_takes_its_free_stream(tmp_path):
     drop(make_project(tmp_path, "f4", ioc=["Dma.ADC3.0.Instance=DMA2_Stream1"]), input_source="dcmi")
     assert plan(tmp_path)["dma"][0]["channel"] == 7
+
+
+@pytest.mark.parametrize(
+    ("chip", "ioc", "source", "expected"),
+    [
+        ("g4", "Dma.ADC1.0.Instance=DMA2_Channel8", "f(DMA2, LL_DMA_CHANNEL_6);", ["dma2:7", "dma2:5"]),
+        ("u5", "GPDMA1.REQUEST_GPDMACH15=GPDMA1_REQUEST_ADC1", "x = GPDMA1_Channel13;", ["gpdma1:14", "gpdma1:12"]),
+    ],
+)
+def test_channels_in_use_are_avoided_on_the_newer_families(chip, ioc, source, expected, tmp_path):
+    write(make_project(tmp_path, chip, ioc=[ioc]), {"Core/Src/dma.c": source})
+    drop(tmp_path)
+    assert plan(tmp_path)["dma"] == []
+    drop(tmp_path, io="slots")
+    assert [f"{each['controller']}:{each['channel']}" for each in plan(tmp_path)["dma"]] == expected
+    assert_refused(tmp_path, "which the .ioc file uses", input_dma="DMA2_Channel8" if chip == "g4" else "gpdma1:15")
+
+
+def test_the_other_side_makes_way_for_a_wired_peripheral(tmp_path):
+    board = tmp_path / "board.yaml"
+    board.write_text("extends: stm32f407\nperipherals: {usart1_rx: {streams: [dma2:5]}}")
+    drop(make_project(tmp_path, "f4"), board=board, input_source="usart1_rx")
+    for data in (plan(tmp_path), arenac.analyze(DIGITS, board, input_source="usart1_rx")):
+        assert [each["channel"] for each in data["dma"]] == [5, 7]
 
 
 def test_models_are_added_replaced_and_removed(tmp_path):

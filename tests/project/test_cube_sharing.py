@@ -9,7 +9,7 @@ from arenac.project.cube.project import open_project
 from cproject_builder import build
 from cube_projects import H743, drop, main_c, make_project, mpu_region, script, write
 from nets import Net
-from support import DIGITS, EXTERNAL, call, succeed, symbols
+from support import EXTERNAL, symbols
 
 DISCOVERY = "stm32f746g-disco"
 SDRAM, END = 0xC0000000, 0xC0800000
@@ -136,39 +136,3 @@ def test_images_channels_and_regions_of_earlier_models_are_taken(tmp_path):
     assert 0 <= two["image"]["address"] - one["image"]["address"] - one["image"]["size"] < 4096
     assert len({each["channel"] for each in one["dma"] + two["dma"]}) == 4
     assert len({each["region"] for each in one["mpu"] + two["mpu"]}) == 4
-
-
-STUBS = {
-    "main.h": "#include <stddef.h>\nvoid Error_Handler(void);\n",
-    "FreeRTOS.h": '#include "main.h"\ntypedef unsigned StackType_t;\nenum { tskIDLE_PRIORITY, pdPASS };\n',
-    "task.h": "int xTaskCreate(void (*)(void *), const char *, unsigned, void *, unsigned, void *);\n"
-    "void vTaskDelay(unsigned);\n",
-    "tx_api.h": "typedef unsigned long ULONG;\ntypedef int TX_THREAD;\n"
-    "enum { TX_SUCCESS, TX_NO_TIME_SLICE = 0, TX_AUTO_START, TX_MAX_PRIORITIES = 32 };\nint tx_thread_sleep(ULONG);\n"
-    "int tx_thread_create(TX_THREAD *, char *, void (*)(ULONG), ULONG, void *, ULONG, int, int, ULONG, int);\n",
-}
-
-
-@pytest.mark.parametrize(
-    ("ioc", "main", "file", "mark"),
-    [
-        (["Mcu.IP1=FREERTOS"], "", "freertos.c", "RTOS_THREADS"),
-        ([], "/* USER CODE BEGIN RTOS_THREADS */ osKernelStart();", "main.c", "RTOS_THREADS"),
-        ([], "MX_ThreadX_Init();", "app_threadx.c", "App_ThreadX_Init"),
-        (["Mcu.ThirdParty0=STMicroelectronics.X-CUBE-AZRTOS-H7.3.1.0"], "", "app_threadx.c", "App_ThreadX_Init"),
-    ],
-)
-def test_with_an_rtos_the_snippet_makes_a_task(ioc, main, file, mark, tmp_path):
-    write(make_project(tmp_path, "h7", ioc=ioc), {"Core/Src/main.c": main})
-    heading, includes, task, start, *_ = drop(tmp_path).advice.split("\n\n")
-    assert (heading, "net_run()" in task, mark in start) == (f"Add to {file}:", True, True)
-    write(tmp_path, STUBS | {"app.c": f'#include "tx_api.h"\n{includes}\n{task}\nvoid start(void)\n{{\n{start}\n}}\n'})
-    succeed(call("gcc", "-c", "-Wall", "-Wextra", "-Werror", "-Iarenac", "-Iarenac/runtime", "app.c", cwd=tmp_path))
-
-
-def test_the_other_cores_rtos_does_not_count(tmp_path):
-    make_project(tmp_path, "dual", ioc=["FREERTOS_M4.configTOTAL_HEAP_SIZE=30*1024"])
-    write(tmp_path, {"CM4/Core/Src/main.c": "osKernelStart();"})
-    assert "USER CODE BEGIN 3" in drop(tmp_path, DIGITS).advice
-    assert "xTaskCreate" in drop(tmp_path / "CM4").advice
-    assert open_project(tmp_path / "CM4", None).board.memories["ram"].reserved > 62 << 10

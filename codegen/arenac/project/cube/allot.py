@@ -1,6 +1,6 @@
 """Shares out the DMA channels and MPU regions that a project leaves free."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from arenac.board import Board
@@ -12,7 +12,7 @@ _REGIONS_PER_MODEL = 4
 def channel_options(board: Board, used: Collection[str], position: int) -> dict[str, Any]:
     """Picks a model's DMA channels: the board's defaults if free, else the highest, as CubeMX counts upwards."""
     copying = {name: each for name, each in board.dma.items() if each.copies}
-    free = [f"{name}:{number}" for name, each in copying.items() for number in reversed(range(each.channels))]
+    free = [f"{name}:{number}" for name, each in copying.items() for number in reversed(each.numbers)]
     free = [channel for channel in free if channel not in used]
     usual = {key: str(board.defaults.get(key, "")).lower() for key in CHANNELS}
     has_external = any(memory.external for memory in board.memories.values())
@@ -36,6 +36,13 @@ def channel_options(board: Board, used: Collection[str], position: int) -> dict[
     if copying and not all(key in options for key in SLOT_CHANNELS):
         options["io"] = "direct"
     return options
+
+
+def as_st_counts(board: Board, channels: Mapping[str, str]) -> dict[str, str]:
+    """Renames channels, which a project's search counts from 0, as the board's controllers count them."""
+    first = {name: each.numbers[0] for name, each in board.dma.items()}
+    parts = ((*channel.split(":"), user) for channel, user in channels.items())
+    return {f"{name}:{int(number) + first.get(name, 0)}": user for name, number, user in parts}
 
 
 def first_region(board: Board, used: Collection[int], position: int) -> int | None:

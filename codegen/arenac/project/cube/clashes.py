@@ -33,7 +33,7 @@ def _clashes(
     for channel in filter(channels.__contains__, models[name].channels):
         keys = [key for key in CHANNELS if getattr(compilation.options, key) == channel] or CHANNELS
         controller = channel.partition(":")[0]
-        numbers = range(compilation.plan.board.dma[controller].channels)
+        numbers = compilation.plan.board.dma[controller].numbers
         free = [str(n) for n in numbers if f"{controller}:{n}" not in (*channels, *models[name].channels)]
         yield (
             f"{name} would use {channel}, which {channels[channel]} uses. Name another with "

@@ -22,6 +22,7 @@ class Resident(BaseModel):
 
     position: Annotated[int, Field(ge=0, le=1000)]
     channels: list[str]
+    waits_by_interrupt: bool = False
     mpu_regions: list[int]
     arenas: dict[str, dict[str, int]]
     """For each memory, the size of each arena by its symbol."""

@@ -1,6 +1,6 @@
 """Opens a project, and works out the board and the options that suit it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -10,7 +10,9 @@ from typing import Any
 from arenac.board import Board, load_board
 from arenac.kernels.cmsis_nn.library import Library, LibraryError
 from arenac.options import resolve_options
-from arenac.project.cube.allot import channel_options, first_region, preferring_free_streams
+from arenac.plan.channels import asks_for_dma, asks_for_slots
+from arenac.plan.settings import RUN_CHANNELS, SLOT_CHANNELS
+from arenac.project.cube.allot import as_st_counts, channel_options, first_region, preferring_free_streams
 from arenac.project.cube.layout import CubeLayout, find_layout
 from arenac.project.cube.ledger import Ledger, Resident, read_ledger
 from arenac.project.cube.memories import fit_memories, second_core_board
@@ -18,7 +20,7 @@ from arenac.project.cube.script import Script, read_script
 from arenac.project.cube.text import FOLDER
 from arenac.project.cube.usage import Usage, find_usage
 from arenac.support.errors import ArenacError, BoardError
-from arenac.support.schema import given
+from arenac.support.schema import given, normal_key
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class CubeProject:
 
     @cached_property
     def board(self) -> Board:
-        return self.chip.model_copy(update={"defaults": self.chip.defaults | self._resources(0)})
+        channels = {} if self.chip.has_dma_on_request else self._channels(0)
+        return self.chip.model_copy(update={"defaults": self.chip.defaults | channels | self._regions(0)})
 
     @property
     def residents(self) -> dict[str, Resident]:
@@ -52,30 +55,39 @@ class CubeProject:
         c_names = [resolve_options(self.chip, {"name": name}).name for name in names]
         return [taken[name] if name in taken else next(free) for name in c_names]
 
-    def defaults(self, position: int) -> dict[str, Any]:
-        """Compile options for the model at that position."""
-        options = self._resources(position)
-        if self.library and not {"cmsis_nn", "kernels"} & {*self.chip.defaults}:
+    def options(self, position: int, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """The user's options over those that suit the project. Naming a copy of CMSIS-NN selects that back end."""
+        chosen = given(asked)
+        options = self._transfers(position, chosen) | self._regions(position)
+        if self.library and not {"cmsis_nn", "kernels"} & {*self.chip.defaults} and "cmsis_nn" not in chosen:
             options["kernels"] = "native"
         if self.library and "cmsis_nn" not in self.chip.defaults:
             options["cmsis_nn"] = self.library.root
-        return options
+        if self._has_a_task_that_blocks(position) and "dma_wait" not in self.chip.defaults:
+            options["dma_wait"] = "interrupt"
+        return options | chosen
 
-    def options(self, position: int, asked: Mapping[str, Any]) -> dict[str, Any]:
-        """The user's options over the defaults. Naming a copy of CMSIS-NN still selects that back end."""
-        chosen = given(asked)
-        options = self.defaults(position)
-        if "cmsis_nn" in chosen:
-            options.pop("kernels", None)
-        if chosen.keys() & {"input_source", "output_sink", "input_dma", "output_dma"}:
+    def _has_a_task_that_blocks(self, position: int) -> bool:
+        """A model that is in the project keeps its way of waiting, since only that has its lines in the sources."""
+        earlier = [model.waits_by_interrupt for model in self.residents.values() if model.position == position]
+        return self.usage.rtos is not None and self.usage.rtos.name == "FreeRTOS" and all(earlier)
+
+    def _transfers(self, position: int, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """The channels for what the options ask of DMA, and whether there are slots."""
+        wanted = resolve_options(self.chip, chosen)
+        if self.chip.has_dma_on_request and not asks_for_dma(wanted):
+            return {}
+        partners = {"input_dma": wanted.input_source, "output_dma": wanted.output_sink}
+        peripherals = {key: self.chip.peripherals.get(normal_key(name or "")) for key, name in partners.items()}
+        wired = {key: each.streams[0] for key, each in peripherals.items() if each and each.streams}
+        options = self._channels(position, wired.values()) | wired
+        if self.chip.has_dma_on_request and not asks_for_slots(wanted):
+            return {key: value for key, value in options.items() if key in RUN_CHANNELS}
+        if chosen.keys() & {"input_source", "output_sink", *SLOT_CHANNELS}:
             options |= {"io": "slots"} if "io" in options else {}
         elif "reserve" not in chosen and not _dma_reaches_free_ram(self.chip, options.get("input_dma")):
             options["io"] = "direct"
-        for side, key in (("input_source", "input_dma"), ("output_sink", "output_dma")):
-            peripheral = self.chip.peripherals.get(str(chosen.get(side, "")).lower().replace("-", "_"))
-            if peripheral and peripheral.streams:
-                options[key] = peripheral.streams[0]
-        return options | chosen
+        return options
 
     @property
     def library(self) -> Library | None:
@@ -92,14 +104,22 @@ class CubeProject:
                 found.append(error)
         return found
 
-    def _resources(self, position: int) -> dict[str, Any]:
-        """The options for a position's DMA channels and MPU regions, avoiding any that other models have taken."""
-        others = [model for model in self.residents.values() if model.position != position]
-        channels = [channel for model in others for channel in model.channels]
-        numbers = [number for model in others for number in model.mpu_regions]
-        options = channel_options(self.chip, self.usage.channels, position)
-        if any(value in channels for value in options.values()):
-            options = channel_options(self.chip, [*self.usage.channels, *channels], 0)
+    def _channels(self, position: int, wired: Iterable[str] = ()) -> dict[str, Any]:
+        """The options for a position's DMA channels, avoiding any that other models have taken."""
+        used = [*self.usage.channels, *wired]
+        taken = [channel for model in self._others(position) for channel in model.channels]
+        options = channel_options(self.chip, used, position)
+        if any(value in taken for value in options.values()):
+            return channel_options(self.chip, [*used, *taken], 0)
+        return options
+
+    def _others(self, position: int) -> list[Resident]:
+        return [model for model in self.residents.values() if model.position != position]
+
+    def _regions(self, position: int) -> dict[str, Any]:
+        """The options for a position's MPU regions, avoiding any that other models have taken."""
+        numbers = [number for model in self._others(position) for number in model.mpu_regions]
+        options: dict[str, Any] = {}
         if (region := first_region(self.chip, self.usage.regions, position)) in numbers:
             region = first_region(self.chip, [*self.usage.regions, *numbers], 0)
         if region is not None:
@@ -122,6 +142,7 @@ def open_project(path: Path, board: str | Path | None) -> CubeProject:
     chip = load_board(board) if board else _chip(layout, scripts[0])
     if not chip.cpu.is_arm:
         raise BoardError(f"--board {board} is no microcontroller. Leave it out, to take the chip from the project")
+    usage.channels = as_st_counts(chip, usage.channels)
     region = resolve_options(chip, {}).mpu_region
     chip = chip.model_copy(update={"defaults": given(chip.defaults | {"mpu_region": region})})
     chip, notes = fit_memories(chip, scripts[0], usage, others) if chip.has_sections or not board else (chip, [])

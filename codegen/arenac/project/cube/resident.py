@@ -40,6 +40,7 @@ def resident_files(project: CubeProject, compilation: Compilation, position: int
     return contents, Resident(
         position=position,
         channels=[f"{channel.controller}:{channel.number}" for channel in plan.channels],
+        waits_by_interrupt=compilation.options.dma_wait == "interrupt",
         mpu_regions=[region.number for region in plan.mpu],
         arenas=arenas,
         include_dirs=include_dirs,

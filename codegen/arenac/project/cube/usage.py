@@ -10,6 +10,7 @@ from arenac.project.cube import text as files
 from arenac.project.cube.claims import Claim, IocValues, SourceAddresses, find_claims
 from arenac.project.cube.layout import CONTEXTS, CubeLayout
 from arenac.project.cube.rtos import RTOS_FILES, Rtos, find_rtos
+from arenac.project.cube.vectors import Vectors
 from arenac.support.units import parse_bytes
 
 IOC = "the .ioc file"
@@ -23,6 +24,7 @@ _LIBRARIES = {"Drivers", "Middlewares", "Utilities"}
 _OUTPUTS = {"CMakeCache.txt", "objects.list", ".arenac-files.json"}
 """Files that mark a folder as a build's, or as arenac's."""
 _CHANNEL = re.compile(r"\b([A-Z]{0,2}DMA\d?)(?:_(Stream|Channel)|\s*,\s*LL_\w?DMA_(STREAM|CHANNEL)_)(\d{1,2})\b")
+_GPDMA_KEY = re.compile(r"(GPDMA\d)[._]\w{0,40}GPDMACH(\d{1,2})")
 _REGION_NUMBER = re.compile(r"\b(?:LL_)?MPU_REGION_NUMBER(\d{1,2})\b|\bARM_MPU_RBAR\s*\(\s*(\d{1,2})[uU]?\s*,")
 _REGION_KEY = re.compile(r"CORTEX_\w+\.([A-Za-z]{1,40})\w*-Cortex_Memory_Protection_Unit_Region(\d{1,2})_Settings")
 _SECTION_NAME = re.compile(r'"(\.?[A-Za-z_][\w.]*)"|\.section\s+([\w.]+)')
@@ -49,6 +51,7 @@ class Usage:
     cmsis_nn: list[Path] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     """All address ranges in use, including `windows`."""
+    vectors: Vectors = field(default_factory=Vectors)
     rtos: Rtos | None = None
     rtos_heap_bytes: int = 0
 
@@ -79,6 +82,7 @@ def find_usage(layout: CubeLayout) -> Usage:
             addresses.add(code, place.as_posix())
         _add_channels(usage, code, place.as_posix())
         if other_core not in place.parts:
+            usage.vectors.add(code, path.name)
             for hal, cmsis in _REGION_NUMBER.findall(code):
                 usage.regions.setdefault(int(hal or cmsis), place.as_posix())
         if "section" in code:
@@ -88,7 +92,7 @@ def find_usage(layout: CubeLayout) -> Usage:
     numbers = IocValues(layout.settings, addresses.macros)
     _add_ioc_regions(usage, own, numbers)
     usage.claims = [*usage.windows, *find_claims(layout.settings, addresses, numbers)]
-    usage.rtos = find_rtos(own, rtos_files)
+    usage.rtos = find_rtos(own, rtos_files, numbers)
     usage.rtos_heap_bytes = sum(numbers.setting(key) for key in own if key.endswith(".configTOTAL_HEAP_SIZE"))
     return usage
 
@@ -112,6 +116,8 @@ def _add_channels(usage: Usage, text: str, user: str) -> None:
     for controller, hal_kind, ll_kind, number in _CHANNEL.findall(text):
         counts_from_one = controller.startswith("DMA") and (hal_kind or ll_kind).lower() == "channel"
         usage.channels.setdefault(f"{controller.lower()}:{int(number) - counts_from_one}", user)
+    for controller, number in _GPDMA_KEY.findall(text):
+        usage.channels.setdefault(f"{controller.lower()}:{int(number)}", user)
 
 
 def _add_ioc_regions(usage: Usage, settings: Mapping[str, str], numbers: IocValues) -> None:
