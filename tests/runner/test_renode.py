@@ -34,7 +34,7 @@ def test_tiles_an_image_interrupts_and_the_itcm(renode):
     ("file", "old", "new", "said"),
     [
         ("net.c", "ARENAC_MPU_DEFAULT_WRITE_THROUGH", "0", "the processor faulted"),
-        ("runtime/hardware/arenac_stm32_stream.h", "STREAM_M0AR 0x0Cu", "STREAM_M0AR 0x10u", "differs"),
+        ("runtime/hardware/arenac_stm32_stream.c", "M0AR 0x0Cu", "M0AR 0x10u", "differs"),
     ],
 )
 def test_a_wrong_region_or_register_is_found(file, old, new, said, renode, tmp_path):
