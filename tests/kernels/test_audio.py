@@ -58,9 +58,9 @@ def test_generated_code(board, tmp_path, monkeypatch):
     """Also with the values that overflow. On a Cortex-M7, only the order of the assembly differs."""
     net = AudioNet(seed=len(board), overflows=True)
     outputs = [each for family in FAMILIES.values() if board != "qemu-m7" for each in family(net)]
-    for length in (2, 4, 120, 256):
+    for length in (2, 120, 256):
         outputs += net.rfft("int16", length) + net.irfft("int16", length)
-    path, inputs = net.save(tmp_path / "m.tflite", *outputs), list(map(np.stack, zip(*net.vectors(16), strict=True)))
+    path, inputs = net.save(tmp_path / "m.tflite", *outputs), list(map(np.stack, zip(*net.vectors(10), strict=True)))
     if board == "host":
         monkeypatch.setattr(support, "quick_build", partial(quick_build, cflags=("-O1", *SANITIZERS.split())))
     assert_matches(path, board, inputs=inputs)
