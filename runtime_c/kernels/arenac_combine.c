@@ -18,10 +18,6 @@ void arenac_combine(const arenac_combine_layer *layer, const void *const inputs[
                     const arenac_slice *slice)
 {
     int32_t rows = slice->rows, columns = layer->output.width, count = slice->channels;
-    if (layer->by_rows != NULL) {
-        layer->by_rows(inputs[0], inputs[1], output, rows);
-        return;
-    }
     if (columns > 1 && continues(layer, count, false)) {
         count *= columns;
         columns = 1;

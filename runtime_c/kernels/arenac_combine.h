@@ -32,6 +32,17 @@ struct arenac_combine_layer {
 void arenac_combine(const arenac_combine_layer *layer, const void *const inputs[], void *output,
                     const arenac_slice *slice);
 
+/* For a layer with a routine in assembly. The compiler keeps only the path that it takes, and the constants of that. */
+ARENAC_INLINE void arenac_combine_rows(const arenac_combine_layer *layer, const void *const inputs[], void *output,
+                                       const arenac_slice *slice)
+{
+    if (layer->by_rows != NULL) {
+        layer->by_rows(inputs[0], inputs[1], output, slice->rows);
+    } else {
+        arenac_combine(layer, inputs, output, slice);
+    }
+}
+
 /* Defines a routine that makes `result` of the elements `a` and `b`. `setup` runs once before. */
 #define ARENAC_BINARY(name, First, Second, Output, setup, result)                                            \
     void name(const uint8_t *const inputs[], void *output, int32_t count, const arenac_combine_layer *layer) \
@@ -89,7 +100,7 @@ arenac_combine_routine arenac_add_float32, arenac_sub_float32, arenac_mul_float3
     arenac_floor_div_float32, arenac_floor_mod_float32, arenac_pow_float32;
 
 /* For two inputs without gaps, such as a frame and its window, and bounds that pass every finite number. */
-arenac_combine_routine arenac_mul_rows_float32;
+arenac_combine_routine arenac_add_rows_float32, arenac_mul_rows_float32;
 
 /* ---- On quantised values. */
 

@@ -27,26 +27,61 @@ static float floor_remainder(float a, float b)
     return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 
-/* One test serves four products, since their sum is finite only if all of them are. */
-void arenac_mul_rows_float32(const uint8_t *const inputs[], void *output, int32_t count,
-                             const arenac_combine_layer *layer)
+/* For a value that is no NaN, which VMAXNM would turn into the bound. */
+ARENAC_INLINE float number_within(float value, arenac_float_bounds bounds)
 {
+#if defined(__ARM_FEATURE_NUMERIC_MAXMIN) && defined(__GNUC__)
+    return __builtin_fminf(__builtin_fmaxf(value, bounds.low), bounds.high);
+#else
+    return within(value, bounds);
+#endif
+}
+
+ARENAC_INLINE float sum_or_product(float x, float y, bool multiplies)
+{
+    return multiplies ? x * y : x + y;
+}
+
+/* One test serves four results, since their sum is finite only if all of them are. */
+ARENAC_INLINE void by_fours(const uint8_t *const inputs[], f32 *target, int32_t count,
+                            const arenac_combine_layer *layer, bool multiplies)
+{
+    ARENAC_WITH(arenac_float_bounds);
     const f32 *x = (const void *)inputs[0], *y = (const void *)inputs[1];
-    f32 *target = output, *const end = target + count;
-    for (const f32 *const last = target + (count & ~3); target != last; x += 4, y += 4, target += 4) {
-        const float a = x[0] * y[0], b = x[1] * y[1], c = x[2] * y[2], d = x[3] * y[3];
+    const bool clamps = with.low > -FLT_MAX || with.high < FLT_MAX;
+    int32_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        float a = sum_or_product(x[i], y[i], multiplies), b = sum_or_product(x[i + 1], y[i + 1], multiplies);
+        float c = sum_or_product(x[i + 2], y[i + 2], multiplies), d = sum_or_product(x[i + 3], y[i + 3], multiplies);
         if (!(fabsf((a + b) + (c + d)) <= FLT_MAX)) {
             break;
         }
-        target[0] = a;
-        target[1] = b;
-        target[2] = c;
-        target[3] = d;
+        if (clamps) {
+            a = number_within(a, with);
+            b = number_within(b, with);
+            c = number_within(c, with);
+            d = number_within(d, with);
+        }
+        target[i] = a;
+        target[i + 1] = b;
+        target[i + 2] = c;
+        target[i + 3] = d;
     }
-    ARENAC_WITH(arenac_float_bounds);
-    while (target != end) {
-        *target++ = within(*x++ * *y++, with);
+    for (; i < count; i++) {
+        target[i] = within(sum_or_product(x[i], y[i], multiplies), with);
     }
+}
+
+void arenac_add_rows_float32(const uint8_t *const inputs[], void *output, int32_t count,
+                             const arenac_combine_layer *layer)
+{
+    by_fours(inputs, output, count, layer, false);
+}
+
+void arenac_mul_rows_float32(const uint8_t *const inputs[], void *output, int32_t count,
+                             const arenac_combine_layer *layer)
+{
+    by_fours(inputs, output, count, layer, true);
 }
 
 ARENAC_BINARY(arenac_add_float32, f32, f32, f32, ARENAC_WITH(arenac_float_bounds), within(a + b, with))

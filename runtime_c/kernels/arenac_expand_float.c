@@ -19,11 +19,23 @@ ARENAC_INLINE arenac_quad four_halves(const uint32_t *words)
 #endif
 }
 
+ARENAC_INLINE arenac_quad scaled(const int8_t *bytes, arenac_quad by)
+{
+    return arenac_quad_of(by.a * bytes[0], by.b * bytes[1], by.c * bytes[2], by.d * bytes[3]);
+}
+
+ARENAC_INLINE void store(arenac_real *to, arenac_quad four)
+{
+    to[0] = four.a;
+    to[1] = four.b;
+    to[2] = four.c;
+    to[3] = four.d;
+}
+
 const uint32_t *arenac_expand_halves(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
 {
     for (arenac_real *next = factors, *end = next + layer->factor_words; next != end; next += 4, narrow += 2) {
-        const arenac_quad four = four_halves(narrow);
-        next[0] = four.a, next[1] = four.b, next[2] = four.c, next[3] = four.d;
+        store(next, four_halves(narrow));
     }
     return narrow;
 }
@@ -33,10 +45,17 @@ const uint32_t *arenac_expand_bytes(void *factors, const uint32_t *narrow, const
     const arenac_real *scales = (const void *)narrow;
     const arenac_quad by = arenac_quad_of(scales[0], scales[1], scales[2], scales[3]);
     narrow += 4;
-    for (arenac_real *next = factors, *end = next + layer->factor_words; next != end; next += 4) {
-        const int8_t *bytes = (const int8_t *)narrow++;
-        const arenac_quad four = arenac_quad_of(by.a * bytes[0], by.b * bytes[1], by.c * bytes[2], by.d * bytes[3]);
-        next[0] = four.a, next[1] = four.b, next[2] = four.c, next[3] = four.d;
+    const int32_t count = layer->factor_words;
+    const int8_t *bytes = (const void *)narrow;
+    arenac_real *wide = factors;
+    int32_t i = 0;
+    for (; i + 8 <= count; i += 8) { /* each step waits for the one before, so eight go side by side */
+        const arenac_quad first = scaled(&bytes[i], by), second = scaled(&bytes[i + 4], by);
+        store(&wide[i], first);
+        store(&wide[i + 4], second);
     }
-    return narrow;
+    if (i < count) {
+        store(&wide[i], scaled(&bytes[i], by));
+    }
+    return &narrow[count / 4];
 }

@@ -4,14 +4,23 @@
 
 #include "arenac_quad.h"
 
+/* The compiler cannot fuse this product with an addition. Fusing pays where one sum takes many products. Elsewhere it
+ * costs a copy of the addend, a cycle more on the Cortex-M4, and on the M7 a wait before each addition that follows. */
+ARENAC_INLINE float arenac_unfused(float x, float y)
+{
+    float product = x * y;
+#if ARENAC_HAS_FPU && !ARENAC_HAS_HELIUM
+    __asm__("" : "+t"(product));
+#endif
+    return product;
+}
+
 /* sum + x * y. A fused multiply-add takes a cycle more on the Cortex-M4, so there the compiler is kept from fusing.
  * An FPU with doubles, or Helium, shows a faster core. */
 ARENAC_INLINE float arenac_then_add(float sum, float x, float y)
 {
 #if ARENAC_HAS_FPU && defined(__ARM_FP) && !(__ARM_FP & 8) && !ARENAC_HAS_HELIUM
-    float product = x * y;
-    __asm__("" : "+t"(product));
-    return sum + product;
+    return sum + arenac_unfused(x, y);
 #else
     return arenac_add_product(sum, x, y);
 #endif

@@ -1,34 +1,47 @@
-/* A division takes as long as an exponential, so the gates share theirs: the logistic function of x is 1 over
- * 1 + e^-x, and tanh is t over t + 2, where t is e^2x - 1. */
+/* A division takes as long as an exponential, so each curve is kept as a fraction, and several share one division.
+ *
+ * With y = n + r, where n is the nearest whole number, 2^y is 2^n * (even + odd) / (even - odd) within 5e-7 of itself,
+ * where even is r^2 + EVEN and odd is r * ODD. */
 #define ARENAC_COMPUTES_FLOATS
 #include "arenac_optimize.h"
 
 #include "arenac_recurrent_float.h"
 
-#define SUM(gate, unit) (first[(gate) * units + (unit)] + second[(gate) * units + (unit)])
-/* Beyond this both curves are within 3e-9 of their ends, and up to it no product below can overflow. */
-#define SATURATED 20.0f
-
-ARENAC_INLINE float logistic_divisor(float x)
-{
-    return arenac_power_plus(arenac_moderate_power_of(-x), 1.0f);
-}
-
-ARENAC_INLINE float tanh_dividend(float x)
-{
-    return arenac_power_plus(arenac_moderate_power_of(x + x), -1.0f);
-}
+#define EVEN 25.0391067f
+#define ODD 8.67783884f
+#define FOR_LOGISTIC (-1.44269504f) /* 2^y is then e^-x */
+#define FOR_TANH 2.88539008f        /* and here e^2x */
+#define ROUNDER 0x1.8p23f           /* adding it leaves the nearest whole number in the lowest bits */
+#define ROUNDER_BITS 0x4B400000u
+/* Beyond this y, both curves are within 1e-9 of their ends. Up to it, no product below can overflow. */
+#define SATURATED 31.0f
 
 /* Two units go side by side, since each step of one waits for the step before. An odd last unit is both. */
 typedef struct {
     float a, b;
 } pair;
 
-#define SUMS(gate) ((pair){SUM(gate, unit), SUM(gate, other)})
+typedef struct {
+    float above, below;
+} fraction;
 
-ARENAC_INLINE float squares(pair x)
+typedef struct {
+    float power, even, odd;
+} exponential;
+
+#define SUM(gate, unit) (first[(gate) * units + (unit)] + second[(gate) * units + (unit)])
+#define SUMS(gate, factor) ((pair){SUM(gate, unit) * (factor), SUM(gate, other) * (factor)})
+
+ARENAC_INLINE uint32_t rounded_bits(float y)
 {
-    return x.a * x.a + x.b * x.b;
+    const arenac_float_bits sum = {y + ROUNDER};
+    return sum.bits;
+}
+
+/* Below 64 if both round to -32 up to 31. One test then serves several pairs, and seldom fails. NaN fails it. */
+ARENAC_INLINE uint32_t reach(pair y)
+{
+    return (rounded_bits(y.a) - (ROUNDER_BITS - 32u)) | (rounded_bits(y.b) - (ROUNDER_BITS - 32u));
 }
 
 ARENAC_INLINE pair limited(pair x, float limit)
@@ -36,12 +49,35 @@ ARENAC_INLINE pair limited(pair x, float limit)
     return (pair){arenac_limited(x.a, limit), arenac_limited(x.b, limit)};
 }
 
-ARENAC_INLINE float gru_state(float before, float update, float sum)
+ARENAC_INLINE exponential two_to_the(float y)
 {
-    const arenac_power e = arenac_moderate_power_of(-update);
-    const float odds = arenac_then_add(e.power, e.power, e.rest); /* of the candidate, against the state before */
-    const float t = tanh_dividend(sum), below = t + 2.0f;
-    return (before * below + odds * t) / ((1.0f + odds) * below);
+    arenac_float_bits power = {y + ROUNDER};
+    const float r = y - (power.value - ROUNDER);
+    power.bits = (power.bits << 23) + 0x3F800000u;
+    return (exponential){power.value, arenac_unfused(r, r) + EVEN, arenac_unfused(r, ODD)};
+}
+
+ARENAC_INLINE fraction logistic(float y)
+{
+    const exponential e = two_to_the(y);
+    const float above = e.even - e.odd;
+    return (fraction){above, above + arenac_unfused(e.power, e.even + e.odd)};
+}
+
+/* It is precise around 0 too, where the power is 1. */
+ARENAC_INLINE fraction hyperbolic_tangent(float y)
+{
+    const exponential e = two_to_the(y);
+    const float shared = arenac_unfused(e.power - 1.0f, e.even + e.odd);
+    return (fraction){shared + (e.odd + e.odd), shared + (e.even + e.even)};
+}
+
+ARENAC_INLINE float gru_state(float before, float update, float candidate)
+{
+    const exponential e = two_to_the(update);
+    const float kept = e.even - e.odd, replaced = arenac_unfused(e.power, e.even + e.odd);
+    const fraction t = hyperbolic_tangent(candidate);
+    return (arenac_unfused(before * kept, t.below) + arenac_unfused(replaced, t.above)) / ((kept + replaced) * t.below);
 }
 
 void arenac_update_gru(const void *from_input, void *from_hidden, void *hidden, void *cell, const void *parameters)
@@ -54,32 +90,36 @@ void arenac_update_gru(const void *from_input, void *from_hidden, void *hidden, 
     (void)cell;
     for (int32_t unit = 0; unit < units; unit += 2) {
         const int32_t other = arenac_min(unit + 1, units - 1);
-        pair update = SUMS(UPDATE), reset = SUMS(RESET);
-        if (!(squares(update) + squares(reset) <= SATURATED * SATURATED)) { /* one test, since it seldom fails */
-            update = limited(update, SATURATED), reset = limited(reset, SATURATED);
+        pair update = SUMS(UPDATE, FOR_LOGISTIC), reset = SUMS(RESET, FOR_LOGISTIC);
+        if ((reach(update) | reach(reset)) >= 64u) {
+            update = limited(update, SATURATED);
+            reset = limited(reset, SATURATED);
         }
-        const pair by = {logistic_divisor(reset.a), logistic_divisor(reset.b)};
-        const float share = 1.0f / (by.a * by.b);
-        pair sum = {plain[unit] + scaled[unit] * (by.b * share), plain[other] + scaled[other] * (by.a * share)};
-        if (!(squares(sum) <= SATURATED * SATURATED)) {
+        const fraction a = logistic(reset.a), b = logistic(reset.b);
+        const float share = 1.0f / (a.below * b.below);
+        pair sum = {(plain[unit] + arenac_unfused(scaled[unit], a.above * b.below * share)) * FOR_TANH,
+                    (plain[other] + arenac_unfused(scaled[other], b.above * a.below * share)) * FOR_TANH};
+        if (reach(sum) >= 64u) {
             sum = limited(sum, SATURATED);
         }
         const pair after = {gru_state(state[unit], update.a, sum.a), gru_state(state[other], update.b, sum.b)};
-        state[unit] = after.a, state[other] = after.b;
+        state[unit] = after.a;
+        state[other] = after.b;
     }
 }
 
 ARENAC_INLINE float lstm_cell(float before, float admit, float keep, float candidate)
 {
-    const float t = tanh_dividend(candidate), of_added = logistic_divisor(admit) * (t + 2.0f);
-    const float of_kept = logistic_divisor(keep);
-    return (before * of_added + t * of_kept) / (of_added * of_kept);
+    const fraction in = logistic(admit), kept = logistic(keep), t = hyperbolic_tangent(candidate);
+    const float below = in.below * t.below;
+    return (arenac_unfused(before * kept.above, below) + arenac_unfused(in.above * t.above, kept.below)) /
+           (below * kept.below);
 }
 
 ARENAC_INLINE float lstm_state(float cell, float show)
 {
-    const float t = tanh_dividend(cell);
-    return t / ((t + 2.0f) * logistic_divisor(show));
+    const fraction shown = logistic(show), t = hyperbolic_tangent(cell);
+    return (shown.above * t.above) / (shown.below * t.below);
 }
 
 void arenac_update_plain_lstm(const void *from_input, void *from_hidden, void *hidden, void *cell,
@@ -88,24 +128,29 @@ void arenac_update_plain_lstm(const void *from_input, void *from_hidden, void *h
     enum { ADMIT, KEEP, CANDIDATE, SHOW };
     const int32_t units = ((const arenac_float_cell *)parameters)->units;
     const float limit = ((const arenac_float_cell *)parameters)->cell_limit;
-    const float usual = limit < SATURATED ? limit : SATURATED;
+    const uint32_t usual = limit * FOR_TANH > SATURATED + 2.0f ? 64u : 0u; /* a lower limit is applied each time */
     const arenac_real *first = from_input, *second = from_hidden;
     arenac_real *state = hidden, *cells = cell;
     for (int32_t unit = 0; unit < units; unit += 2) {
         const int32_t other = arenac_min(unit + 1, units - 1);
-        pair admit = SUMS(ADMIT), keep = SUMS(KEEP), candidate = SUMS(CANDIDATE), show = SUMS(SHOW);
-        if (!(squares(admit) + squares(keep) + (squares(candidate) + squares(show)) <= SATURATED * SATURATED)) {
-            admit = limited(admit, SATURATED), keep = limited(keep, SATURATED);
-            candidate = limited(candidate, SATURATED), show = limited(show, SATURATED);
+        pair admit = SUMS(ADMIT, FOR_LOGISTIC), keep = SUMS(KEEP, FOR_LOGISTIC), candidate = SUMS(CANDIDATE, FOR_TANH);
+        if ((reach(admit) | reach(keep) | reach(candidate)) >= 64u) {
+            admit = limited(admit, SATURATED);
+            keep = limited(keep, SATURATED);
+            candidate = limited(candidate, SATURATED);
         }
         pair value = {lstm_cell(cells[unit], admit.a, keep.a, candidate.a),
                       lstm_cell(cells[other], admit.b, keep.b, candidate.b)};
-        pair squashed = value;
-        if (!(squares(value) <= usual * usual)) {
-            value = limited(value, limit), squashed = limited(value, SATURATED);
+        pair show = SUMS(SHOW, FOR_LOGISTIC), squashed = {value.a * FOR_TANH, value.b * FOR_TANH};
+        if ((reach(show) | reach(squashed)) >= usual) {
+            value = limited(value, limit);
+            show = limited(show, SATURATED);
+            squashed = limited((pair){value.a * FOR_TANH, value.b * FOR_TANH}, SATURATED);
         }
         const pair shown = {lstm_state(squashed.a, show.a), lstm_state(squashed.b, show.b)};
-        cells[unit] = value.a, cells[other] = value.b;
-        state[unit] = shown.a, state[other] = shown.b;
+        cells[unit] = value.a;
+        cells[other] = value.b;
+        state[unit] = shown.a;
+        state[other] = shown.b;
     }
 }

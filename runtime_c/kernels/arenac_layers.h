@@ -94,5 +94,8 @@ typedef struct {
 
 void arenac_softmax(const arenac_softmax_layer *layer, const int8_t *input, int8_t *output,
                     const arenac_slice *slice);
+/* Faster, with more code, for a table of all 256 distances. */
+void arenac_softmax_by_fours(const arenac_softmax_layer *layer, const int8_t *input, int8_t *output,
+                             const arenac_slice *slice);
 
 #endif

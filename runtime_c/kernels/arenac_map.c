@@ -44,12 +44,13 @@ void arenac_look_up(const void *input, void *output, int32_t count, const arenac
 {
     const uint8_t *source = input, *table = layer->parameters;
     uint8_t *target = output;
-    for (const uint8_t *end = source + (count & ~3); source != end; source += 4, target += 4) {
-        const uint8_t a = source[0], b = source[1], c = source[2], d = source[3];
-        const uint8_t four[4] = {table[a], table[b], table[c], table[d]};
-        target[0] = four[0], target[1] = four[1], target[2] = four[2], target[3] = four[3];
+    for (const uint8_t *end = source + (count & ~7); source != end; source += 8, target += 8) {
+        const uint8_t a = table[source[0]], b = table[source[1]], c = table[source[2]], d = table[source[3]];
+        const uint8_t e = table[source[4]], f = table[source[5]], g = table[source[6]], h = table[source[7]];
+        arenac_store_four(target, a, b, c, d);
+        arenac_store_four(&target[4], e, f, g, h);
     }
-    for (int32_t i = 0; i < (count & 3); i++) {
+    for (int32_t i = 0; i < (count & 7); i++) {
         target[i] = table[source[i]];
     }
 }

@@ -102,7 +102,7 @@ void arenac_matmul_int8(const arenac_matmul_layer *layer, const void *left, cons
     for (int32_t row = 0; row < rows; row++) {
         const int8_t *x = (const int8_t *)left + row * layer->left.row;
         int8_t *target = (int8_t *)output + row * layer->columns;
-        if (layer->columns < 4 || layer->left.depth != 1) {
+        if (layer->columns < 4 || layer->left.depth != 1 || (layer->right.column != 1 && layer->right.depth != 1)) {
             any_row(layer, x, right, target);
         } else {
             row_in_fours(layer, x, right, target);

@@ -44,6 +44,20 @@ ARENAC_INLINE int32_t arenac_row_offset(const arenac_view *view, int32_t row, in
     return (row - first_row) * view->row_stride;
 }
 
+/* Stores four values of 0 to 255 at any address. The Cortex-M7 stores a word far faster than its bytes. */
+ARENAC_INLINE void arenac_store_four(uint8_t *to, uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+#if defined(__ARM_FEATURE_UNALIGNED) && defined(__GNUC__)
+    const uint32_t word = a | b << 8 | c << 16 | d << 24;
+    (void)__builtin_memcpy(to, &word, sizeof word);
+#else
+    to[0] = (uint8_t)a;
+    to[1] = (uint8_t)b;
+    to[2] = (uint8_t)c;
+    to[3] = (uint8_t)d;
+#endif
+}
+
 /* Moves the rows that a line buffer still needs to its start. `to` lies below `from`, and they may overlap. */
 void arenac_shift(void *to, const void *from, int32_t size);
 

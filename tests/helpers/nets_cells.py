@@ -43,16 +43,16 @@ class Cell:
         return apply("ADD", apply("MUL", opened[0], hidden), apply("MUL", rest, candidate)), cell
 
 
-def zeros():
-    return floats(1, UNITS, data=np.zeros((1, UNITS)))
+def zeros(unless=0):
+    return floats(1, UNITS, data=np.zeros((1, UNITS)) + unless)
 
 
 def _row(graph, sequence, position):
     return graph.node("GATHER", [sequence, position], floats(1, INPUTS), table="GatherOptions")
 
 
-def looped(path, kind, steps):
-    """It gives the last hidden state."""
+def looped(path, kind, steps, takes_state=False):
+    """It gives the last hidden state. If it takes both states as inputs, it gives both."""
 
     def carried():
         return [Tensor((), "int32"), floats(steps, 1, INPUTS), floats(1, UNITS), floats(1, UNITS)]
@@ -62,16 +62,16 @@ def looped(path, kind, steps):
     counter, sequence, *state = body.inputs
     state = Cell(kind).step(body, _row(body, sequence, counter), *state)
     body.outputs = [body.node("ADD", [counter, integers(1)], Tensor((), "int32")), sequence, *state]
-    start, options = (
-        [integers(0), net.inputs[0], zeros(), zeros()],
-        {"cond_subgraph_index": condition, "body_subgraph_index": body},
-    )
-    return net.save(path, net.node("WHILE", start, carried(), table="WhileOptions", **options)[2])
+    net.inputs += [floats(1, UNITS), floats(1, UNITS)] * takes_state
+    start = [integers(0), net.inputs[0], *(net.inputs[1:] or [zeros(), zeros()])]
+    options = {"cond_subgraph_index": condition, "body_subgraph_index": body}
+    results = net.node("WHILE", start, carried(), table="WhileOptions", **options)
+    return net.save(path, *results[2 : 3 + (takes_state and kind == "lstm")])
 
 
-def unrolled(path, cells, order):
+def unrolled(path, cells, order, start=0):
     """A step for each cell, which reads the row that `order` names. It gives all hidden states."""
-    net, state, results = Writer([floats(len(order), 1, INPUTS)]), (zeros(), zeros()), []
+    net, state, results = Writer([floats(len(order), 1, INPUTS)]), (zeros(start), zeros(start)), []
     for cell, row in zip(cells, order, strict=True):
         state = cell.step(net, _row(net, net.inputs[0], integers(row)), *state)
         results.append(state[0])

@@ -1,9 +1,10 @@
 """LSTMs and GRUs that an exporter wrote as plain layers become one layer."""
 
+import numpy as np
 import pytest
 
 import arenac
-from nets_cells import Cell, looped, unrolled
+from nets_cells import UNITS, Cell, looped, unrolled
 from support import assert_matches
 
 KINDS = ("lstm", "gru", "torch gru")
@@ -37,9 +38,22 @@ def test_a_step_with_other_weights_or_out_of_turn_stays_apart(kind, seeds, order
     assert_matches(path, "host", vectors=2)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_from_another_state_only_the_first_step_stays_apart(kind, tmp_path):
+    for make in (
+        lambda steps: looped(tmp_path / "m.tflite", kind, steps, takes_state=True),
+        lambda steps: unrolled(tmp_path / "m.tflite", [Cell(kind)] * steps, range(steps), np.linspace(-1, 1, UNITS)),
+        lambda steps: unrolled(tmp_path / "m.tflite", [Cell(kind)] * steps, range(steps), 0.5),
+    ):
+        short, path = operators(make(4)), make(9)
+        assert operators(path) == short
+        assert_matches(path, "host", vectors=2)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["lstm", "gru"])
-def test_flash_does_not_grow_with_the_steps(kind, tmp_path):
-    short, long = (arenac.analyze(looped(tmp_path / "m.tflite", kind, steps), "qemu-m4") for steps in (10, 1000))
+@pytest.mark.parametrize(("kind", "takes_state"), [("lstm", True), ("gru", False)])
+def test_flash_does_not_grow_with_the_steps(kind, takes_state, tmp_path):
+    paths = (looped(tmp_path / "m.tflite", kind, steps, takes_state) for steps in (10, 1000))
+    short, long = (arenac.analyze(path, "qemu-m4") for path in paths)
     assert long["estimated_flash_bytes"] <= short["estimated_flash_bytes"]
     assert long["ram_bytes"] - long["inputs"][0]["bytes"] < 4096

@@ -9,20 +9,45 @@ from arenac.graph.accumulation import Accumulation, Rounding, float_arithmetic, 
 from arenac.graph.layer import Definition, Layer, UnsupportedError
 from arenac.graph.model import Operator
 from arenac.graph.rules import require_sums_to_fit
-from arenac.graph.tensor import MAX_RANK
+from arenac.graph.tensor import MAX_RANK, Shape, Tensor, dense_strides
 from arenac.graph.weighted import dense, signed_activations, unusable_activation, weight_type
 from arenac.support.units import format_shape
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """How an operand's elements make batches of matrices. Strides count elements."""
+
+    shape: Shape
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tensor: Tensor, is_transposed: bool = False) -> "Matrices":
+        stored = cls(tensor.shape, dense_strides(tensor.shape))
+        return stored.transposed if is_transposed else stored
+
+    @property
+    def transposed(self) -> "Matrices":
+        return Matrices(*((*each[:-2], each[-1], each[-2]) for each in (self.shape, self.strides)))
+
+    @property
+    def is_dense(self) -> bool:
+        """They lie in memory in their own order."""
+        axes = zip(self.shape, self.strides, dense_strides(self.shape), strict=True)
+        return all(extent == 1 or stride == dense for extent, stride, dense in axes)
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixProduct(Operator):
     arithmetic: Accumulation
-    transposes_left: bool
-    transposes_right: bool
+    left: Matrices
+    """As rows x depth."""
+    right: Matrices
+    """As depth x columns."""
 
     @property
     def depth(self) -> int:
-        return self.input.shape[-2 if self.transposes_left else -1]
+        return self.left.shape[-1]
 
     @property
     def batches(self) -> int:
@@ -83,7 +108,9 @@ def _product(layer: Layer, transposes_left: bool, transposes_right: bool) -> Ope
         return _as_dense(layer, transposes_right)
     if right.type != left.type:
         raise UnsupportedError(f"{right.type} weights for {left.type} must be one matrix, and adj_x must be false")
-    op = MatrixProduct(*layer.head(2), _arithmetic(layer), transposes_left, transposes_right)
+    op = MatrixProduct(
+        *layer.head(2), _arithmetic(layer), Matrices.of(left, transposes_left), Matrices.of(right, transposes_right)
+    )
     require_sums_to_fit(op.depth * 255**2 * (left.type == "int8"))
     return op
 

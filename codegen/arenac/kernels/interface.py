@@ -1,5 +1,6 @@
 """What both back ends tell the planner and the emitter about a layer."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -74,7 +75,7 @@ class Kernel:
     summed_rows: int = 0
     """If not 0, slices count this many rows of the input, in order. Scratch keeps the sums from one call to the
     next, and the last call writes the output."""
-    pixels_per_sweep: int = 1
+    pixels_per_sweep: float = 1
     """It reads all of a slice's weights again for every so many pixels."""
 
     @property
@@ -98,7 +99,7 @@ class Kernel:
         return self.cycles * piece.rows * piece.channels / whole
 
     def weight_sweeps(self, piece: Slice) -> int:
-        return divide_up(piece.rows * self.output.view.width, self.pixels_per_sweep) if self.op.macs else 1
+        return math.ceil(piece.rows * self.output.view.width / self.pixels_per_sweep) if self.op.macs else 1
 
     def weight_bytes(self, piece: Slice) -> range:
         assert self.weights is not None

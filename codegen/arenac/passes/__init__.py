@@ -8,6 +8,7 @@ from arenac.passes.dilation import fold_dilation
 from arenac.passes.lists import join_lists, limit_concatenations
 from arenac.passes.moves import merge_moves
 from arenac.passes.padding import fold_padding
+from arenac.passes.products import fold_into_products
 from arenac.passes.prune import prune_channels
 from arenac.passes.recurrences import fuse_recurrences
 from arenac.passes.tables import join_tables
@@ -19,7 +20,7 @@ __all__ = ["origins", "simplify"]
 
 
 def simplify(model: Model, for_library: bool = True) -> Model:
-    """`for_library` keeps a convolution's padding within what CMSIS-NN is made for."""
+    """`for_library` keeps padding and matrix products within what CMSIS-NN is made for."""
     for rewrite in (
         join_lists,
         fold_constants,
@@ -31,6 +32,7 @@ def simplify(model: Model, for_library: bool = True) -> Model:
     ):
         model = rewrite(drop_unused(model))
     model = drop_unused(skip_renames(fold_padding(model, for_library)))
+    model = model if for_library else drop_unused(fold_into_products(model))
     for rewrite in (prune_channels, limit_concatenations, separate_outputs, number_parts):
         model = rewrite(model)
     return model

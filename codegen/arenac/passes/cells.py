@@ -37,6 +37,12 @@ class CellStep:
     """
     source: Run
     before: "CellStep | None"
+    cell: Run | None = None
+
+    @classmethod
+    def opening(cls, op: Operator, cell: Run | None) -> "CellStep":
+        """A step from any other state than zero. It stays as it is, and gives the next step its state."""
+        return cls(op, cell is None, (), Run.whole(op.output), None, cell)
 
 
 def cell_steps(model: Model) -> Iterator[CellStep]:
@@ -55,9 +61,9 @@ class _CellFinder:
 
     def step_of(self, op: Operator) -> CellStep | None:
         hidden = self._polynomial(Run.whole(op.output))
-        step = self._lstm(op, hidden) or self._gru(op, hidden)
+        step = self._lstm(op, hidden) or self._gru(op, hidden) or self._after_a_constant(op, hidden)
         if step:
-            self._states[Run.whole(op.output)] = step
+            self._states |= dict.fromkeys(filter(None, (Run.whole(op.output), step.cell)), step)
         return step
 
     def _lstm(self, op: Operator, hidden: Polynomial) -> CellStep | None:
@@ -72,16 +78,25 @@ class _CellFinder:
                 before = self._states[kept[0][1]] if kept else None
                 if cell and (step := _step(op, False, gates, before)):
                     step = step if kept else replace(step, gates=(step.gates[0], None, *step.gates[1:]))
-                    self._states[cell] = step
-                    return step
+                    return replace(step, cell=cell)
+            is_gated = self._argument(show, Function.LOGISTIC) and any(map(self._is_gated_curve, _pairs(terms, 1)))
+            if is_gated and not kept and len(terms) > 1:
+                return CellStep.opening(op, cell)
         return None
+
+    def _is_gated_curve(self, pair: tuple[Run, Run]) -> bool:
+        return bool(self._argument(pair[0], Function.LOGISTIC) and self._argument(pair[1], Function.TANH))
 
     def _gru(self, op: Operator, hidden: Polynomial) -> CellStep | None:
         """hidden = update * the hidden state before + (1 - update) * tanh(from the input + reset * from that state)."""
         for update, candidate in _pairs(hidden, -1):
             olds = [old for gate, old in _pairs(hidden, 1) if gate == update and self._result_of(old)]
             argument = self._argument(candidate, Function.TANH)
-            if not argument or hidden.get((candidate,)) != 1 or len(hidden) != 2 + len(olds):
+            if not argument or hidden.get((candidate,)) != 1 or not self._is_gated_curve((update, candidate)):
+                continue
+            if len(hidden) != 2 + len(olds):
+                if not olds and len(hidden) == 3 and sum(update in runs for runs in hidden) == 2:
+                    return CellStep.opening(op, None)
                 continue
             terms = self._polynomial(argument)
             resets = {run for runs in terms for run in runs if self._argument(run, Function.LOGISTIC)}
@@ -101,6 +116,13 @@ class _CellFinder:
             if step and plain.source == step.source and reset_sum.before is before:
                 return replace(step, gates=(*step.gates, *[None] * (not resets), plain, reset_sum))
         return None
+
+    def _after_a_constant(self, op: Operator, hidden: Polynomial) -> CellStep | None:
+        """From a constant state, a GRU's first step looks like one from zero, plus its update gate times that state."""
+        steps = [step for runs in hidden if len(runs) == 1 and (step := self._result_of(runs[0]))]
+        gates = [run for runs in hidden for run in runs if self._argument(run, Function.LOGISTIC)]
+        is_first = len(hidden) == 2 and len(steps) == len(gates) == 1 and steps[0].is_gru and not steps[0].before
+        return CellStep.opening(op, None) if is_first else None
 
     def _result_of(self, run: Run) -> CellStep | None:
         """The step whose hidden state it is."""

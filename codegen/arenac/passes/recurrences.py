@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from arenac.graph import Array, Model, Operator, Tensor
-from arenac.graph.movement import Concatenate, strided
+from arenac.graph.movement import Concatenate, joined, strided
 from arenac.graph.plain import Arithmetic
-from arenac.graph.recurrent import FloatGru, FloatLstm, Recurrent, initial_state
-from arenac.graph.tensor import like
+from arenac.graph.recurrent import AssignVariable, FloatGru, FloatLstm, ReadVariable, Recurrent, initial_state
+from arenac.graph.tensor import like, with_extent
 from arenac.passes.cells import CellStep, GateSum, cell_steps
 from arenac.passes.expressions import Expressions, Run
 from arenac.passes.tidying import drop_unused
@@ -23,7 +23,8 @@ from arenac.passes.wiring import Wiring, reshape, rewritten
 def fuse_recurrences(model: Model) -> Model:
     """A layer that reads another's steps shows as a sequence only once that one is fused."""
     while chains := list(_chains(model)):
-        changes = {op: new for chain in chains for op, new in _fused(chain).items()}
+        wiring = Wiring(model)
+        changes = {op: new for chain in chains for op, new in _fused(chain, wiring).items()}
         fused = [op for new in changes.values() for op in new if isinstance(op, Recurrent)]
         sequences, model = {op.output for op in fused}, drop_unused(rewritten(model, changes))
         model = drop_unused(_without_joins(_without_copies(model, sequences), sequences))
@@ -32,10 +33,12 @@ def fuse_recurrences(model: Model) -> Model:
 
 
 def _chains(model: Model) -> Iterator[list[CellStep]]:
-    """Steps from a state of zero, with the same weights, whose inputs lie evenly in one tensor."""
+    """Steps from a state of zero or after an opening step, with the same weights, whose inputs lie evenly."""
     ends: dict[CellStep, list[CellStep]] = {}
     for step in cell_steps(model):
-        if step.before is None:
+        if not step.gates:
+            continue
+        if step.before is None or not step.before.gates:
             ends[step] = [step]
         elif step.before in ends and _continues(ends[step.before], step):
             chain = ends[step] = ends.pop(step.before)
@@ -59,8 +62,8 @@ def _agree(earlier: GateSum | None, later: GateSum | None) -> bool:
     return are_equal and np.allclose(earlier.bias, later.bias, rtol=1e-6, atol=1e-7)
 
 
-def _fused(chain: Sequence[CellStep]) -> dict[Operator, list[Operator]]:
-    """Each step's result becomes a row of the new layer's output."""
+def _fused(chain: Sequence[CellStep], wiring: Wiring) -> dict[Operator, list[Operator]]:
+    """Each step's result becomes a row of the new layer's output. A last cell that others read comes from its state."""
     first, second = chain[:2]
     run, layer, units = first.source, first.op, first.op.output.size
     steps, output = like(run.tensor, (len(chain), run.length)), like(chain[-1].op.output, (len(chain), units))
@@ -73,16 +76,35 @@ def _fused(chain: Sequence[CellStep]) -> dict[Operator, list[Operator]]:
     states = [initial_state(replace(output, name=f"{output.name} ({name})"), (1, units)) for name in ("hidden", "cell")]
     head = layer.index, "GRU" if first.is_gru else "LSTM", (steps,), output, 1, True
     fused: Recurrent = (
-        FloatGru(*head, weights, bias[:3], bias[3], states=tuple(states[:1]), restarts=True)
+        FloatGru(*head, weights, bias[:3], bias[3], states=tuple(states[:1]), restarts=first.before is None)
         if first.is_gru
-        else FloatLstm(*head, weights, bias, states=tuple(states), restarts=True)
+        else FloatLstm(*head, weights, bias, states=tuple(states), restarts=first.before is None)
     )
     changes: dict[Operator, list[Operator]] = {
         step.op: [strided(fused, output, step.op.output, row * units, [(units, 1)])] for row, step in enumerate(chain)
     }
     axes = (len(chain), second.source.start - run.start), (run.length, 1)
-    changes[layer][:0] = strided(fused, run.tensor, steps, run.start, axes), fused
+    changes[layer][:0] = (
+        *_from_the_opening(fused, first.before),
+        strided(fused, run.tensor, steps, run.start, axes),
+        fused,
+    )
+    cell = chain[-1].cell
+    if cell and cell == Run.whole(cell.tensor) and (cell.tensor in wiring.outputs or wiring.readers[cell.tensor][1:]):
+        read = ReadVariable(
+            wiring.writers[cell.tensor].index, "READ_VARIABLE", (), cell.tensor, states=fused.states[1:]
+        )
+        changes[wiring.writers[cell.tensor]] = [read]
     return changes
+
+
+def _from_the_opening(fused: Recurrent, opening: CellStep | None) -> Iterator[Operator]:
+    """The layers that copy its results into the states."""
+    runs = [Run.whole(opening.op.output), opening.cell] if opening else []
+    for run, state in zip(filter(None, runs), fused.states, strict=False):
+        values = like(run.tensor, (1, run.length))
+        yield strided(fused, run.tensor, values, run.start, [(run.length, 1)])
+        yield AssignVariable(fused.index, "ASSIGN_VARIABLE", (values,), like(values, ()), states=(state,))
 
 
 def _without_copies(model: Model, sequences: set[Tensor]) -> Model:
@@ -101,12 +123,20 @@ def _without_joins(model: Model, sequences: set[Tensor]) -> Model:
     expressions = Expressions(model, ())
     changes: dict[Operator, list[Operator]] = {}
     for op in (op for op in model.nodes if isinstance(op, Concatenate) and math.prod(op.output.shape[: op.axis]) == 1):
-        first, second, *_ = runs = [expressions.origin(Run.whole(tensor)) for tensor in op.inputs]
-        step = second.start - first.start
-        if first.tensor in sequences and runs == [
-            first._replace(start=first.start + i * step) for i in range(len(runs))
-        ]:
-            changes[op] = [strided(op, first.tensor, op.output, first.start, [(len(runs), step), (first.length, 1)])]
+        origins = [expressions.origin(Run.whole(tensor)) for tensor in op.inputs]
+        at = [i for i, run in enumerate(origins) if run.tensor is origins[len(origins) // 2].tensor]
+        runs, first = origins[at[0] : at[-1] + 1], origins[at[0]]
+        step = origins[at[-1]].start - origins[at[-2:][0]].start
+        if (
+            first.tensor in sequences
+            and runs[1:]
+            and runs == [first._replace(start=first.start + i * step) for i in range(len(runs))]
+        ):
+            before, after = op.inputs[: at[0]], op.inputs[at[-1] + 1 :]  # an opening step
+            extent = sum(tensor.shape[op.axis] for tensor in op.inputs[at[0] : at[-1] + 1])
+            rows = like(op.output, with_extent(op.output.shape, op.axis, extent))
+            move = strided(op, first.tensor, rows, first.start, [(len(runs), step), (first.length, 1)])
+            changes[op] = [move, joined(op, [*before, rows, *after], op.output, op.axis)]
     return rewritten(model, changes)
 
 

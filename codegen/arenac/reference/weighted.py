@@ -6,7 +6,7 @@ from arenac.graph import Array, Tensor
 from arenac.graph.accumulation import Accumulation, FloatArithmetic, Rounding
 from arenac.graph.convolution import Depthwise, TransposedConvolution, WeightedSum
 from arenac.graph.fixed_point import round_half_away, wrap
-from arenac.graph.matmul import MatrixProduct
+from arenac.graph.matmul import Matrices, MatrixProduct
 from arenac.reference.evaluation import compute
 from arenac.reference.windows import shifted_inputs
 
@@ -76,6 +76,9 @@ def _weighted_sum(op: WeightedSum, *inputs: Array) -> Array:
 
 @compute.register
 def _matrix_product(op: MatrixProduct, *inputs: Array) -> Array:
-    left, right = (centred(tensor, values) for tensor, values in zip(op.inputs, inputs, strict=True))
-    left = left.swapaxes(-1, -2) if op.transposes_left else left
-    return finished(op.arithmetic, left @ (right.swapaxes(-1, -2) if op.transposes_right else right))
+    def matrices(tensor: Tensor, values: Array, side: Matrices) -> Array:
+        flat = centred(tensor, values).ravel()
+        return np.ndarray(side.shape, flat.dtype, flat, 0, [stride * flat.itemsize for stride in side.strides])
+
+    left, right = map(matrices, op.inputs, inputs, (op.left, op.right))
+    return finished(op.arithmetic, left @ right)

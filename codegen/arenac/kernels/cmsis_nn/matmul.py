@@ -23,7 +23,7 @@ from arenac.kernels.views import operand
 def matrix_product(op: MatrixProduct, core: Core) -> Kernel | None:
     """The library takes only a right side that is transposed. Each batch is one row of a slice."""
     (left, right), (rows, columns), depth, arithmetic = op.inputs, op.output.shape[-2:], op.depth, op.arithmetic
-    if not isinstance(arithmetic, IntegerArithmetic) or op.transposes_left or not op.transposes_right:
+    if not isinstance(arithmetic, IntegerArithmetic) or not op.left.is_dense or not op.right.transposed.is_dense:
         return None
     right_batches = right.size // (columns * depth)
     if left.size != op.batches * rows * depth or right_batches not in (1, op.batches):

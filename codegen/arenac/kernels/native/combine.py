@@ -24,6 +24,7 @@ _INTEGERS, _QUANTIZED = "arenac_combine_integers.c", "arenac_combine_quantized.c
 _FLOAT_CYCLES = {Binary.DIV: 35, Binary.FLOOR_DIV: 80, Binary.FLOOR_MOD: 120, Binary.POW: 300}
 _INT32_CYCLES = {Binary.DIV: 20} | dict.fromkeys((Binary.ADD, Binary.MUL, Binary.MAXIMUM, Binary.MINIMUM), 12)
 _CYCLES_PER_RUN, _LONG_ROW = 70, 16
+_BY_FOURS = ("add_float32", "mul_float32")
 
 
 @kernels.register(Arithmetic)
@@ -44,8 +45,8 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
     view = images.output.view
     names = ("first", "second") if len(op.inputs) == 2 else tuple(f"input_{i}" for i in range(len(op.inputs)))
     described = [_described(*each) for each in zip(names, images.inputs, images.columns, strict=True)]
-    if _multiplies_rows(op, work) and all(fields["step"] for fields, _ in described):
-        work = replace(work, function="mul_rows_float32", cycles=9)
+    if work.function in _BY_FOURS and op.output.size >= _LONG_ROW and all(fields["step"] for fields, _ in described):
+        work = replace(work, function=work.function.replace("_", "_rows_"), cycles=_rows_cycles(op, request))
     layer = {
         "inputs": "operands",
         "input_count": len(names),
@@ -59,6 +60,7 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
         choice = f"ARENAC_{routine.isa.name}"
         layer |= {"run": f"{choice}(NULL, {layer['run']})", "by_rows": f"{choice}($by_rows, NULL)"}
     call = native_call("combine", "arenac_combine.h", layer, "inputs", "output", "&slice")
+    call = replace(call, function="arenac_combine_rows") if routine else call
     declarations = (
         Declaration("static const arenac_combined", "operands[]", [fields for fields, _ in described]),
         *call.declarations,
@@ -84,11 +86,11 @@ def combine_kernels(op: Operator, request: Request) -> list[Kernel]:
     return [*by_tables(op, request), kernel]
 
 
-def _multiplies_rows(op: Operator, work: Work) -> bool:
-    """It is a product of floats with long rows and no activation."""
-    if not (isinstance(op, Arithmetic) and op.bounds and work.function == "mul_float32"):
-        return False
-    return min(-op.bounds[0], op.bounds[1]) >= float(np.finfo(np.float32).max) and op.output.shape[-1:] >= (_LONG_ROW,)
+def _rows_cycles(op: Operator, request: Request) -> int:
+    """For each element. An activation is dear on a core that has to compare and branch for it."""
+    assert isinstance(op, Arithmetic)
+    clamps = op.bounds and min(-op.bounds[0], op.bounds[1]) < float(np.finfo(np.float32).max)
+    return 9 + (0 if not clamps else 3 if request.core.timings.width > 1 or request.core.helium else 10)
 
 
 def _described(name: str, source: Operand, columns: Array | None) -> tuple[dict[str, Any], Constant | None]:

@@ -30,9 +30,9 @@ from arenac.kernels.views import operand
 from arenac.support.c_literals import c_finite_float
 from arenac.support.units import round_up
 
-_STEPS_AT_ONCE = (1, 4, 8)
+_STEPS_AT_ONCE = (1, 4, 8, 16)
 _CYCLES_PER_STEP = 220
-_CYCLES_PER_CURVE = {True: 58, False: 2500}
+_CYCLES_PER_CURVE = {True: 42, False: 2500}
 """With an FPU, and without."""
 _ANY_FLOAT = FloatArithmetic(-np.inf, np.inf)
 
@@ -197,6 +197,10 @@ def _gated(
             routines=(*routines.items(), *update.routines.items()),
             scratch=room_at + max(part.scratch for part in parts.values()),
             overread=parts["from_input"].overread,
+            pixels_per_sweep=sum(map(len, words))
+            / (len(words[0]) / at_once + len(words[1]))
+            / op.rows
+            * output.view.height,
         )
 
 

@@ -36,6 +36,8 @@ _FLOAT_CYCLES = {
     Function.TANH: 60,
 }
 _LIBM_CYCLES = 120
+_SHORT_ROW = 128
+"""Up to here no step needs a part of a row, so a dense layer calls its routine without the driver."""
 
 
 @kernels.register(Copy)
@@ -64,11 +66,16 @@ def map_kernels(op: Operator, request: Request) -> list[Kernel]:
         **work.parameter_field,
     }
     header = LAYERS_HEADER if work.source == _DRIVER else "arenac_functions.h"
+    call = native_call("map", header, layer, "input", "output", "&slice")
+    row = output.view.width * output.view.channels
+    is_one_run = source.is_dense and output.is_dense and row <= _SHORT_ROW
+    if is_one_run:
+        call = replace(call, function="layer.convert", arguments=("input", "output", f"slice.rows * {row}", "&layer"))
     is_copy = isinstance(op, Copy | Crop) and work.function == "copy"
     kernel = Kernel(
         op,
         work.label,
-        work.declared_before(native_call("map", header, layer, "input", "output", "&slice")),
+        work.declared_before(call),
         (source,),
         output,
         cycles=int(routines["convert"].cycles(elements=op.output.size))
@@ -77,7 +84,7 @@ def map_kernels(op: Operator, request: Request) -> list[Kernel]:
         routines=tuple(routines.items()),
         sources=tuple(dict.fromkeys((_DRIVER, work.source))),
         tables=work.tables,
-        channel_step=1,
+        channel_step=None if is_one_run else 1,
         in_place=op.input.item_size == op.output.item_size and not is_copy,
     )
     return [kernel]

@@ -1,6 +1,5 @@
 """The native kernel for batched matrix products."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arenac.graph.accumulation import IntegerArithmetic
-from arenac.graph.matmul import MatrixProduct
+from arenac.graph.matmul import Matrices, MatrixProduct
 from arenac.graph.window import Axis
 from arenac.kernels.interface import Constant, Declaration, Kernel, native_call
 from arenac.kernels.native import common
@@ -22,7 +21,7 @@ from arenac.support.units import divide_up, round_up
 _CYCLES = {"int8": (4, 7, 45), "int16": (6, 16, 45), "float32": (4.5, 190, 8)}
 """For a product with and without the DSP extension and an FPU, and for an output."""
 _SUMMED, _ROWS_AT_ONCE = 128, 8
-_CYCLES_TO_WIDEN, _CYCLES_TO_PACK, _CYCLES_PER_ROW = 9, 13, 50
+_CYCLES_TO_WIDEN, _CYCLES_TO_PACK, _CYCLES_PER_ROW = 6, 8, 50
 _DENSE_SOURCES = ("arenac_conv.c", "arenac_band.c", "arenac_weighted.c", "arenac_conv_int16.c")
 
 
@@ -33,13 +32,13 @@ def matrix_products(op: MatrixProduct, request: Request) -> list[Kernel]:
         return []
     (left, right), (rows, columns), depth = op.inputs, op.output.shape[-2:], op.depth
     height = op.batches * rows
-    is_sliced = not op.transposes_left and left.size == height * depth
+    is_sliced = op.left.is_dense and left.size == height * depth
     layer: dict[str, Any] = {
         "rows": rows,
         "columns": columns,
         "depth": depth,
-        "left": {"row": 1, "depth": rows} if op.transposes_left else {"row": depth, "depth": 1},
-        "right": {"column": depth, "depth": 1} if op.transposes_right else {"column": 1, "depth": columns},
+        "left": dict(zip(("row", "depth"), op.left.strides[-2:], strict=True)),
+        "right": dict(zip(("column", "depth"), op.right.transposed.strides[-2:], strict=True)),
         "batches": _batches(op),
         "left_is_sliced": is_sliced,
         "item_size": left.item_size,
@@ -116,12 +115,12 @@ def _as_dense(op: MatrixProduct, plain: Kernel, request: Request) -> Iterator[Ke
 
 
 def _batches(op: MatrixProduct) -> list[dict[str, int]]:
-    def stride(shape: tuple[int, ...], axis: int) -> int:
-        return math.prod(shape[axis + 1 :]) if -axis <= len(shape) and shape[axis] > 1 else 0
+    def stride(side: Matrices, axis: int) -> int:
+        return side.strides[axis] if -axis <= len(side.shape) and side.shape[axis] > 1 else 0
 
-    (left, right), shape = op.inputs, op.output.shape
+    shape = op.output.shape
     return [
-        {"extent": shape[axis], "left": stride(left.shape, axis), "right": stride(right.shape, axis)}
+        {"extent": shape[axis], "left": stride(op.left, axis), "right": stride(op.right, axis)}
         for axis in range(-3, -len(shape) - 1, -1)
         if shape[axis] > 1
     ] or [{"extent": 0}]

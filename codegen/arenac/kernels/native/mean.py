@@ -46,6 +46,6 @@ def _mean(op: QuantizedSum) -> Kernel:
         call,
         (source,),
         output,
-        int((2.3 if takes_fours else 7) * op.input.size + 50 * op.output.size),
+        int((2.3 if takes_fours or op.axes == (len(shape) - 1,) else 7) * op.input.size + 50 * op.output.size),
         ("arenac_mean.c",),
     )

@@ -1,5 +1,7 @@
 """The native kernel for int8 softmax."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from arenac.graph.softmax import Softmax
@@ -10,6 +12,8 @@ from arenac.kernels.native.families import Request, kernels
 from arenac.kernels.views import operand
 from arenac.reference.softmax import exponentials
 
+_FEWEST_FOR_FOURS = 256
+
 
 @kernels.register(Softmax)
 def softmax_kernels(op: Softmax, request: Request) -> list[Kernel]:
@@ -19,11 +23,14 @@ def softmax_kernels(op: Softmax, request: Request) -> list[Kernel]:
 
 
 def _softmax(op: Softmax, request: Request) -> Kernel:
-    table = Constant("exponentials", np.trim_zeros(exponentials(op), "b").astype(np.int32))
+    by_fours = op.input.size >= _FEWEST_FOR_FOURS and op.depth >= 4 and request.goal != "flash"
+    every = exponentials(op).astype(np.int32)
+    table = Constant("exponentials", every if by_fours else np.trim_zeros(every, "b"))
     layer = {"depth": op.depth, "exponentials": "$exponentials", "table_size": table.data.size}
     source, output = (
         operand(tensor, (1, op.input.size // op.depth, 1, op.depth), {}) for tensor in (op.input, op.output)
     )
     call = native_call("softmax", LAYERS_HEADER, layer, "input", "output", "&slice")
-    cycles = int(request.core.timings.compiled * op.input.size * (30 + 70 / op.depth))
+    call = replace(call, function="arenac_softmax_by_fours") if by_fours else call
+    cycles = int(request.core.timings.compiled * op.input.size * ((30 if by_fours else 38) + 150 / op.depth))
     return Kernel(op, "softmax", call, (source,), output, cycles, ("arenac_softmax.c",), tables=(table,), in_place=True)

@@ -8,12 +8,12 @@ from functools import singledispatch
 from arenac.graph import Operator, Tensor
 from arenac.graph.convolution import Convolution, Dense, Depthwise
 from arenac.graph.fourier import RowWise
-from arenac.graph.matmul import MatrixProduct
+from arenac.graph.matmul import Matrices, MatrixProduct
 from arenac.graph.movement import Concatenate, Copy, MirrorPad, Pad, Rearrange, Reshape, strided
 from arenac.graph.pooling import Pool
 from arenac.graph.reduce import AlongAxes
 from arenac.graph.softmax import AlongLastAxis
-from arenac.graph.tensor import dense_strides
+from arenac.graph.tensor import dense_strides, with_extent
 from arenac.passes.kinds import is_elementwise
 from arenac.support.units import divide_up
 
@@ -111,11 +111,21 @@ def _matrix_product(op: MatrixProduct, axes: Axes) -> Locality | None:
     left, right = op.inputs
     if left in axes and right in axes:
         return None
-    timed, is_turned, kept = (left, op.transposes_left, -2) if left in axes else (right, op.transposes_right, -1)
-    from_end = axes[timed] - len(timed.shape)
-    if from_end < -2:
-        return _broadcasting(op, axes)
-    return Locality(len(op.output.shape) + kept) if (from_end == kept) != is_turned else None
+    at, summed = (0, -1) if left in axes else (1, -2)
+    timed, side, other = op.inputs[at], (op.left, op.right)[at], (op.right, op.left)[at]
+    spacing = (timed.shape[axes[timed]], math.prod(timed.shape[axes[timed] + 1 :]))
+    time = next((k for k in range(-len(side.shape), 0) if (side.shape[k], side.strides[k]) == spacing), summed)
+    if time == summed or (-len(other.shape) <= time < -2 and other.shape[time] > 1):
+        return None
+
+    def refit(shorter: Operator, lead: int) -> Operator:
+        assert isinstance(shorter, MatrixProduct)
+        (length, unit), rows = spacing, shorter.inputs[at].shape[axes[timed]]
+        strides = tuple(stride // length * rows if stride >= length * unit else stride for stride in side.strides)
+        fewer = Matrices(with_extent(side.shape, len(side.shape) + time, rows), strides)
+        return replace(shorter, right=fewer) if at else replace(shorter, left=fewer)
+
+    return Locality(len(op.output.shape) + time, refit=refit)
 
 
 @_locality.register(Convolution)
