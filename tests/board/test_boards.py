@@ -62,6 +62,8 @@ def test_the_list_says_what_each_board_lacks(capsys):
     assert rows["stm32h743"].endswith("DMA, cache, MPU, Renode")
     assert main(["boards", "NUCLEO_N657X0_Q"]) == 0
     assert "no driver for its GPDMA" in capsys.readouterr().out
+    assert main(["boards", "nucleo-u575zi-q"]) == 0
+    assert "DMA is used only with" in capsys.readouterr().out
 
 
 def test_extending_merges_key_by_key(tmp_path):

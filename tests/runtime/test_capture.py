@@ -25,6 +25,7 @@ def test_the_width_follows_the_input(board, source, dtype, shape, tmp_path):
 def test_no_sample_of_a_microphone_is_lost(tmp_path):
     """24 bits in 32, on the left channel, through the F4's 16-bit register. Each result is taken a frame late."""
     arenac.generate(echo(tmp_path, "int32", 1, 320), "stm32f407", tmp_path / "out", input_source="i2s2_rx")
+    assert "each sample in 32 bits. The input gets only the left" in (tmp_path / "out/net.h").read_text()
     declarations = """
     static uint32_t sent, taken;
     static uint32_t sample(uint32_t time) { return time * 0x010203u << 8; }

@@ -30,7 +30,16 @@ def test_each_family_matches(board, options, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("board", "source"), [("stm32g0b1", "i2s2_rx"), (PSRAM, "sai1_b")])
+@pytest.mark.parametrize(
+    ("board", "source"),
+    [
+        ("stm32g0b1", "i2s2_rx"),
+        ("stm32g474", "adc1"),
+        ("stm32l476", "sai1_a"),
+        ("stm32h563", "i2s1_rx"),
+        (PSRAM, "sai1_b"),
+    ],
+)
 def test_they_link(board, source, arm, tmp_path):
     arenac.generate(echo(tmp_path, "int32", 1, 320), board, tmp_path / "out", input_source=source)
     succeed(scons(tmp_path / "out", "target=arm", "cflags=-O0 -Werror"))

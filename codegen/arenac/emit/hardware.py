@@ -68,6 +68,7 @@ def hardware_context(names: Names, options: OutputSettings) -> Fields:
         "interrupts": {names.channel(channel): line for channel, line in interrupting.items()},
         "captured_channel": names.channel(capture) if capture else None,
         "capture": _capture(names, capture) if capture else None,
+        "sample_format": _sample_format(plan, capture) if capture else None,
         "custom_drivers": sorted({symbol for c in plan.channels if (symbol := plan.board.dma[c.controller].symbol)}),
         "guard": guard[0] if guard else None,
         # The application may be running from a memory under the guard, so that memory's own region comes first.
@@ -88,6 +89,15 @@ def _settings_registers(plan: Plan) -> dict[Channel, int]:
             offset, step = _SETTINGS[controller.c_name]
             registers[channel] = controller.address + offset + step * controller.numbers.index(channel.number)
     return registers
+
+
+def _sample_format(plan: Plan, channel: Channel) -> str | None:
+    """How the application must set up a source of samples."""
+    assert plan.capture is not None and channel.peripheral is not None
+    if not plan.board.peripherals[channel.peripheral].sends_samples:
+        return None
+    only_left = " The input gets only the left channel." * plan.capture.skips_right_channel
+    return f"Set {channel.peripheral} to deliver each sample in {8 * plan.capture.sample} bits.{only_left}"
 
 
 def _capture(names: Names, channel: Channel) -> Fields:

@@ -82,6 +82,8 @@ def board_details(board: Board) -> str:
         partners = [name for name, peripheral in board.peripherals.items() if peripheral.direction == direction]
         if partners or board.second_core:
             lines += ["", f"{option}: {', '.join(filter(None, [*partners, board.second_core]))}"]
+    if board.has_dma_on_request:
+        lines += ["", "DMA is used only with one of those options, --io slots, --weights stream or a named channel."]
     if lacks := _lacking(board):
         lines += ["", "lacks:", *(printable(f"  {sentence}", 200) for sentence in lacks.values())]
     if defaults := given(board.defaults):
