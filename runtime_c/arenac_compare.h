@@ -15,8 +15,8 @@ static inline bool arenac_floats_agree(const void *got, const void *want, size_t
             uint32_t bits;
             float value;
         } a, b;
-        memcpy(&a, (const uint8_t *)got + 4 * i, 4);
-        memcpy(&b, (const uint8_t *)want + 4 * i, 4);
+        (void)memcpy(&a, (const uint8_t *)got + 4 * i, 4);
+        (void)memcpy(&b, (const uint8_t *)want + 4 * i, 4);
         const bool a_is_nan = a.bits << 1 > 0xFF000000u, b_is_nan = b.bits << 1 > 0xFF000000u;
         if (a_is_nan != b_is_nan) {
             return false;
@@ -31,11 +31,11 @@ static inline bool arenac_floats_agree(const void *got, const void *want, size_t
 static inline bool arenac_integers_agree(const void *got, const void *want, size_t count, size_t item_size,
                                          bool is_signed, uint64_t steps)
 {
-    const uint64_t sign = (uint64_t)is_signed << (8 * item_size - 1); /* flipped, it orders them as unsigned */
+    const uint64_t sign = is_signed ? UINT64_C(1) << (8 * item_size - 1) : 0; /* flipped, it orders as unsigned */
     for (size_t i = 0; i < count; i++) {
         uint64_t a = 0, b = 0;
-        memcpy(&a, (const uint8_t *)got + item_size * i, item_size);
-        memcpy(&b, (const uint8_t *)want + item_size * i, item_size);
+        (void)memcpy(&a, (const uint8_t *)got + item_size * i, item_size);
+        (void)memcpy(&b, (const uint8_t *)want + item_size * i, item_size);
         a ^= sign;
         b ^= sign;
         if ((a > b ? a - b : b - a) > steps) {

@@ -15,8 +15,8 @@ static const uint8_t guard[16] = {0xA7, 0x3C, 0x59, 0xE2, 0x1B, 0x96, 0x64, 0xCD
 
 void arenac_set_guards(void *buffer, uint32_t size)
 {
-    memcpy((uint8_t *)buffer - sizeof guard, guard, sizeof guard);
-    memcpy((uint8_t *)buffer + size, guard, sizeof guard);
+    (void)memcpy((uint8_t *)buffer - sizeof guard, guard, sizeof guard);
+    (void)memcpy((uint8_t *)buffer + size, guard, sizeof guard);
 }
 
 bool arenac_guards_are_whole(const void *buffer, uint32_t size)
@@ -81,7 +81,7 @@ int arenac_save(const arenac_run *run, void *destination, size_t capacity)
     uint8_t *next = (uint8_t *)memcpy(destination, &start, sizeof start) + sizeof start;
     for (const arenac_live_range *range = run->ranges; range->size != 0; range++) {
         if (is_alive(run, range)) {
-            memcpy(next, run->arenas[range->arena] + range->offset, range->size);
+            (void)memcpy(next, run->arenas[range->arena] + range->offset, range->size);
             next += range->size;
         }
     }
@@ -98,14 +98,14 @@ int arenac_restore(const arenac_run *run, const void *source, size_t size)
     if (source == NULL || size < saved_bytes(run)) {
         return ARENAC_ERROR_BUFFER;
     }
-    memcpy(&start, source, sizeof start);
+    (void)memcpy(&start, source, sizeof start);
     if (start.model != run->model || start.calls != run->progress->calls) {
         return ARENAC_ERROR_BUFFER;
     }
     const uint8_t *next = (const uint8_t *)source + sizeof start;
     for (const arenac_live_range *range = run->ranges; range->size != 0; range++) {
         if (is_alive(run, range)) {
-            memcpy(run->arenas[range->arena] + range->offset, next, range->size);
+            (void)memcpy(run->arenas[range->arena] + range->offset, next, range->size);
             next += range->size;
         }
     }

@@ -36,13 +36,15 @@ int arenac_capture_start(const arenac_capture *capture)
     if (state->active || capture->port->state->acquired != capture->port->state->returned) {
         return ARENAC_ERROR_ORDER;
     }
-    if ((state->frame = arenac_input_acquire(capture->port)) == NULL) {
+    state->frame = arenac_input_acquire(capture->port);
+    if (state->frame == NULL) {
         return ARENAC_ERROR_NO_SLOT;
     }
     const uint32_t bytes = capture->ring != NULL ? capture->half_ring_bytes : capture->chunk_bytes;
     const uint32_t first = arenac_bus_address(capture->ring != NULL ? capture->ring : state->frame, 2 * bytes);
     invalidate_ring(capture, capture->ring, 2 * bytes); /* CPU -> DMA: start-up code may have left dirty lines */
-    state->chunk = state->band = 0;
+    state->chunk = 0;
+    state->band = 0;
     state->pair.items = bytes >> capture->channel->peripheral.item_bits;
     state->pair.in_second = false;
     state->status = ARENAC_OK;
@@ -63,7 +65,8 @@ static bool aim_idle_buffer(const arenac_capture *capture)
     const uint8_t *target = state->frame + (state->chunk + 1) * capture->chunk_bytes;
     if (state->chunk + 1 == capture->chunks) {
         uint8_t *free_slot = arenac_input_acquire(capture->port);
-        target = state->next_frame = free_slot != NULL ? free_slot : state->frame;
+        state->next_frame = free_slot != NULL ? free_slot : state->frame;
+        target = state->next_frame;
     }
     capture->driver->aim(capture->channel, &state->pair, arenac_bus_address(target, capture->chunk_bytes));
     return is_kept;
@@ -72,7 +75,7 @@ static bool aim_idle_buffer(const arenac_capture *capture)
 static void copy_selection(const arenac_selection *selection, uint8_t *to, const uint8_t *from, uint32_t size)
 {
     if (selection->stride == 0) {
-        memcpy(to, from, size);
+        (void)memcpy(to, from, size);
         return;
     }
     for (uint32_t done = 0; done < size; done += selection->count) {
@@ -143,7 +146,8 @@ static bool advance(const arenac_capture *capture)
         return false;
     }
     (void)arenac_input_submit(capture->port, capture->ring != NULL ? ARENAC_CPU : ARENAC_DMA);
-    if (capture->bands != 0 && ++state->band == capture->bands) {
+    state->band++;
+    if (capture->bands != 0 && state->band == capture->bands) {
         arenac_capture_stop(capture);
     }
     return true;

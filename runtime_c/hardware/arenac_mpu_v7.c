@@ -85,8 +85,8 @@ static bool will_do(uint32_t found, uint32_t wanted)
 
 static bool is_outranked(uint32_t number, uint32_t address, uint32_t size, uint32_t attributes)
 {
-    for (uint32_t other = region_count(); other-- > number + 1;) {
-        const region found = read_region(other);
+    for (uint32_t above = region_count(); above > number + 1; above--) {
+        const region found = read_region(above - 1);
         const uint32_t bytes = bytes_within(found, address, size);
         if (bytes != 0 && !will_do(found.attributes, attributes)) {
             return true;

@@ -88,7 +88,8 @@ static int set_region(uint32_t number, uint32_t first, uint32_t last, uint32_t a
     arenac_write(NUMBER, number);
     if (is_covered && is_set) { /* the application's came later, and the two must not overlap */
         arenac_write(LIMIT, 0);
-    } else if (!is_covered && !is_set) {
+    }
+    if (!is_covered && !is_set) {
         arenac_write(MAIR(index), (arenac_read(MAIR(index)) & ~(UINT32_C(0xFF) << shift)) | attributes << shift);
         arenac_write(BASE, our_base);
         arenac_write(LIMIT, (last & ~WITHIN_GRANULE) | index << LIMIT_INDEX_SHIFT | LIMIT_ON);

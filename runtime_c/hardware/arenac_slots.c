@@ -47,7 +47,7 @@ static int finish_transfer(const arenac_port *port, arenac_slot *slot)
 void arenac_port_reset(const arenac_port *port)
 {
     arenac_port_state *state = port->state;
-    memset(state, 0, sizeof *state);
+    (void)memset(state, 0, sizeof *state);
     for (uint32_t i = 0; i < 2; i++) {
         state->slots[i].bytes = port->first_slot + i * port->slot_bytes;
         state->slots[i].job.tag = port->index;

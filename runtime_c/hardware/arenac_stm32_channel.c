@@ -46,7 +46,9 @@ static void route_request(const arenac_dma_channel *channel)
 {
     if (channel->request_mux != 0) {
         arenac_write(channel->request_mux, channel->peripheral.request);
-    } else if (channel->peripheral.data != 0) {
+        return;
+    }
+    if (channel->peripheral.data != 0) {
         const uint32_t selection = channel->controller + CSELR, shift = 4 * channel->number;
         const uint32_t mask = arenac_lock(); /* the application's channels share the register */
         arenac_write(selection, (arenac_read(selection) & ~(0xFu << shift)) | channel->peripheral.request << shift);
@@ -80,7 +82,7 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
 static int poll(const arenac_dma_channel *channel)
 {
     const uint32_t flags = flags_of(channel);
-    return flags & FLAG_TE ? ARENAC_ERROR_BUS : flags & FLAG_TC ? ARENAC_OK : ARENAC_DMA_RUNNING;
+    return (flags & FLAG_TE) != 0u ? ARENAC_ERROR_BUS : (flags & FLAG_TC) != 0u ? ARENAC_OK : ARENAC_DMA_RUNNING;
 }
 
 static void stop(const arenac_dma_channel *channel)
@@ -114,7 +116,7 @@ static int acknowledge(const arenac_dma_channel *channel, const arenac_double_bu
     if (flags == (FLAG_HT | FLAG_TC)) {
         return ARENAC_ERROR_OVERRUN;
     }
-    return flags & FLAG_TE ? ARENAC_ERROR_BUS : flags != 0 ? ARENAC_OK : ARENAC_DMA_RUNNING;
+    return (flags & FLAG_TE) != 0u ? ARENAC_ERROR_BUS : flags != 0 ? ARENAC_OK : ARENAC_DMA_RUNNING;
 }
 
 static bool is_in_second(const arenac_dma_channel *channel, const arenac_double_buffer *pair)

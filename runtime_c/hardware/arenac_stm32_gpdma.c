@@ -71,7 +71,7 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
 static int poll(const arenac_dma_channel *channel)
 {
     const uint32_t flags = arenac_read(registers_of(channel) + CSR);
-    return flags & FLAG_ERRORS ? ARENAC_ERROR_BUS : flags & FLAG_TC ? ARENAC_OK : ARENAC_DMA_RUNNING;
+    return (flags & FLAG_ERRORS) != 0u ? ARENAC_ERROR_BUS : (flags & FLAG_TC) != 0u ? ARENAC_OK : ARENAC_DMA_RUNNING;
 }
 
 static bool is_moving(uint32_t registers)

@@ -71,7 +71,7 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
 static int poll(const arenac_dma_channel *channel)
 {
     const uint32_t flags = arenac_read(registers_of(channel) + CISR);
-    return flags & CISR_TEIF ? ARENAC_ERROR_BUS : flags & CISR_CTCIF ? ARENAC_OK : ARENAC_DMA_RUNNING;
+    return (flags & CISR_TEIF) != 0u ? ARENAC_ERROR_BUS : (flags & CISR_CTCIF) != 0u ? ARENAC_OK : ARENAC_DMA_RUNNING;
 }
 
 /* A channel that is stopped half-way sets CTCIF once it has emptied its buffer. */

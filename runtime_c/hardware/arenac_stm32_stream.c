@@ -84,7 +84,7 @@ static uint32_t start(const arenac_dma_channel *channel, const arenac_dma_job *j
 static int poll(const arenac_dma_channel *channel)
 {
     const uint32_t flags = arenac_read(channel->controller + LISR + (channel->number & 4)) >> flag_shift(channel);
-    return flags & FLAG_TE ? ARENAC_ERROR_BUS : flags & FLAG_TC ? ARENAC_OK : ARENAC_DMA_RUNNING;
+    return (flags & FLAG_TE) != 0u ? ARENAC_ERROR_BUS : (flags & FLAG_TC) != 0u ? ARENAC_OK : ARENAC_DMA_RUNNING;
 }
 
 static void stop(const arenac_dma_channel *channel)

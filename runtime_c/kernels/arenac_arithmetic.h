@@ -42,7 +42,7 @@ ARENAC_INLINE int32_t arenac_scale_long_sum(int64_t sum, const int32_t *factor)
 /* For a sum that TFLite Micro lets overflow. With a left shift the output saturates anyway. */
 ARENAC_INLINE int32_t arenac_scale_beyond_32_bits(int64_t sum, const arenac_multiplier *by)
 {
-    const int64_t scaled = ((sum >> 16) * (by->mantissa >> 15)) >> by->right_shift, largest = 1 << 30;
+    const int64_t scaled = ((sum >> 16) * (by->mantissa >> 15)) >> by->right_shift, largest = 0x40000000;
     return (int32_t)(scaled > largest ? largest : scaled < -largest ? -largest : scaled);
 }
 

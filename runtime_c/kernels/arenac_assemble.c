@@ -7,12 +7,12 @@
 static void fill(const arenac_assemble_layer *layer, int8_t *output, int32_t bytes)
 {
     if (layer->pattern_size == 1) {
-        memset(output, layer->pattern[0], (size_t)bytes);
+        (void)memset(output, layer->pattern[0], (size_t)bytes);
         return;
     }
-    memcpy(output, layer->pattern, (size_t)layer->pattern_size);
+    (void)memcpy(output, layer->pattern, (size_t)layer->pattern_size);
     for (int32_t done = layer->pattern_size; done < bytes; done *= 2) {
-        memcpy(output + done, output, (size_t)arenac_min(done, bytes - done));
+        (void)memcpy(output + done, output, (size_t)arenac_min(done, bytes - done));
     }
 }
 
@@ -20,7 +20,7 @@ void arenac_assemble(const arenac_assemble_layer *layer, const void *const *inpu
                      const arenac_slice *slice)
 {
     const int32_t row_bytes = layer->pieces[0].block.axes[0].output_step;
-    if (layer->pattern_size) {
+    if (layer->pattern_size != 0) {
         fill(layer, output, slice->rows * row_bytes);
     }
     for (int32_t i = 0; i < layer->count; i++) {

@@ -4,5 +4,5 @@
 
 void arenac_background(const arenac_background_layer *layer, void *output)
 {
-    memset(output, layer->byte, layer->size);
+    (void)memset(output, layer->byte, layer->size);
 }

@@ -26,7 +26,7 @@ void arenac_aim_band(arenac_moving_band *band, int32_t x, int32_t columns)
 ARENAC_INLINE void pad(int8_t *bytes, int32_t count, int32_t value)
 {
     if (count > 4) {
-        memset(bytes, value, (size_t)count);
+        (void)memset(bytes, value, (size_t)count);
         return;
     }
     for (volatile int8_t *byte = bytes; count > 0; count--) {
@@ -75,6 +75,6 @@ void arenac_copy_pixels(int8_t *band, const int8_t *source, int32_t count, const
     const int32_t channels = layout->channels, column_bytes = layout->y.size * channels;
     const int32_t step = layout->x.dilation * layout->input.pixel_stride;
     for (int32_t i = 0; i < count; i++) {
-        memcpy(band + i * column_bytes, source + i * step, (size_t)channels);
+        (void)memcpy(band + i * column_bytes, source + i * step, (size_t)channels);
     }
 }

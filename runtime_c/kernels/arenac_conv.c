@@ -21,11 +21,13 @@ ARENAC_INLINE void multiply_chunk(const arenac_conv_layer *layer, const int8_t *
                                   int8_t *output, int8_t *scratch, int32_t channels, int32_t pixels)
 {
     const int32_t in_tiles = pixels == layer->chunk ? pixels : pixels & -layer->tile;
-    if (in_tiles != 0 && layer->convert != NULL) {
-        layer->convert(scratch + layer->band_bytes, windows, in_tiles);
-        layer->multiply_tiles(scratch + layer->band_bytes, weights, output, channels, in_tiles, layer);
-    } else if (in_tiles != 0) {
-        layer->multiply_tiles(windows, weights, output, channels, in_tiles, layer);
+    if (in_tiles != 0) {
+        const int8_t *factors = windows;
+        if (layer->convert != NULL) {
+            layer->convert(scratch + layer->band_bytes, windows, in_tiles);
+            factors = scratch + layer->band_bytes;
+        }
+        layer->multiply_tiles(factors, weights, output, channels, in_tiles, layer);
     }
     for (int32_t i = in_tiles; i < pixels; i++) {
         layer->multiply_pixel(windows + i * layer->step, weights, output + i * layer->output.pixel_stride, channels, 1,

@@ -47,7 +47,7 @@ void arenac_depthwise(const arenac_depthwise_layer *layer, const int8_t *input, 
     arenac_tap *taps = scratch;
     int8_t *padding = (int8_t *)scratch + 8 * layer->y.size * layer->x.size;
     if (layer->padded) {
-        memset(padding, layer->input_zero_point, (size_t)(layer->input.channels * layer->item_size));
+        (void)memset(padding, layer->input_zero_point, (size_t)(layer->input.channels * layer->item_size));
     }
 
     for (int32_t y = slice->first_row; y < slice->first_row + slice->rows; y++) {

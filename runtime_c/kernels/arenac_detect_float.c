@@ -182,7 +182,7 @@ void arenac_detect(const arenac_detect_layer *layer, const void *encodings, cons
     job.boxes = output;
     job.classes = results + 4 * places;
     job.box_scores = results + 5 * places;
-    memset(output, 0, (size_t)(6 * places) * sizeof(float));
+    (void)memset(output, 0, (size_t)(6 * places) * sizeof(float));
     for (int32_t kind = 0; kind < (layer->by_class ? layer->classes : 1); kind++) {
         suppress(&job, layer->by_class ? kind : ALL_CLASSES);
     }

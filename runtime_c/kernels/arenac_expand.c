@@ -15,7 +15,7 @@ void arenac_expanding(const arenac_expanding_layer *layer, const int8_t *input, 
         word *block = scratch;
         for (int32_t channel = 0; channel < part.channels; channel += layer->block_channels) {
             weights = layer->expand(block, weights, layer);
-            memcpy(block + layer->factor_words, weights, sizeof(word) * (size_t)layer->record_words);
+            (void)memcpy(block + layer->factor_words, weights, sizeof(word) * (size_t)layer->record_words);
             block += layer->factor_words + layer->record_words;
             weights += layer->record_words;
         }
@@ -46,7 +46,8 @@ ARENAC_INLINE uint32_t looked_up(const uint8_t *values, uint32_t four)
 EXPANDING(arenac_expand_indices, looked_up)
 
 #if ARENAC_HAS_HELIUM
-const uint32_t *arenac_expand_int4_by_vectors(void *factors, const uint32_t *narrow, const arenac_expanding_layer *layer)
+const uint32_t *arenac_expand_int4_by_vectors(void *factors, const uint32_t *narrow,
+                                              const arenac_expanding_layer *layer)
 {
     int32_t left = layer->factor_words;
     __asm volatile("vmov.i8 q2, #15\n"

@@ -19,7 +19,7 @@ ARENAC_INLINE arenac_quad four_halves(const uint32_t *words)
 #endif
 }
 
-ARENAC_INLINE arenac_quad scaled(const int8_t *bytes, arenac_quad by)
+ARENAC_INLINE arenac_quad times_scales(const int8_t *bytes, arenac_quad by)
 {
     return arenac_quad_of(by.a * bytes[0], by.b * bytes[1], by.c * bytes[2], by.d * bytes[3]);
 }
@@ -50,12 +50,12 @@ const uint32_t *arenac_expand_bytes(void *factors, const uint32_t *narrow, const
     arenac_real *wide = factors;
     int32_t i = 0;
     for (; i + 8 <= count; i += 8) { /* each step waits for the one before, so eight go side by side */
-        const arenac_quad first = scaled(&bytes[i], by), second = scaled(&bytes[i + 4], by);
+        const arenac_quad first = times_scales(&bytes[i], by), second = times_scales(&bytes[i + 4], by);
         store(&wide[i], first);
         store(&wide[i + 4], second);
     }
     if (i < count) {
-        store(&wide[i], scaled(&bytes[i], by));
+        store(&wide[i], times_scales(&bytes[i], by));
     }
     return &narrow[count / 4];
 }

@@ -13,8 +13,8 @@ void arenac_fft(const arenac_fft_layer *layer, const void *input, void *output, 
         const uint8_t *from = (const uint8_t *)input + row * layer->input_bytes;
         if (layer->input_bytes < layer->used_bytes) {
             uint8_t *const padded = places[layer->count % 2];
-            memcpy(padded, from, (size_t)layer->input_bytes);
-            memset(padded + layer->input_bytes, 0, (size_t)(layer->used_bytes - layer->input_bytes));
+            (void)memcpy(padded, from, (size_t)layer->input_bytes);
+            (void)memset(padded + layer->input_bytes, 0, (size_t)(layer->used_bytes - layer->input_bytes));
             from = padded;
         }
         for (int32_t i = 0; i < layer->count; i++) {

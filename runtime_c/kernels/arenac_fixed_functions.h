@@ -11,7 +11,7 @@ ARENAC_INLINE int32_t arenac_leading_zeros(uint32_t value)
     return __builtin_clz(value);
 #else
     int32_t zeros = 0;
-    for (; value < UINT32_C(0x80000000); value <<= 1) {
+    for (; value < 0x80000000u; value <<= 1) {
         zeros++;
     }
     return zeros;
@@ -27,19 +27,19 @@ ARENAC_INLINE int32_t arenac_saturating_shift(int32_t value, int32_t shift)
 /* 1 / (1 + fraction) in Q0.31, by three Newton steps in Q2.29 from 48/17 - 32/17 * d. */
 ARENAC_INLINE int32_t arenac_one_over_one_plus(uint32_t fraction)
 {
-    const int32_t half_denominator = (int32_t)((fraction + UINT32_C(0x80000000)) >> 1);
+    const int32_t half_denominator = (int32_t)((fraction + 0x80000000u) >> 1);
     int32_t estimate = 1515870810 + arenac_doubling_high_multiply(half_denominator, -1010580540);
     for (int step = 0; step < 3; step++) {
-        const int32_t error = (1 << 29) - arenac_doubling_high_multiply(half_denominator, estimate);
+        const int32_t error = 0x20000000 - arenac_doubling_high_multiply(half_denominator, estimate);
         estimate += 4 * arenac_doubling_high_multiply(estimate, error);
     }
-    return estimate >= (1 << 30) ? INT32_MAX : 2 * estimate;
+    return estimate >= 0x40000000 ? INT32_MAX : 2 * estimate;
 }
 
 /* Of a positive value that is first scaled to lie from 1 to 2, in Q0.31. */
 ARENAC_INLINE int32_t arenac_reciprocal(int32_t value, int32_t leading_zeros)
 {
-    return arenac_one_over_one_plus(((uint32_t)value << leading_zeros) - UINT32_C(0x80000000));
+    return arenac_one_over_one_plus(((uint32_t)value << leading_zeros) - 0x80000000u);
 }
 
 #endif

@@ -15,7 +15,7 @@ typedef struct {
 
 ARENAC_INLINE int32_t arenac_doubling_high_multiply(int32_t a, int32_t b)
 {
-    return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+    return (int32_t)(((int64_t)a * b + 0x40000000) >> 31);
 }
 
 /* Divides by 2^shift, rounding halves away from zero. */

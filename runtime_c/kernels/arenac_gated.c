@@ -35,7 +35,7 @@ void arenac_gated(const arenac_gated_layer *layer, const void *input, void *outp
                       room + layer->from_hidden.sums_at, last,
                       cell == NULL ? NULL : (uint8_t *)cell + batch * layer->cell_bytes, layer->parameters);
         if (layer->steps_per_row == 1 || step == steps - 1) {
-            memcpy((uint8_t *)output + (layer->steps_per_row == 1 ? step * hidden_bytes : 0), last,
+            (void)memcpy((uint8_t *)output + (layer->steps_per_row == 1 ? step * hidden_bytes : 0), last,
                    (size_t)hidden_bytes);
         }
     }

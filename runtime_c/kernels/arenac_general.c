@@ -12,7 +12,7 @@ void arenac_begin_tiles(arenac_tile *tile, const arenac_general_layer *layer, co
     tile->padding = (uint8_t *)scratch + layer->pointer_bytes;
     tile->room = tile->padding + layer->padding_bytes;
     if (layer->padding_bytes != 0) {
-        memset(tile->padding, layer->padding_value, (size_t)layer->padding_bytes);
+        (void)memset(tile->padding, layer->padding_value, (size_t)layer->padding_bytes);
     }
 }
 

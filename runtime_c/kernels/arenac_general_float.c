@@ -84,7 +84,7 @@ ARENAC_INLINE void one_pixel(const arenac_tile *tile, int32_t channel, int32_t f
     arenac_quad sums = arenac_quad_of(0, 0, 0, 0);
     for (int32_t tap = 0; tap < tile->tap_count; tap++) {
         const arenac_real *x = tile->taps[tap], *end = x + depth;
-        if (depth & 1) {
+        if ((depth & 1) != 0) {
             sums = arenac_add_multiple(sums, *x++, next_weights(&weights, format));
         }
         while (x != end) {
@@ -156,7 +156,7 @@ void arenac_filter_floats(const arenac_tile *tile)
         int32_t at = channel / 4 * (layer->filter_bytes / FLOAT);
         for (const arenac_source *tap = tile->taps; tap != end; tap++, at += step) {
             const arenac_real *x = (const arenac_real *)*tap + channel, *w = weights + at;
-            sums = arenac_add_products(sums, arenac_quad_of(x[0], x[1], x[2], x[3]),
+            sums = arenac_add_pairwise(sums, arenac_quad_of(x[0], x[1], x[2], x[3]),
                                        arenac_quad_of(w[0], w[1], w[2], w[3]));
         }
         store_quad(tile, 0, channel, sums);

@@ -120,7 +120,7 @@ ARENAC_INLINE int32_t input_at(const void *pixel, int32_t index, int32_t item_si
 
 ARENAC_INLINE arenac_short *windows_of(const arenac_tile *tile)
 {
-    return (arenac_short *)sums_of(tile, tile->layer->tile);
+    return (void *)sums_of(tile, tile->layer->tile);
 }
 
 /* Copies a pixel's window into the room. Returns what the weights' zero point adds to each of its sums. */

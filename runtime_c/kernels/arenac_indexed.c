@@ -45,6 +45,6 @@ void arenac_update(const arenac_update_layer *layer, const void *input, const vo
         const int64_t wanted = position_at(position, axis, layer->position_size), last = layer->limits[axis] - 1;
         corner += (int32_t)(wanted < 0 ? 0 : wanted < last ? wanted : last) * layer->steps[axis];
     }
-    memcpy(output, input, (size_t)layer->bytes);
+    (void)memcpy(output, input, (size_t)layer->bytes);
     arenac_copy_block(&layer->block, update, (int8_t *)output + corner, slice->rows);
 }

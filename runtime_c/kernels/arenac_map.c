@@ -25,7 +25,7 @@ void arenac_map(const arenac_map_layer *layer, const void *input, void *output, 
 void arenac_copy(const void *input, void *output, int32_t count, const arenac_map_layer *layer)
 {
     if (output != input) {
-        memmove(output, input, (size_t)(count * layer->input_size));
+        (void)memmove(output, input, (size_t)(count * layer->input_size));
     }
 }
 

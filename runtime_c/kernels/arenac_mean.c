@@ -40,7 +40,9 @@ static void four_sums_from(const int8_t *input, const arenac_loop *reduced, int3
 {
     const int32_t step = reduced->stride / 4;
     const word *next = (const word *)(const void *)input;
-    sums[0] = sums[1] = sums[2] = sums[3] = -128 * reduced->extent;
+    for (int32_t i = 0; i < 4; i++) {
+        sums[i] = -128 * reduced->extent;
+    }
     for (int32_t done = 0; done < reduced->extent; done += 256) {
         const int32_t end = arenac_min(done + 256, reduced->extent) * step;
         uint32_t all = 0, odd = 0;

@@ -31,7 +31,7 @@ void arenac_mirror(const arenac_mirror_layer *layer, const void *input, void *ou
         for (axis = 0; axis <= last; axis++) {
             from += mirrored(&axes[axis], index[axis], layer->skip) * axes[axis].input_step;
         }
-        memcpy(next, (const int8_t *)input + from, (size_t)(runs * layer->run));
+        (void)memcpy(next, (const int8_t *)input + from, (size_t)(runs * layer->run));
         next += runs * layer->run;
         index[last] += runs;
         for (axis = last; axis > 0 && index[axis] == padded_extent(&axes[axis]); axis--) {

@@ -41,7 +41,7 @@ ARENAC_INLINE arenac_quad arenac_quad_of(float a, float b, float c, float d)
     return quad;
 }
 
-ARENAC_INLINE arenac_quad arenac_add_products(arenac_quad sums, arenac_quad x, arenac_quad y)
+ARENAC_INLINE arenac_quad arenac_add_pairwise(arenac_quad sums, arenac_quad x, arenac_quad y)
 {
     return arenac_quad_of(arenac_add_product(sums.a, x.a, y.a), arenac_add_product(sums.b, x.b, y.b),
                           arenac_add_product(sums.c, x.c, y.c), arenac_add_product(sums.d, x.d, y.d));
@@ -49,7 +49,7 @@ ARENAC_INLINE arenac_quad arenac_add_products(arenac_quad sums, arenac_quad x, a
 
 ARENAC_INLINE arenac_quad arenac_add_multiple(arenac_quad sums, float x, arenac_quad y)
 {
-    return arenac_add_products(sums, arenac_quad_of(x, x, x, x), y);
+    return arenac_add_pairwise(sums, arenac_quad_of(x, x, x, x), y);
 }
 
 #endif

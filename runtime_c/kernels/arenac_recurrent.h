@@ -24,7 +24,7 @@ ARENAC_INLINE void arenac_restart(const arenac_sequence *sequence, const arenac_
                                   int32_t batch_bytes, int32_t byte)
 {
     if (sequence->restarts && slice->first_row == 0) {
-        memset(state, byte, (size_t)(sequence->batches * batch_bytes));
+        (void)memset(state, byte, (size_t)(sequence->batches * batch_bytes));
     }
 }
 

@@ -53,7 +53,7 @@ void arenac_rnn(const arenac_rnn_layer *layer, const arenac_real *input, arenac_
         arenac_real *last = hidden + units * arenac_batch_of(&layer->sequence, slice->first_row + row);
         const arenac_float_vector vectors[2] = {{input + row * inputs, inputs}, {last, units}};
         arenac_multiply_vectors(output + row * units, units, weights, vectors, &layer->activation);
-        memcpy(last, output + row * units, (size_t)units * sizeof *last);
+        (void)memcpy(last, output + row * units, (size_t)units * sizeof *last);
     }
 }
 

@@ -57,7 +57,7 @@ void arenac_resize_nearest(const uint8_t *row, int32_t y, uint8_t *output, int32
     (void)y;
     for (int32_t x = 0; x < layer->output.width; x++) {
         const uint8_t *source = row + layer->x.positions[x] * layer->input.pixel_stride;
-        memcpy(output + x * layer->output.pixel_stride, source, (size_t)bytes);
+        (void)memcpy(output + x * layer->output.pixel_stride, source, (size_t)bytes);
     }
 }
 

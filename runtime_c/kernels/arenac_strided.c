@@ -13,11 +13,11 @@
 ARENAC_INLINE void copy_each(const int8_t *input, int8_t *output, const arenac_stride *axis, int32_t count, size_t run)
 {
     const int32_t input_step = axis->input_step, output_step = axis->output_step;
-    memcpy(output, input, run);
+    (void)memcpy(output, input, run);
     while (--count > 0) {
         input += input_step;
         output += output_step;
-        memcpy(output, input, run);
+        (void)memcpy(output, input, run);
     }
 }
 

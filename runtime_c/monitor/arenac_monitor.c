@@ -24,13 +24,13 @@ enum { DONE, MODEL_FAILED, BAD_REQUEST, NOT_STARTED }; /* after MODEL_FAILED, th
 static uint32_t load(const uint8_t *bytes, size_t size)
 {
     uint32_t value = 0;
-    memcpy(&value, bytes, size);
+    (void)memcpy(&value, bytes, size);
     return value;
 }
 
 static void store(uint8_t *bytes, size_t size, uint32_t value)
 {
-    memcpy(bytes, &value, size);
+    (void)memcpy(bytes, &value, size);
 }
 
 static uint32_t crc32(const uint8_t *bytes, size_t size)
@@ -47,8 +47,9 @@ static uint32_t crc32(const uint8_t *bytes, size_t size)
 
 static void send_frame(const uint8_t *frame, size_t size, arenac_monitor_send *send)
 {
-    uint8_t piece[32] = {FLAG};
+    uint8_t piece[32];
     size_t used = 1;
+    piece[0] = FLAG;
     for (size_t i = 0; i < size; i++) {
         /* Line feeds are escaped too, since console drivers may put a carriage return before them. */
         const bool is_special = frame[i] == FLAG || frame[i] == ESCAPE || frame[i] == '\n';
@@ -74,7 +75,7 @@ static uint32_t reply(uint8_t *frame, uint32_t outcome, const void *data, uint32
     if (data == NULL) {
         return 0;
     }
-    memcpy(frame + AT_DATA, data, size);
+    (void)memcpy(frame + AT_DATA, data, size);
     return size;
 }
 
@@ -110,7 +111,7 @@ static uint32_t write_input(uint8_t *frame, uint32_t count, uint8_t *input, uint
     if (input == NULL || offset > size || count > size - offset) {
         return reply(frame, BAD_REQUEST, NULL, 0);
     }
-    memcpy(input + offset, frame + AT_DATA, count);
+    (void)memcpy(input + offset, frame + AT_DATA, count);
     return reply(frame, DONE, NULL, count);
 }
 

@@ -39,6 +39,9 @@ class _NumpyTarget:
         self.resets_state, self.layers, self.notes = resets_state, [], []
         self._reference = Reference(compilation)
 
+    def reset(self):
+        self._reference.reset()
+
     def execute(self, vectors, under_each_policy):
         results = enumerate(self._reference.run(vector).outputs[0] for vector in vectors)
         return Execution([ResultRecord(Kind.OUTPUT, number, 0, output.tobytes()) for number, output in results], None)

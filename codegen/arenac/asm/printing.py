@@ -32,7 +32,7 @@ def _list(numbers: Sequence[int], *more: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Frame:
+class _StackFrame:
     pushed: Sequence[int]
     moved: Sequence[int]
     """High registers, which Armv6-M can only push by way of low ones."""
@@ -60,7 +60,7 @@ class _Frame:
         return [first for first, _ in pairs], [last for _, last in reversed(pairs)]
 
 
-def _frame(instructions: Sequence[Instruction], numbers: Mapping[Register, int], isa: InstructionSet) -> _Frame:
+def _frame(instructions: Sequence[Instruction], numbers: Mapping[Register, int], isa: InstructionSet) -> _StackFrame:
     saved = sorted({number for each, number in numbers.items() if each.bank is Bank.CORE and number in _CALLEE_SAVED})
     moved = [number for number in saved if number >= _FIRST_HIGH and isa is InstructionSet.THUMB]
     pushed = sorted({*saved, *_CALLEE_SAVED[: len(moved)]} - {*moved})
@@ -68,7 +68,7 @@ def _frame(instructions: Sequence[Instruction], numbers: Mapping[Register, int],
     highest_vector = max(quads, default=0)
     slots = (each for instruction in instructions for each in instruction.operands if isinstance(each, StackSlot))
     own_slots = [slot for slot in dict.fromkeys(slots) if slot.argument is None]
-    return _Frame(pushed, moved, range(_SAVED_VECTORS.start, highest_vector + 1), own_slots)
+    return _StackFrame(pushed, moved, range(_SAVED_VECTORS.start, highest_vector + 1), own_slots)
 
 
 def listing(blocks: Sequence[Block], numbers: Mapping[Register, int], isa: InstructionSet) -> tuple[str, ...]:
@@ -81,7 +81,7 @@ def listing(blocks: Sequence[Block], numbers: Mapping[Register, int], isa: Instr
 
 
 class _Printer:
-    def __init__(self, numbers: Mapping[Register, int], frame: _Frame, labels: Mapping[Label, int]) -> None:
+    def __init__(self, numbers: Mapping[Register, int], frame: _StackFrame, labels: Mapping[Label, int]) -> None:
         self.frame, self._numbers, self._labels = frame, numbers, labels
         self._passed: set[Label] = set()
 

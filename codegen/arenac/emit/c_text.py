@@ -52,7 +52,7 @@ def values(array: Array) -> str:
     if array.dtype.kind == "f":
         texts = [f"{c_float(value)}," for value in array]
         return "\n".join("    " + " ".join(texts[start : start + 6]) for start in range(0, len(texts), 6))
-    forms = {"uint32": ("0x%08X,", 9), "int32": ("%d,", 9), "int64": ("%d,", 5), "int16": ("%d,", 14)}
+    forms = {"uint32": ("0x%08Xu,", 8), "int32": ("%d,", 9), "int64": ("%d,", 5), "int16": ("%d,", 14)}
     form, per_line = forms.get(array.dtype.name, ("%d,", 16))
     lines = []
     for start in range(0, array.size, per_line):

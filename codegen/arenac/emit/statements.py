@@ -102,7 +102,7 @@ class Statements:
             case CpuCopy() if self.within == "run":
                 return f"arenac_shift({self._ends(action)});", f"makes room in {action.source.buffer.name}"
             case CpuCopy():
-                return f"memcpy({self._ends(action)});", action.destination.buffer.name
+                return f"(void)memcpy({self._ends(action)});", action.destination.buffer.name
             case Invalidate() if action.rows != 1:
                 rows = f"{self._address(action.address)}, {action.size}, {action.rows}, {action.stride}"
                 return f"arenac_cache_invalidate_rows({rows});", action.reason

@@ -18,7 +18,7 @@ _USUAL_VALUES_IN_RING, _LARGEST_HALF_RING = 128, 16384
 
 
 @dataclass(frozen=True)
-class Selection:
+class ByteSelection:
     """Of every `stride` bytes that arrive, a slot gets those at these positions."""
 
     stride: int
@@ -35,7 +35,7 @@ class Capture:
     """The bytes of one transfer."""
     sample: int
     """The bytes of a sample as the peripheral must be set up to send it. Without samples, the item."""
-    selection: Selection
+    selection: ByteSelection
     chunks: int
     chunk_bytes: int
     """In a slot."""
@@ -86,12 +86,12 @@ def whole_items(size: int, item: int, peripheral: str) -> int:
     return size // item
 
 
-def _selection(source: Peripheral, tensor: Tensor, hop: int | None, sample: int, item: int) -> Selection:
+def _selection(source: Peripheral, tensor: Tensor, hop: int | None, sample: int, item: int) -> ByteSelection:
     """A value is the top of a sample. A register narrower than the sample gives its upper half first."""
     kept = tensor.item_size if source.sends_samples else sample
     arriving = [start + byte for start in reversed(range(0, sample, item)) for byte in range(item)]
     skips_right_channel = source.kind == "i2s" and audio_channels(tensor, hop) == 1
-    return Selection(sample * (1 + skips_right_channel), tuple(map(arriving.index, range(sample - kept, sample))))
+    return ByteSelection(sample * (1 + skips_right_channel), tuple(map(arriving.index, range(sample - kept, sample))))
 
 
 def _divisors(number: int) -> list[int]:

@@ -42,7 +42,7 @@ class Rescaling(NamedTuple):
 
 def lanes_for(code: Assembler, spare_registers: int, unrolls: bool = False) -> "LaneArithmetic":
     """Constants are set up here, before any loop, for as long as there are spare registers."""
-    return (_Vectors if code.isa is InstructionSet.HELIUM else _Scalars)(code, spare_registers, unrolls)
+    return (_VectorLanes if code.isa is InstructionSet.HELIUM else _ScalarLanes)(code, spare_registers, unrolls)
 
 
 class LaneArithmetic(ABC):
@@ -125,7 +125,7 @@ def _scalar_load(code: Assembler, kind: str, address: At) -> Register:
     return {"int8": code.new.ldrsb, "uint8": code.new.ldrb, "int16": code.new.ldrsh}[kind](address)
 
 
-class _Scalars(LaneArithmetic):
+class _ScalarLanes(LaneArithmetic):
     def _plain(self, value: Value) -> Register:
         return self.new.asr(value.register, value.amount) if isinstance(value, Shifted) else value
 
@@ -226,7 +226,7 @@ class _Scalars(LaneArithmetic):
         return new.eor(new.smuad(ends, shares), sign)
 
 
-class _Vectors(LaneArithmetic):
+class _VectorLanes(LaneArithmetic):
     def _every(self, value: int) -> Register:
         return self.new.vdup_32(self.constant(value))
 

@@ -13,7 +13,7 @@ from arenac.plan.buffers import Arena, Buffer, Lifetime, Role
 from arenac.plan.stages import Stage
 from arenac.plan.steps import Compute
 from arenac.plan.tensors import layer_name
-from arenac.report.html.parts import Box, Chart, Tick, buffer_anchor, plain, stage_numbers
+from arenac.report.html.parts import Chart, Rectangle, Tick, buffer_anchor, plain, stage_numbers
 from arenac.report.usage import Peak, bytes_at_steps, name_layers, peak, residents, step_layers
 from arenac.support.units import divide_up, format_bytes, format_shape
 
@@ -71,8 +71,8 @@ class Columns:
     def ticks(self) -> list[Tick]:
         return [Tick(sum(self.span(steps[0], steps[-1])) / 2, stage_numbers(stage)) for stage, steps in self.columns]
 
-    def captions(self) -> list[Box]:
-        return [Box("layer", *self.span(s[0], s[-1]), label=_caption(stage)) for stage, s in self.columns]
+    def captions(self) -> list[Rectangle]:
+        return [Rectangle("layer", *self.span(s[0], s[-1]), label=_caption(stage)) for stage, s in self.columns]
 
     def life(self, first: int, last: int) -> str:
         """Layers that run depth first take turns, so this covers all that run between the two steps."""
@@ -100,7 +100,7 @@ def _arena_map(names: Names, arena: Arena, columns: Columns) -> ArenaMap:
     boxes = [box for buffer in buffers for box in _buffer_boxes(names, buffer, arena, columns)]
     # Small buffers are drawn larger than they are, so they go on top.
     boxes.sort(key=lambda box: box.bottom - box.top)
-    mark = Box("peak-mark", *columns.span(most.step, most.step))
+    mark = Rectangle("peak-mark", *columns.span(most.step, most.step))
     is_constant = all(buffer.is_permanent for buffer in buffers)
     height = min(_TALLEST, max(_LOWEST, _PIXELS_PER_BUFFER * len(buffers)))
     caching = [zone.caching.value] if plan.board.is_cached(zone.memory) else []
@@ -119,7 +119,7 @@ def peak_text(most: Peak) -> str:
     return f"Peak at layer {first.op.index}, {first.op.name}: {format_bytes(most.size)}.{again}"
 
 
-def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) -> Iterator[Box]:
+def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) -> Iterator[Rectangle]:
     life = names.plan.lifetimes[buffer]
     held = [f"{plain(tensor.name)}: {tensor.type} {format_shape(tensor.shape)}" for tensor in buffer.tensors]
     if len(held) > _MOST_NAMED:
@@ -138,7 +138,7 @@ def _buffer_boxes(names: Names, buffer: Buffer, arena: Arena, columns: Columns) 
         ]
         place = (*columns.span(life.first, life.last), start / arena.size, (start + buffer.size) / arena.size)
         outline, anchor = _outline(buffer, life, columns), "" if slot else buffer_anchor(buffer.name)
-        yield Box(f"buffer {buffer.role.value}", *place, label, format_bytes(buffer.size), tip, outline, anchor)
+        yield Rectangle(f"buffer {buffer.role.value}", *place, label, format_bytes(buffer.size), tip, outline, anchor)
 
 
 def _outline(buffer: Buffer, life: Lifetime, columns: Columns) -> list[tuple[float, float]]:

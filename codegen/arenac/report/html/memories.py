@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from arenac.emit.summary import Data
 from arenac.report.fit import ARENAS, CODE, CONSTANTS
-from arenac.report.html.parts import Box, plain
+from arenac.report.html.parts import Rectangle, plain
 from arenac.support.units import format_bytes
 
 _OTHER_COLOURS = 6
@@ -14,7 +14,7 @@ _OTHER_COLOURS = 6
 class Gauge:
     name: str
     facts: str
-    boxes: list[Box]
+    boxes: list[Rectangle]
     left: int
 
 
@@ -28,7 +28,7 @@ def memory_gauges(data: Data) -> list[Gauge]:
         for item in memory["items"]:
             what, end = plain(item["what"]), start + item["bytes"]
             colour = colours.setdefault(what, f"share-{len(colours) % _OTHER_COLOURS}")
-            boxes.append(Box(colour, start / size, end / size, label=what, detail=format_bytes(item["bytes"])))
+            boxes.append(Rectangle(colour, start / size, end / size, label=what, detail=format_bytes(item["bytes"])))
             start = end
         facts = f"{format_bytes(size)} at {addresses[memory['name']]:#010x}"
         gauges.append(Gauge(memory["name"], facts, boxes, memory["left"]))

@@ -11,7 +11,7 @@ _LONGEST_NAME = 300
 
 
 @dataclass(frozen=True)
-class Box:
+class Rectangle:
     """A rectangle of a chart, in fractions of the chart from its lower left corner."""
 
     kind: str
@@ -39,11 +39,11 @@ class Tick:
 class Chart:
     height: int
     """In pixels."""
-    boxes: Sequence[Box]
+    boxes: Sequence[Rectangle]
     across: Sequence[Tick]
     """The ticks of the x axis, evenly spaced. The page shows as many as fit."""
     up: Sequence[Tick]
-    captions: Sequence[Box] = ()
+    captions: Sequence[Rectangle] = ()
     """A strip below the plot that names its columns."""
 
 

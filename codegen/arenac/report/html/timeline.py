@@ -12,7 +12,7 @@ from arenac.plan.buffers import Address
 from arenac.plan.price import Span
 from arenac.plan.steps import Action, Clean, Compute, CpuCopy, DmaStart, DmaWait, Invalidate, NextBand, Show
 from arenac.plan.tensors import layer_name
-from arenac.report.html.parts import Box, Cell, Chart, Table, Tick, Value, stage_shapes, stage_title, table
+from arenac.report.html.parts import Cell, Chart, Rectangle, Table, Tick, Value, stage_shapes, stage_title, table
 from arenac.report.pace import Pace
 from arenac.support.units import divide_up, format_bytes
 
@@ -50,9 +50,9 @@ def timeline(plan: Plan, layers: Sequence[Kernel], pace: Pace) -> Timeline:
     order = ["layer", *sorted(lanes, key=lambda name: (name != "CPU", name != "CPU waits", name != "cache", name))]
     middles = {name: 1 - (position + 0.5) / len(order) for position, name in enumerate(order)}
 
-    def box(lane: str, kind: str, group: Sequence[Span], tip: Sequence[str], label: str = "") -> Box:
+    def box(lane: str, kind: str, group: Sequence[Span], tip: Sequence[str], label: str = "") -> Rectangle:
         low, high = middles[lane] - 0.38 / len(order), middles[lane] + 0.38 / len(order)
-        return Box(f"step {kind}", group[0].start / total, group[-1].end / total, low, high, label, tip=tip)
+        return Rectangle(f"step {kind}", group[0].start / total, group[-1].end / total, low, high, label, tip=tip)
 
     boxes = []
     rows: dict[int, dict[str, Value]] = {}
