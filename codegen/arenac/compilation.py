@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from arenac.graph import Model
 from arenac.graph.camera import Picture
+from arenac.graph.history import InputHistory
 from arenac.graph.movement import Crop
 from arenac.graph.recurrent import Recurrent
 from arenac.kernels.cmsis_nn.library import Library
@@ -54,6 +55,7 @@ class Compilation:
             *((op.frame.format.name, op.frame.window, op.table.tobytes()) for op in nodes if isinstance(op, Picture)),
             *(op.index for op in nodes if isinstance(op, Recurrent) and op.restarts),
             *(tensor.name for tensor in self.as_read.outputs if self.options.signature or self.options.cut_at),
+            *(op.model_axis for op in nodes if isinstance(op, InputHistory) and op.model_axis != op.axis),
             *["bare"] * self.options.bare_io,
         ]
         return f"{zlib.crc32(repr(choices).encode()):08X}" if choices else ""

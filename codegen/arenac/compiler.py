@@ -45,7 +45,8 @@ def compile_model(model: str | Path, board: str | Path | Board, given: Mapping[s
     taken = as_described.taken if isinstance(as_described, SharedBoard) else {}
     path = model_path(model)
     in_file = read_model(path, options, options.name)
-    as_read = with_frame(with_window(with_bare_edges(in_file) if options.bare_io else in_file, options.stream), options)
+    edged = with_bare_edges(in_file) if options.bare_io else in_file
+    as_read = with_frame(with_window(edged, options.stream, options.stream_axis), options)
     simplified = simplify(as_read, options.uses_cmsis_nn)
     budget = read_budget(chip, options, options.reserve, taken, stack_bytes(options.uses_cmsis_nn, simplified))
     chip = _without(chip, taken)

@@ -11,6 +11,7 @@ from arenac.graph.camera import PixelFormat
 from arenac.reference import evaluate
 from arenac.samples import SampleScaling, read_samples
 from nets import Net
+from onnx_nets import onnx_model, save
 from support import DIGITS, assert_matches
 from tflite_writer import Tensor
 
@@ -79,10 +80,49 @@ def test_the_kernel_equals_the_reference(tmp_path, monkeypatch, seed):
 
 def test_each_channel_may_have_its_own_range(tmp_path):
     mean, deviation = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-    ends = np.stack([-mean / deviation, (1 - mean) / deviation], 1).ravel().tolist()
+    ends = np.stack([-mean / deviation, (1 - mean) / deviation], 1).tolist()
     file, model = photograph(tmp_path / "a.png", 8, 6), picture_model(tmp_path / "m.tflite", 6, 8, 3, type="float32")
     found = arenac.run(model, "host", file, input_frame="8x6:rgb888", input_range=ends).outputs[0][0]
     np.testing.assert_allclose(found, ((np.asarray(Image.open(file)) / 255 - mean) / deviation).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layers", "order"),
+    [
+        ("1, 3, 6, 8", "y = Relu (x)", (2, 0, 1)),
+        ("6, 8, 3", "y = Relu (x)", (0, 1, 2)),
+        ("1, 144", "picture = Reshape (x, $[1, 6, 8, 3])\n y = Relu (picture)", (0, 1, 2)),
+    ],
+)
+def test_the_model_gets_the_picture_in_its_own_layout(tmp_path, shape, layers, order):
+    file, model = photograph(tmp_path / "a.png", 8, 6), save(onnx_model(f"float[{shape}] x", layers), tmp_path)
+    compiled = compile_model(model, "host", {"input_frame": "8x6:rgb888", "input_range": "0 255"}).plan.model
+    found = evaluate(compiled, [np.asarray(Image.open(file))[None]])[compiled.outputs[0]]
+    np.testing.assert_allclose(found.ravel(), np.transpose(Image.open(file), order).ravel(), atol=1e-4)
+
+
+def test_a_float_input_that_the_model_quantises_shows_its_range(tmp_path):
+    net = Net()
+    x = net.input(1, 6, 8, 3, type="float32")
+    model = net.save(tmp_path / "m.tflite", net.node("QUANTIZE", [x], Tensor(x.shape, "int8", 1 / 255, -128)))
+    file = photograph(tmp_path / "a.png", 8, 6)
+    assert np.array_equal(seen(model, file, input_frame="8x6:rgb888").astype(int) + 128, Image.open(file))
+
+
+def test_each_folder_of_pictures_is_a_film(tmp_path):
+    model = save(onnx_model("float[1, 2, 4, 4, 1] x", "y = Relu (x)"), tmp_path)
+    for name, level in {"a/1": 10, "a/2": 20, "a/10": 30, "b/1": 40}.items():
+        (tmp_path / "films" / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), level).save(tmp_path / "films" / f"{name}.png")
+    found = arenac.run(model, "host", tmp_path / "films", stream=1, input_frame="8x8:grey", input_range=(0, 255))
+    assert [each[0][0, :, 0, 0, 0].round().tolist() for each in found.outputs] == [[0, 10], [10, 20], [20, 30], [0, 40]]
+
+
+def test_the_tables_and_the_line_buffer_have_different_names():
+    options = {"input_frame": "32x24:grey", "input_rows": 3}
+    names = [buffer.name for buffer in compile_model(DIGITS, "host", options).plan.buffers]
+    assert sum(name.startswith("frame_") for name in names) > 3
+    assert len(set(names)) == len(names)
 
 
 def test_a_picture_of_the_models_size_reaches_it_unchanged(tmp_path):
@@ -114,6 +154,7 @@ def test_by_rows_neither_the_frame_nor_the_picture_is_held(tmp_path):
         ("--input-frame 4000x4000:grey", "may cover 65,536 at most"),
         ("--input-frame 32x24:grey --input-range -1 1 0 1 0 1", "one for each of 1 channel"),
         ("--input-frame 32x24:grey --input-range 1 1", "two different numbers"),
+        ("--input-frame 32x24:grey --stream 1", "takes 1x1x8x1, which is not one whole picture"),
     ],
 )
 def test_refusals(capsys, words, said):

@@ -117,6 +117,40 @@ def test_time_as_the_last_axis_after_a_mirrored_border(tmp_path, hop):
     assert_matches(path, "host", stream=hop)
 
 
+@pytest.mark.parametrize(
+    ("shape", "layers", "time", "options"),
+    [
+        ("1, 3, 20", "scaled = Sub (x, $3x1)\n y = Conv (scaled, $4x3x5)", 2, {}),
+        ("1, 1, 6, 20", "y = Conv (x, $4x1x3x3)", 3, {"stream_axis": -1}),
+    ],
+)
+def test_entries_arrive_one_after_the_other_wherever_the_model_has_time(tmp_path, shape, layers, time, options):
+    path = save(onnx_model(f"float[{shape}] x", layers), tmp_path)
+    model, options = read_model(path), {"stream": 4, **options}
+    recording = np.random.default_rng(0).normal(size=(28, model.inputs[0].shape[time - 1])).astype(np.float32)
+    wanted = evaluate(model, [recording[-20:].T.reshape(model.inputs[0].shape)])[model.outputs[0]]
+    np.testing.assert_allclose(arenac.run(path, "host", recording, **options).outputs[-1][0], wanted, atol=1e-5)
+    note = arenac.analyze(path, "host", **options)["stream_notes"][0]
+    assert f"4 new of 20 entries along axis {time}, and does 2" in note
+
+
+def test_analyze_points_to_a_longer_axis(tmp_path):
+    path = save(onnx_model("float[1, 1, 6, 20] x", "y = Conv (x, $4x1x3x3)"), tmp_path)
+    assert "add --stream-axis 3" in arenac.analyze(path, "host", stream=2)["stream_notes"][1]
+    assert len(arenac.analyze(path, "host", stream=2, stream_axis=2)["stream_notes"]) == 1
+
+
+def test_the_hop_that_is_advised_is_the_next_multiple_of_the_stride(tmp_path):
+    path = save(onnx_model("float[1, 1, 320] x", "y = Conv <strides = [16]> (x, $12x1x32)"), tmp_path)
+    assert "With --stream 32," in arenac.analyze(path, "host", stream=25)["stream_notes"][1]
+
+
+@pytest.mark.parametrize(("name", "is_warned"), [("micro_wake_word", True), ("lstm_fused", False)])
+def test_analyze_warns_of_a_model_that_streams_by_itself(models, name, is_warned):
+    notes = arenac.analyze(models / f"{name}.tflite", "host", stream=1)["stream_notes"]
+    assert any("each entry several times" in note for note in notes) == is_warned
+
+
 def test_analyze_says_what_would_save_more(tmp_path):
     def notes(path, hop, **options):
         return " ".join(arenac.analyze(path, "host", stream=hop, **options)["stream_notes"])
@@ -139,8 +173,14 @@ def test_a_budget_gives_up_some_reuse(tmp_path):
 
 
 def test_a_hop_must_be_shorter_than_the_window(tmp_path):
-    with pytest.raises(arenac.OptionError, match=r"1x40x6x1, a window of only 40 .* Choose 1 to 39"):
+    with pytest.raises(arenac.OptionError, match=r"1x40x6x1, a window of only 40 .* Choose 1 to 39.* --stream-axis"):
         arenac.analyze(keyword_model(tmp_path / "m.tflite"), "host", stream=40)
+
+
+@pytest.mark.parametrize(("hop", "said"), [(None, "needs --stream,"), (2, "1x40x6x1, and axes count from 0")])
+def test_a_time_axis_needs_a_hop_and_must_exist(tmp_path, hop, said):
+    with pytest.raises(arenac.OptionError, match=said):
+        arenac.analyze(keyword_model(tmp_path / "m.tflite"), "host", stream=hop, stream_axis=4)
 
 
 def test_the_c_api_takes_a_hop_and_resets_to_zeros(tmp_path):

@@ -43,6 +43,24 @@ def test_the_last_hop_ends_with_the_recording(tmp_path):
     assert (samples.names, samples.parts[0].labels) == (["a.csv, hop 0", "a.csv, hop 1"], ["walk"])
 
 
+@pytest.mark.parametrize(
+    ("port", "slide"), [(HOP_OF_THREE_AXES, SLIDE), (tensor(1, 12, type="float32", scale=None), Slide(1, 12, 30, 0))]
+)
+def test_each_row_of_a_table_of_whole_windows_is_a_recording(tmp_path, port, slide):
+    rows = [[*(f"v{n}" for n in range(30)), "label"], [*["1.5"] * 30, "walk"], [*["2.5"] * 30, "run"]]
+    (tmp_path / "a.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    samples = read(tmp_path / "a.csv", port, slide)
+    assert (samples.starts, samples.parts[0].labels) == ([0, 3], ["walk", "run"])
+    assert samples.columns[0].ravel().tolist() == [0] * 6 + [1.5] * 30 + [0] * 6 + [2.5] * 30
+
+
+def test_flat_windows_are_refused_where_their_order_is_in_doubt(tmp_path):
+    np.savetxt(tmp_path / "a.csv", np.ones((2, 30)), delimiter=",")
+    for source in (np.ones((2, 30), np.float32), tmp_path / "a.csv"):
+        with pytest.raises(arenac.ArenacError, match=r"each entry of the input .* Give a recording"):
+            read(source, slide=Slide(1, 4, 10, 0, is_transposed=True))
+
+
 def test_plain_int16_takes_pcm_as_it_is(tmp_path):
     pcm = np.random.default_rng(0).integers(-32768, 32768, 1000).astype(np.int16)
     soundfile.write(tmp_path / "a.wav", pcm, 16000)

@@ -42,6 +42,7 @@ _METAVARS = {
     "input_window": "X,Y[,W,H]",
     "input_range": "LOW HIGH",
     "stream": "N",
+    "stream_axis": "AXIS",
     "step_cycles": "N",
     "stack": "SIZE",
     "tasks": "[MEMORY=]NxSIZE",

@@ -24,8 +24,12 @@ class History(Operator):
     """The remembered rows that the output gets."""
 
 
+@dataclass(frozen=True, eq=False)
 class InputHistory(History):
     """Makes a model's whole input of its newest rows."""
+
+    model_axis: int
+    """Where the model's own input has time. If that is not `axis`, a transpose follows."""
 
 
 def history_states(name: str, rows: Array, axis: int) -> tuple[State, State]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from arenac.graph import Model, Operator, Tensor
 from arenac.graph.camera import Picture
 from arenac.graph.movement import Crop, Reshape
-from arenac.passes.camera import picture_layers, require_bands_to_hold_boxes
+from arenac.passes.camera import require_bands_to_hold_boxes, with_picture
 from arenac.passes.edges import has_channels_first
 from arenac.passes.settings import FrameSettings
 from arenac.support.errors import OptionError
@@ -20,15 +20,14 @@ def with_frame(model: Model, options: FrameSettings) -> Model:
     if options.input_window is not None and options.input_frame is None:
         raise OptionError("--input-window needs --input-frame, the size of the whole picture")
     tensor, *others = model.inputs
+    index = max((op.index for op in model.nodes), default=-1) + 1
+    if options.input_frame is not None and options.input_frame[2]:
+        model = with_picture(model, index, options)
+        return with_bands(model, options) if options.input_rows else model
     if options.input_frame is not None and has_channels_first(model, tensor):
         raise OptionError(
             f"--input-frame: the input is {format_shape(tensor.shape)}, with its channels first. Add --bare-io"
         )
-    index = max((op.index for op in model.nodes), default=-1) + 1
-    if options.input_frame is not None and options.input_frame[2]:
-        layers = picture_layers(index, tensor, options)
-        model = replace(model, nodes=(*layers, *model.nodes), inputs=(layers[0].input, *others))
-        return with_bands(model, options) if options.input_rows else model
     if options.input_range or len(options.input_window or ()) > 2:
         what = "--input-range" if options.input_range else "an --input-window with a size"
         raise OptionError(f"{what} needs an --input-frame with a pixel format, such as 320x240:rgb565")

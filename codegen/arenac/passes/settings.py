@@ -43,7 +43,9 @@ def _window(value: object) -> object:
 
 
 def _numbers(value: object) -> object:
-    return " ".join(as_list(value)).replace(",", " ").split()
+    """A YAML file may have a list for each pair."""
+    groups = value if isinstance(value, list | tuple) else [value]
+    return " ".join(each for group in groups for each in as_list(group)).replace(",", " ").split()
 
 
 def _pairs(ends: tuple[float, ...]) -> tuple[float, ...]:
@@ -61,6 +63,9 @@ class FrameSettings(Strict):
     bare_io: bool = Field(False, description="drop the transposes and float conversions at the inputs and outputs")
     stream: Annotated[int, Field(ge=1)] | None = Field(
         None, description="the first input is a window over time, and each run takes only so many new entries of it"
+    )
+    stream_axis: int | None = Field(
+        None, description="the axis that is time (default: the first long one that is not a convolution's channels)"
     )
     input_frame: (
         Annotated[tuple[NonNegativeInt, NonNegativeInt, PixelFormat | None], BeforeValidator(_frame)] | None

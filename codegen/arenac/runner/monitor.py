@@ -176,8 +176,8 @@ class BoardOnSerial:
         if "".join(variant) != compilation.variant:
             raise ToolError(
                 f"the firmware on {self.name} was generated with another --input-window, --input-range, pixel format, "
-                f"--lstm-state, --signature or --cut-at, or differs in --bare-io. Give the same options here. "
-                f"{_REBUILD}"
+                "--stream-axis, --lstm-state, --signature or --cut-at, or differs in --bare-io. "
+                f"Give the same options here. {_REBUILD}"
             )
         macs = {kernel.op.index: kernel.op.macs for kernel in compilation.plan.kernels}
         lines = [self._monitor.describe(1 + len(ports) + number).split() for number in range(int(layer_count))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, zip_longest
+from itertools import accumulate, groupby, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -128,8 +128,11 @@ def _read_input(
     if slide is None:
         names, files = _names(items, list(map(len, arrays)), "sample")
         return Samples([np.concatenate(arrays)], names, notes, files=files, parts=parts)
-    if all(part.kind == "picture" for part in parts):  # the frames of one film
-        items, parts, arrays = items[:1], parts[:1], [np.concatenate(arrays)]
+    folders = [item.path.parent for item in items if isinstance(item, File)]
+    if len(folders) == len(items) == sum(map(len, arrays)):  # each file is one frame, and each folder a film
+        films = [list(each) for _, each in groupby(range(len(folders)), folders.__getitem__)]
+        items, parts = [items[film[0]] for film in films], [parts[film[0]] for film in films]
+        arrays = [np.concatenate([arrays[at] for at in film]) for film in films]
     parts = [replace(part, recordings=part.recordings or 1) for part in parts]
     pairs = zip(parts, arrays, strict=True)
     hops = [slide.hops(each, whole) for part, array in pairs for each in np.split(array, part.recordings)]

@@ -20,11 +20,12 @@ _MISSING = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|null|None")
 
 
 def read_table(path: Path, tensor: Tensor, slide: Slide | None) -> RawSamples:
-    """With a `slide`, `tensor` is one entry of the window, and the table is one recording."""
+    """With a `slide`, `tensor` is one entry of the window, and the table is one recording, or a window in each row."""
     heading, rows = _split_heading(path, read_rows(path, " "))
     names = [name.lower() for name in heading]
     columns, label_column = _choose_columns(names, rows, tensor)
-    if slide and tensor.size == 1 and columns and slide.length % len(columns) == 0:
+    has_windows = slide is not None and slide.is_flat_window([len(columns)], tensor.size)
+    if has_windows or (slide and tensor.size == 1 and columns and slide.length % len(columns) == 0):
         tensor = replace(tensor, shape=(len(columns),))  # a flat input does not say how wide a step is
     left_out = [repr(heading[at] or "index") for at in sorted({*range(len(heading))} - {label_column, *columns})]
     notes = [f"Left out the CSV column(s) {', '.join(left_out)}."] if left_out else []
@@ -39,17 +40,23 @@ def read_table(path: Path, tensor: Tensor, slide: Slide | None) -> RawSamples:
         rows, values, notes = rows[1:], values[1:], ["The first CSV row, 0, 1 and so on, was taken as headings."]
     # If the input has room for a column that was left out, that may be a feature after all.
     if not _fits(len(rows), len(columns), names, tensor) or 0 < tensor.size - len(columns) <= len(left_out):
+        wanted = (
+            f"each entry of the input {tensor.name!r} has {tensor.size:,}. Give a recording with an entry in each row"
+            if slide
+            else f"the input {tensor.name!r} is {format_shape(tensor.shape)}. Give a sample of {tensor.size:,} "
+            "value(s) in each row, or whole windows with a step in each row"
+        )
         raise ArenacError(
-            f"{path} has {len(rows):,} row(s) of {len(columns):,} value(s), but the input {tensor.name!r} is "
-            f"{format_shape(tensor.shape)}. Give a sample of {tensor.size:,} value(s) in each row, or whole windows "
-            "with a step in each row. Head a column of labels with 'label', and another that is no feature with 'time'"
+            f"{path} has {len(rows):,} row(s) of {len(columns):,} value(s), but {wanted}. "
+            "Head a column of labels with 'label', and another that is no feature with 'time'"
             + (f". Left out: {', '.join(left_out)}. A feature needs numbers, and another heading" if left_out else "")
         )
     labels = None if label_column is None else _labels(path, rows, label_column, tensor.size // len(columns))
-    if slide and labels:
+    if slide and labels and not has_windows:
         notes += [f"The labels of {path} change within the recording, so they were left out."] * (len(set(labels)) > 1)
         labels = labels[:1] if len(set(labels)) == 1 else None
-    return RawSamples(str(path), values, "table", labels, tuple(notes), tuple(names[at] for at in columns if names))
+    headings = tuple(names[at] for at in columns if names)
+    return RawSamples(str(path), values, "table", labels, tuple(notes), headings, recordings=len(rows) * has_windows)
 
 
 def _split_heading(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:

@@ -38,8 +38,8 @@ def picture_kernels(op: Picture, request: Request) -> list[Kernel]:
 
     kind, fields = _function(format, channels)
     tables = (
-        Constant("columns", (edges(box.width, width) + skipped).astype(np.uint16)),
-        Constant("rows", edges(step, group).astype(np.uint16)),
+        Constant("column_edges", (edges(box.width, width) + skipped).astype(np.uint16)),
+        Constant("row_edges", edges(step, group).astype(np.uint16)),
         Constant("levels", op.table.ravel().view(np.uint8)),
     )
     layer = {
@@ -51,7 +51,9 @@ def picture_kernels(op: Picture, request: Request) -> list[Kernel]:
         "channels": channels,
         "item_size": op.output.item_size,
         "levels_stride": op.table[0].nbytes * (len(op.table) > 1),
-        **{table.name: f"${table.name}" for table in tables},
+        "columns": "$column_edges",
+        "rows": "$row_edges",
+        "levels": "$levels",
     }
     call = native_call("picture", "arenac_picture.h", layer, "input", "output", "&slice")
     call = replace(call, function=f"arenac_picture_of_{kind}")
