@@ -1,5 +1,7 @@
 """--input-frame with a pixel format scales and converts a camera's frame on the chip."""
 
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -160,6 +162,13 @@ def test_by_rows_neither_the_frame_nor_the_picture_is_held(tmp_path):
 def test_refusals(capsys, words, said):
     assert main(["analyze", str(DIGITS), "--board", "host", *words.split()]) == 2
     assert said in capsys.readouterr().err
+
+
+def test_the_project_states_the_frame(tmp_path):
+    arenac.generate(DIGITS, "host", tmp_path, input_frame="32x24:yuv422")
+    wanted = {"format": "yuyv", "width": 32, "height": 24, "window": [4, 0, 24, 24]}
+    assert json.loads((tmp_path / "net.json").read_text())["frame"] == wanted
+    assert "frame in yuyv. The model sees 24x24 pixels of it, from column 4" in (tmp_path / "net.h").read_text()
 
 
 def test_an_input_that_does_not_show_its_range_is_refused(tmp_path):

@@ -22,7 +22,7 @@ from arenac.emit.runtime import harness_files, runtime_id, runtime_sources, with
 from arenac.emit.sections import sections_context
 from arenac.emit.statements import Statements
 from arenac.emit.states import state_texts
-from arenac.emit.summary import stream
+from arenac.emit.summary import frame, stream
 from arenac.emit.testbed import testbed_context
 from arenac.kernels.cmsis_nn import library
 from arenac.options import OutputSettings
@@ -119,6 +119,7 @@ def _context(compilation: Compilation) -> dict[str, Any]:
         "options": compilation.options.model_dump(include=_TEMPLATE_SETTINGS),
         "has_work_arenas": compilation.options.has_work_arenas,
         "stream": stream(compilation),
+        "frame": frame(plan),
         "index_macros": index_macros(plan),
         "own_channels": [names.channel(channel) for channel in plan.own_channels if channel.controller != core],
         "image": image_file(plan.image) if plan.image else None,

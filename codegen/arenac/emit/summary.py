@@ -1,12 +1,14 @@
 """The plan as data, for net.json and `analyze --json`."""
 
 from collections import Counter, defaultdict
+from dataclasses import astuple
 from typing import Any
 
 from arenac.compilation import Compilation
 from arenac.emit.names import Names
 from arenac.emit.ports import quantization, signature_name
 from arenac.graph import Tensor
+from arenac.graph.camera import Frame
 from arenac.kernels import Kernel
 from arenac.plan import Plan
 from arenac.plan.buffers import Buffer, Caching, MpuRegion
@@ -42,6 +44,7 @@ def summary(compilation: Compilation) -> Data:
         "optimize": compilation.options.optimize,
         "coherency": compilation.options.coherency,
         "stream": stream(compilation),
+        "frame": frame(plan),
         "macs": sum(kernel.op.macs for kernel in plan.kernels),
         "estimated_cycles": plan.cycles,
         "clock_hertz": plan.board.clock,
@@ -71,6 +74,20 @@ def summary(compilation: Compilation) -> Data:
 def stream(compilation: Compilation) -> Data | None:
     rows = compilation.sliding
     return {"axis": rows.front.axis, "hop": rows.hop, "window": rows.length(rows.front.output)} if rows else None
+
+
+def frame(plan: Plan) -> Data | None:
+    """Of a camera with a pixel format."""
+    tensor = plan.model.inputs[0]
+    if not isinstance(tensor, Frame):
+        return None
+    height, width = tensor.shape[-3:-1]
+    return {
+        "format": tensor.format.name.lower(),
+        "width": width,
+        "height": height,
+        "window": list(astuple(tensor.window)),
+    }
 
 
 def _stage(stage: Stage) -> Data:
