@@ -49,7 +49,9 @@ def test_a_saved_command_is_repeated_and_checked(folder, capsys):
     edit(folder / "arenac.yaml", "0=copy", "1=copy")
     capsys.readouterr()
     assert (main(["generate", "--check"]), main(["generate", "--dry-run"])) == (1, 0)
-    assert re.search(r"(?s)STALE.*gen/wake.c\n.*\n\+ +memcpy\(.*wake_depthwise_1_weights", capsys.readouterr().out)
+    assert re.search(
+        r"(?s)STALE.*gen/wake.c\n.*\n\+ +\(void\)memcpy\(.*wake_depthwise_1_weights", capsys.readouterr().out
+    )
     assert first[folder / "gen/wake.h"] == (folder / "gen/wake.h").read_bytes()
 
 
