@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -35,3 +36,9 @@ def models():
     folder = Path(os.environ.get("ARENAC_MODELS", ROOT.parent / "shared" / "models"))
     need((folder / "manifest.json").is_file(), "the real models")
     return folder
+
+
+def pytest_collection_finish():
+    """The imported libraries stay to the end, and each full collection of garbage would walk them again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)

@@ -1,7 +1,6 @@
 """Under the flags that an IDE offers, the code is right or the build stops with the reason."""
 
 import json
-import os
 import random
 from functools import partial
 from unittest.mock import patch
@@ -16,7 +15,7 @@ from arenac.runner import execute
 from nets import Net
 from nets_weighted import LAYERS, TypedNet
 from quick_build import quick_build
-from support import DIGITS, call, need_tools, succeed
+from support import DIGITS, EXHAUSTIVE, call, need_tools, succeed
 
 LEVELS = ["-O0", "-Og", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Ofast"]
 FLAGS = [
@@ -59,7 +58,7 @@ def sample():
     dice, known = random.Random(0), ["-fstack-protector-all", "-mno-unaligned-access"]
     cases = [(int8_model, board, "gcc", ["-O2", *known]) for board in BOARDS]
     cases += [(mixed_model, "qemu-m7", "gcc", ["-Ofast", *known]), (int8_model, "qemu-m4", "clang", ["-O0", *known])]
-    for number in range(60 if os.environ.get("ARENAC_EXHAUSTIVE") else 4):
+    for number in range(60 if EXHAUSTIVE else 4):
         compiler = ("gcc", "clang")[number % 2]
         level = dice.choice(LEVELS if compiler == "gcc" else LEVELS[:-1])
         flags = dice.sample(FLAGS + ONLY_GCC * (compiler == "gcc"), 4)

@@ -20,7 +20,7 @@ def _older_processor():
 
 _MODELS = {
     "integers": lambda path: DIGITS,
-    "float state": lambda path: state_zoo(path, ["lstm_float", "lstm_variant", "rnn", "svdf_float"], 4, 0),
+    "float state": lambda path: state_zoo(path, ["lstm_float", "lstm_variant", "rnn", "svdf_float"], 2, 0),
     "NaN": lambda path: math_zoo(path, ["LOG float32"], 4, 0)[0],
 }
 

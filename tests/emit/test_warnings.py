@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -16,11 +15,10 @@ from arenac.support import resources
 from cube_projects import write
 from quick_build import arm_clang
 from real_models import CORE
-from support import DIGITS, EXTERNAL, SECOND_CORE, call, need_tools, succeed
+from support import DIGITS, EXHAUSTIVE, EXTERNAL, SECOND_CORE, call, need_tools, succeed
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
 SETTINGS = list(itertools.product(["gcc", "clang"], ["-O0", "-Os", "-O3"]))
-EXHAUSTIVE = bool(os.environ.get("ARENAC_EXHAUSTIVE"))
 
 _found_clean = set()
 

@@ -46,7 +46,7 @@ CHANGED = {
     r"^arenac (analyze --json|generate -o net)$": r"arenac \1 model.tflite --board stm32h743",
     # What would take long
     r"(?<=^arenac verify )convolution\.tflite": "example:digits",  # test_project.py runs that model's self-test
-    r"^python benchmarks/sweep\.py": r"\g<0> --board qemu-m4 --count 1",
+    r"(?<=^python benchmarks/sweep\.py --cmsis-nn CMSIS-NN) .*": " --board qemu-m4 --count 1",
     r"^python benchmarks/scale\.py": r"\g<0> dense --factor 0.01",
     r"--graphs \d+": "--graphs 1",
     r"--files \d+": "--files 4",

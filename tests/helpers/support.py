@@ -22,6 +22,9 @@ EXTERNAL = "stm32h743-sdram-qspi"
 CAMERA = ROOT / "tests" / "data" / "industrial_camera.yaml"
 TILED = ROOT / "examples" / "tiled_convolution" / "board.yaml"
 SECOND_CORE = {"input_source": "m4", "output_sink": "m4", "coherency": "every-layer"}
+EXHAUSTIVE = bool(os.environ.get("ARENAC_EXHAUSTIVE"))
+TIMES = 3 if EXHAUSTIVE else 1
+"""A factor for the number of random cases."""
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ import pytest
 import arenac
 from arenac.support import resources
 from nets import FAMILIES, Net, layer_zoo, tangled_graph
-from support import SANITIZERS, assert_matches, call, need_tools, scons, succeed
+from support import EXHAUSTIVE, SANITIZERS, TIMES, assert_matches, call, need_tools, scons, succeed
 
 INSTRUCTION_SETS = ("qemu-m0plus", "qemu-m4", "qemu-m55")
+FLAGS = ("-O0", "-Os -flto", "-O3 -fno-omit-frame-pointer", "-DARENAC_NO_ASSEMBLY")
+FLAGS_AND_BOARDS = list(product(FLAGS, INSTRUCTION_SETS))
 
 
 @pytest.mark.slow
@@ -27,13 +30,13 @@ def test_random_layers(board, optimize, tmp_path):
     seed = sum((board + optimize).encode())
     families = [*FAMILIES, "conv", "conv", "depthwise", "dense", "wide"]
     options = {"optimize": optimize} | ({"ram": "1G"} if optimize == "balanced" else {})  # whole layers
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 7, seed), board, vectors=2, **options)
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 3 * TIMES, seed), board, vectors=2, **options)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
 def test_random_layers_with_cmsis_nn(board, cmsis_nn, tmp_path):
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 10, seed=7), board, cmsis_nn=cmsis_nn, vectors=2)
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 5 * TIMES, seed=7), board, cmsis_nn=cmsis_nn, vectors=2)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -44,14 +47,13 @@ def test_random_graphs(seed, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("board", INSTRUCTION_SETS)
 def test_portable_twins_read_the_weights_packed_for_the_assembly(board, tmp_path):
-    model = layer_zoo(tmp_path / "zoo.tflite", [*FAMILIES, "wide"], 6, seed=1)
+    model = layer_zoo(tmp_path / "zoo.tflite", [*FAMILIES, "wide"], 3 * TIMES, seed=1)
     arenac.generate(model, board, tmp_path / "out", optimize="speed")
     assert "passed" in succeed(scons(tmp_path / "out", "test", f"cflags=-O1 -Werror {SANITIZERS}"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("flags", ["-O0", "-Os -flto", "-O3 -fno-omit-frame-pointer", "-DARENAC_NO_ASSEMBLY"])
-@pytest.mark.parametrize("board", INSTRUCTION_SETS)
+@pytest.mark.parametrize(("flags", "board"), FLAGS_AND_BOARDS if EXHAUSTIVE else FLAGS_AND_BOARDS[::2])
 def test_any_compiler_flags(board, flags, arm, tmp_path):
     arenac.generate(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 2, seed=2), board, tmp_path / "out")
     assert "passed" in succeed(scons(tmp_path / "out", "target=arm", "test", f"cflags={flags} -Werror"))

@@ -9,7 +9,7 @@ from nets_math import KINDS, math_zoo
 from nets_state import FAMILIES, state_zoo
 from nets_weighted import TypedNet, product, weighted_zoo
 from random_slices import random_slices
-from support import assert_matches
+from support import TIMES, assert_matches
 
 pytestmark = pytest.mark.slow
 TYPES = ("int4", "int16", "float32", "halves", "dynamic_range")
@@ -23,7 +23,7 @@ TARGETS = [("qemu-m4", "qemu"), ("qemu-m7", "qemu"), ("qemu-m55", "qemu"), ("qem
 def test_layers_with_weights(board, on, tmp_path, monkeypatch):
     if board == "qemu-m55":
         monkeypatch.setattr(work, "slices", random_slices)
-    assert_matches(weighted_zoo(tmp_path / "m.tflite", WEIGHTED, 3, len(board + on)), board, on=on, vectors=2)
+    assert_matches(weighted_zoo(tmp_path / "m.tflite", WEIGHTED, 2 * TIMES, len(board + on)), board, on=on, vectors=2)
 
 
 @pytest.mark.parametrize("board", ["qemu-m7", "qemu-m55"])

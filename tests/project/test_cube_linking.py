@@ -51,7 +51,11 @@ def run_on_f4(elf):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("chip", ["f7", "h7", "dual"])
+@pytest.mark.parametrize(
+    ("chip", "back_end"),
+    [("f7", "native"), ("h7", "native"), ("dual", "native"), ("dual", "cmsis-nn")],
+    indirect=["back_end"],
+)
 def test_cubeide(chip, back_end, tmp_path):
     drop(make_project(tmp_path / "my 项目", chip), **back_end)
     for configuration in ("Debug", "Release"):

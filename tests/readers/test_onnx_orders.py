@@ -1,14 +1,14 @@
 """Random chains of ONNX nodes against ONNX Runtime. Unlike in a node test, their tensors are stored in any order."""
 
 import math
-import os
 import random
 
 import numpy as np
 
 from onnx_nets import beside_the_runtime, onnx_model, save
+from support import EXHAUSTIVE
 
-CHAINS = 900 if os.environ.get("ARENAC_EXHAUSTIVE") else 60
+CHAINS = 900 if EXHAUSTIVE else 60
 
 
 def _sizes(shape):

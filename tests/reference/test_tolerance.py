@@ -57,7 +57,7 @@ def test_a_recording_from_the_pc_holds_with_fused_multiplication(mixed, arm, tmp
 def test_a_small_error_is_noticed_everywhere(mixed, tmp_path):
     arenac.generate(mixed, "host", tmp_path, self_test=True)
     assert "within floating-point tolerance" in succeed(scons(tmp_path, "test"))
-    edit(tmp_path / "runtime/kernels/arenac_float_cells.c", "power_of(-x), 1.0f)", "power_of(-x), 1.004f)")
+    edit(tmp_path / "runtime/kernels/arenac_float_cells.c", "ODD 8.67", "ODD 8.77")
     assert "an output differs" in scons(tmp_path, "test").stdout
     succeed(run_application(tmp_path, "CHECK(!net_init() && net_self_test() == ARENAC_ERROR_SELF_TEST);"))
     message = verify_project(compile_model(mixed, "host", {}), tmp_path, "host", 2).message

@@ -16,8 +16,8 @@ def renode(arm):
 
 
 @pytest.mark.slow
-def test_keyword_spotter_with_input_and_weights_by_dma(renode, models, back_end):
-    options = {"weights": "stream", "weight_dma": "dma1:0", "weight_slice": "2K", **back_end}
+def test_keyword_spotter_with_input_and_weights_by_dma(renode, models, cmsis_nn):
+    options = {"weights": "stream", "weight_dma": "dma1:0", "weight_slice": "2K", "cmsis_nn": cmsis_nn}
     verification = assert_matches(models / "kws_ref_model.tflite", "stm32h743", on="renode", **options)
     assert "through the DMA slots" in verification.message
 

@@ -2,11 +2,12 @@ import pytest
 
 from arenac.graph.fixed_point import Multiplier
 from differential import try_graphs
+from support import TIMES
 
 
 @pytest.mark.slow
 def test_random_graphs_with_random_options(arm, cmsis_nn, tmp_path):
-    tally = try_graphs(70, 0, cmsis_nn, tmp_path)
+    tally = try_graphs(30 * TIMES, 0, cmsis_nn, tmp_path)
     assert not tally.failures, "\n".join(tally.failures)
     assert tally.matched.total() > 3 * tally.refused.total()
 

@@ -1,7 +1,6 @@
 """Models and situations in which other inference libraries, or firmware around them, have gone wrong."""
 
 import itertools
-import os
 import re
 from dataclasses import replace
 
@@ -21,10 +20,21 @@ from nets_habits import ExportedNet
 from nets_movement import integers
 from nets_state import StateNet
 from nets_weighted import TypedNet
-from support import DIGITS, EXTERNAL, assert_matches, call, edit, run_application, scons, sections, succeed, symbols
+from support import (
+    DIGITS,
+    EXHAUSTIVE,
+    EXTERNAL,
+    assert_matches,
+    call,
+    edit,
+    run_application,
+    scons,
+    sections,
+    succeed,
+    symbols,
+)
 from tflite_writer import Tensor, Writer
 
-EXHAUSTIVE = bool(os.environ.get("ARENAC_EXHAUSTIVE"))
 BOARDS = ["host", "qemu-m4", "qemu-m55"]
 
 

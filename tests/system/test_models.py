@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from arenac.readers import read_model
 from arenac.reference import sample_inputs
 from real_models import CORE, MLPERF_TINY
 from sequences import assert_same_sequence, litert_sequence, micro_sequence
-from support import DIGITS, EXTERNAL, assert_matches, scons, sections, succeed
+from support import DIGITS, EXHAUSTIVE, EXTERNAL, assert_matches, scons, sections, succeed
 
 WIDE = [
     *("cnn_dynamic_range", "cnn_float16", "cnn_int16x8", "cnn_uint8_edges", "conv1d_dynamic_batch"),
@@ -51,7 +50,7 @@ def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
 def core_matrix():
     """All of it with ARENAC_EXHAUSTIVE set. Otherwise each back end runs each smaller model, on boards in turn."""
     boards, back_ends = ["host", "qemu-m4"], ["native", "cmsis-nn"]
-    if os.environ.get("ARENAC_EXHAUSTIVE"):
+    if EXHAUSTIVE:
         return list(itertools.product(CORE, boards, back_ends))
     return [(name, boards[(i + j) % 2], each) for i, name in enumerate(CORE[:-1]) for j, each in enumerate(back_ends)]
 
@@ -65,7 +64,7 @@ def test_core_model(name, board, back_end, models):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", MLPERF_TINY if os.environ.get("ARENAC_EXHAUSTIVE") else ["kws_ref_model"])
+@pytest.mark.parametrize("name", MLPERF_TINY if EXHAUSTIVE else ["kws_ref_model"])
 def test_stm32h743_links_as_planned_and_matches_through_the_slots(name, back_end, models, arm, tmp_path):
     data = arenac.generate(models / f"{name}.tflite", "stm32h743", tmp_path, **back_end)
     succeed(scons(tmp_path, "target=arm", "cflags=-Werror"))
@@ -99,7 +98,7 @@ COMBINATIONS = list(itertools.product(WEIGHT_MODES, ["handoff", "every-layer", "
 
 def hierarchy_matrix():
     """All of it with ARENAC_EXHAUSTIVE set. Otherwise each combination at least once, and each smaller model."""
-    if os.environ.get("ARENAC_EXHAUSTIVE"):
+    if EXHAUSTIVE:
         return [(name, *combination) for name in CORE for combination in COMBINATIONS]
     return [(name, *combination) for name, combination in zip(itertools.cycle(CORE[:-1]), COMBINATIONS)]
 

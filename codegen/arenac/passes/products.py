@@ -8,12 +8,16 @@ from arenac.graph.movement import Rearrange
 from arenac.graph.tensor import dense_strides
 from arenac.passes.wiring import Wiring, rewritten
 
+_LARGEST_OPERAND = 32 << 10
+"""A product needs a transposed operand whole. A larger one is better transposed a head at a time, into fast memory."""
+
 
 def fold_into_products(model: Model) -> Model:
     """A transpose that other layers read too stays. CMSIS-NN takes only dense operands, so this is not for it."""
     wiring = Wiring(model)
     changes: dict[Operator, list[Operator]] = {}
-    for op in (op for op in model.nodes if isinstance(op, MatrixProduct)):
+    products = (op for op in model.nodes if isinstance(op, MatrixProduct))
+    for op in (op for op in products if max(tensor.nbytes for tensor in op.inputs) <= _LARGEST_OPERAND):
         inputs, sides = list(op.inputs), [op.left, op.right]
         for at, tensor in enumerate(op.inputs):
             move = wiring.writers.get(tensor)
