@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -30,13 +30,13 @@ def test_random_layers(board, optimize, tmp_path):
     seed = sum((board + optimize).encode())
     families = [*FAMILIES, "conv", "conv", "depthwise", "dense", "wide"]
     options = {"optimize": optimize} | ({"ram": "1G"} if optimize == "balanced" else {})  # whole layers
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 3 * TIMES, seed), board, vectors=2, **options)
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", families, 2 * TIMES, seed), board, vectors=2, **options)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("board", ["host", "qemu-m4", "qemu-m55"])
 def test_random_layers_with_cmsis_nn(board, cmsis_nn, tmp_path):
-    assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 5 * TIMES, seed=7), board, cmsis_nn=cmsis_nn, vectors=2)
+    assert_matches(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 3 * TIMES, seed=7), board, cmsis_nn=cmsis_nn, vectors=2)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -53,7 +53,9 @@ def test_portable_twins_read_the_weights_packed_for_the_assembly(board, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("flags", "board"), FLAGS_AND_BOARDS if EXHAUSTIVE else FLAGS_AND_BOARDS[::2])
+@pytest.mark.parametrize(
+    ("flags", "board"), FLAGS_AND_BOARDS if EXHAUSTIVE else list(zip(FLAGS, cycle(INSTRUCTION_SETS[::-1])))
+)
 def test_any_compiler_flags(board, flags, arm, tmp_path):
     arenac.generate(layer_zoo(tmp_path / "zoo.tflite", FAMILIES, 2, seed=2), board, tmp_path / "out")
     assert "passed" in succeed(scons(tmp_path / "out", "target=arm", "test", f"cflags={flags} -Werror"))

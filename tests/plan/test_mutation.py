@@ -8,7 +8,7 @@ import arenac
 from arenac.compiler import compile_model
 from arenac.plan.check import check
 from mutants import number_statements, plan_mutants
-from nets import hierarchy_options, tall_graph
+from nets import Net, hierarchy_options, tall_graph
 from support import CAMERA, DIGITS, EXTERNAL, SECOND_CORE, TILED, call, scons, succeed
 
 
@@ -50,7 +50,10 @@ def test_second_core(tmp_path):
 
 @pytest.mark.slow
 def test_tiled_convolution(tmp_path):
-    assert assert_no_mutant_survives(TILED.with_name("convolution.tflite"), TILED, tmp_path) > 20
+    """It has the example's tensors, with a ninth of its work."""
+    net = Net()
+    model = net.save(tmp_path / "m.tflite", net.conv(net.input(1, 112, 112, 64), 64, size=(1, 1)))
+    assert assert_no_mutant_survives(model, TILED, tmp_path / "out") > 20
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from arenac.plan.search.order import lifetime_bound, lowest_peak_order
 from arenac.readers import read_model
 from nets import Net
 from nets_deep import Deep
-from support import assert_matches
+from support import EXHAUSTIVE, assert_matches
 
 
 def smallest_by_brute_force(lifetimes):
@@ -112,7 +112,7 @@ def _copying_layers(path, board, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", ["host", "qemu-m0plus", "qemu-m4", "qemu-m55"])
+@pytest.mark.parametrize("board", ["qemu-m4", "qemu-m55", *["host", "qemu-m0plus"] * EXHAUSTIVE])
 def test_concatenations_slices_and_pads_cost_no_copy(board, tmp_path):
     net = Deep()
     outputs = [net.depthwise(make(net, net.input(1, 9, 6, 8))) for make in SHARING.values()]

@@ -167,7 +167,11 @@ int main(void)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", ["qemu-m4", "qemu-m0plus"])
+@pytest.mark.parametrize(
+    ("board", "back_end"),
+    [("qemu-m4", "native"), ("qemu-m4", "cmsis-nn"), ("qemu-m0plus", "native")],
+    indirect=["back_end"],
+)
 def test_a_debug_build_keeps_to_the_stack_and_the_instructions_of_a_release(board, back_end, arm, tmp_path):
     net = Net()
     x = net.depthwise(net.conv(net.input(1, 12, 12, 3), 16))

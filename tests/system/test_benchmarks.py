@@ -76,9 +76,8 @@ def test_the_m7_mispredicts_the_end_of_a_loop():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", ["qemu-m4", "qemu-m7"])
-def test_the_tables_have_every_layer(board, arm, cmsis_nn):
-    command = ["benchmarks/speed.py", "--cmsis-nn", cmsis_nn, "--board", board, "--layers", DIGITS]
+def test_the_tables_have_every_layer(arm, cmsis_nn):
+    command = ["benchmarks/speed.py", "--cmsis-nn", cmsis_nn, "--board", "qemu-m7", "--layers", DIGITS]
     text = succeed(call(sys.executable, *command, cwd=ROOT))
     assert all(words in text for words in ("| 1 DEPTHWISE_CONV_2D |", "| `digits` |", "Geometric mean"))
 

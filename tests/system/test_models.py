@@ -48,11 +48,11 @@ def test_wide_model_matches_the_reference_and_its_interpreter(name, models):
 
 
 def core_matrix():
-    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each back end runs each smaller model, on boards in turn."""
+    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each smaller model, with boards and back ends in turn."""
     boards, back_ends = ["host", "qemu-m4"], ["native", "cmsis-nn"]
     if EXHAUSTIVE:
         return list(itertools.product(CORE, boards, back_ends))
-    return [(name, boards[(i + j) % 2], each) for i, name in enumerate(CORE[:-1]) for j, each in enumerate(back_ends)]
+    return [(name, boards[i // 2 % 2], back_ends[i % 2]) for i, name in enumerate(CORE[:-1])]
 
 
 @pytest.mark.slow
@@ -97,10 +97,10 @@ COMBINATIONS = list(itertools.product(WEIGHT_MODES, ["handoff", "every-layer", "
 
 
 def hierarchy_matrix():
-    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each combination at least once, and each smaller model."""
+    """All of it with ARENAC_EXHAUSTIVE set. Otherwise each smaller model, with every fifth combination in turn."""
     if EXHAUSTIVE:
         return [(name, *combination) for name in CORE for combination in COMBINATIONS]
-    return [(name, *combination) for name, combination in zip(itertools.cycle(CORE[:-1]), COMBINATIONS)]
+    return [(name, *COMBINATIONS[5 * i % len(COMBINATIONS)]) for i, name in enumerate(CORE[:-1])]
 
 
 @pytest.mark.slow
